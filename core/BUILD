@@ -1,0 +1,55 @@
+load("//tools:defs.bzl", "xl_library", "xl_test")
+
+package(default_visibility = ["//visibility:public"])
+
+xl_library(
+    name = "status",
+    hdrs = ["status.h"],
+    deps = ["@absl"],
+)
+
+xl_library(
+    name = "test_support",
+    testonly = True,
+    hdrs = ["test_support.h"],
+    deps = [
+        ":status",
+        "@gtest",
+    ],
+)
+
+xl_library(
+    name = "element_type",
+    srcs = ["narrow_float.cc"],
+    hdrs = [
+        "element_type.h",
+        "narrow_float.h",
+    ],
+    deps = ["@absl"],
+)
+
+xl_library(
+    name = "core",
+    hdrs = [
+        "buffer_view.h",
+        "clique.h",
+        "collectives.h",
+        "collectives_registry.h",
+        "communicator.h",
+        "future.h",
+        "key_value_store.h",
+        "operation.h",
+        "reduction.h",
+        "signature.h",
+    ],
+    linkopts = ["-pthread"],
+    deps = [
+        ":element_type",
+        ":status",
+    ],
+)
+
+xl_test(
+    name = "narrow_float_test",
+    deps = [":element_type"],
+)

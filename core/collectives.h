@@ -1,0 +1,92 @@
+// A backend: it makes communicators, and the memory that they move fastest.
+
+#ifndef XLA_LIKE_CORE_COLLECTIVES_H_
+#define XLA_LIKE_CORE_COLLECTIVES_H_
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "xla_like/core/buffer_view.h"
+#include "xla_like/core/clique.h"
+#include "xla_like/core/communicator.h"
+#include "xla_like/core/key_value_store.h"
+
+namespace xla_like {
+
+struct CollectivesOptions {
+  // How processes find each other. Without one, all ranks must be in this process.
+  std::shared_ptr<KeyValueStore> store;
+  // For connecting, and for each operation that does not give its own.
+  absl::Duration timeout = absl::Minutes(5);
+  // Forces one of the backend's algorithms, for the operations that have it. Empty: choose by size.
+  std::string algorithm;
+  // Reduce in rank order, which gives the same bits on every CPU backend.
+  bool reproducible = false;
+};
+
+using Communicators = std::vector<std::unique_ptr<Communicator>>;
+
+// Thread-safe. Create it after any fork. Communicators and buffers may outlive it.
+class Collectives {
+ public:
+  virtual ~Collectives();
+  Collectives(const Collectives&) = delete;
+  Collectives& operator=(const Collectives&) = delete;
+
+  const CollectivesOptions& options() const { return options_; }
+
+  // Zeroed memory that this backend's communicators use without copies, where they can.
+  virtual absl::StatusOr<Buffer> Allocate(int64_t bytes);
+
+  // One rank makes the id, and passes it to the others by any means.
+  virtual absl::StatusOr<CliqueId> CreateUniqueCliqueId();
+
+  // Returns a communicator for each of `ranks`, once all the ranks of the clique have been asked
+  // for, here or elsewhere. Without an `id`, a rank's k-th request for a clique meets the other
+  // ranks' k-th. Callers that share several cliques create them in the same order.
+  absl::StatusOr<Communicators> CreateCommunicators(const CliqueKey& clique,
+                                                    std::span<const RankId> ranks,
+                                                    std::optional<CliqueId> id = std::nullopt);
+
+  // The same for all the ranks of devices 0 to `num_ranks` - 1, in this process.
+  absl::StatusOr<Communicators> CreateLocalCommunicators(int num_ranks);
+
+  struct SplitRequest {
+    Communicator* parent;
+    int color;  // Ranks of one color form a clique. A negative color joins none, and gets null.
+    int key;    // Orders the new clique; ties keep the parent's order.
+  };
+  // A collective on the parent clique, with a request for each of the caller's ranks in it.
+  absl::StatusOr<Communicators> SplitCommunicators(std::span<const SplitRequest> requests);
+
+  // Callbacks run when this object is destroyed, the latest first.
+  void AddOnDestroyCallback(std::function<void()> callback);
+
+ protected:
+  // Fills in an in-process store if `options` has none.
+  explicit Collectives(CollectivesOptions options);
+
+  // `ranks` are distinct, in range and not empty. `id` is text, fit to begin the store's keys.
+  virtual absl::StatusOr<Communicators> Connect(const CliqueKey& clique,
+                                                std::span<const RankId> ranks,
+                                                const std::string& id) = 0;
+
+ private:
+  CollectivesOptions options_;
+  std::mutex mutex_;
+  std::map<std::pair<CliqueKey, RankId>, int> requests_made_;
+  std::vector<std::function<void()>> on_destroy_;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_CORE_COLLECTIVES_H_

@@ -1,0 +1,117 @@
+// One rank's handle on a clique.
+
+#ifndef XLA_LIKE_CORE_COMMUNICATOR_H_
+#define XLA_LIKE_CORE_COMMUNICATOR_H_
+
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "xla_like/core/buffer_view.h"
+#include "xla_like/core/clique.h"
+#include "xla_like/core/future.h"
+#include "xla_like/core/operation.h"
+#include "xla_like/core/signature.h"
+
+namespace xla_like {
+
+struct CallOptions {
+  // Counted from the call. By default, the one that the communicator was created with.
+  std::optional<absl::Duration> timeout;
+  // Becomes part of the signature. It needs to last only until the call returns.
+  const Label* label = nullptr;
+  // The stream that orders the operation on a GPU. CPU backends have none.
+  void* stream = nullptr;
+};
+
+// No call waits for a peer; each returns a future that is ready when the work has finished on this
+// rank. Buffers belong to the operation until then. After that no peer can change them, even if the
+// operation failed.
+//
+// All ranks issue the same collectives in the same order; a difference is an error that shows both
+// sides. Sends and receives are outside that order. Any error, bad arguments included, fails all
+// pending and later operations of the communicator, on every rank.
+//
+// Inputs and outputs must not overlap, except as each method says. N is the number of ranks.
+// Methods are thread-safe. Destruction fails what is pending.
+class Communicator {
+ public:
+  virtual ~Communicator() = default;
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+
+  const CliqueKey& clique() const { return clique_; }
+  RankId rank() const { return rank_; }
+  int num_ranks() const { return clique_.size(); }
+
+  // `recv` may be `send`.
+  Future AllReduce(const BufferView& send, const BufferView& recv, ElementType type,
+                   const Reduction& reduction, const CallOptions& options = {});
+
+  // Only the root's `recv` is used; it may be `send`.
+  Future Reduce(const BufferView& send, const BufferView& recv, ElementType type,
+                const Reduction& reduction, RankId root, const CallOptions& options = {});
+
+  // `send` is N blocks, and rank r receives the reduction of block r. `recv` may be that block.
+  Future ReduceScatter(const BufferView& send, const BufferView& recv, ElementType type,
+                       const Reduction& reduction, const CallOptions& options = {});
+
+  // `recv` is N blocks, and block r comes from rank r. `send` may be this rank's block.
+  Future AllGather(const BufferView& send, const BufferView& recv, ElementType type,
+                   const CallOptions& options = {});
+
+  // Only the root's `send` is used; it may be `recv`.
+  Future Broadcast(const BufferView& send, const BufferView& recv, ElementType type, RankId root,
+                   const CallOptions& options = {});
+
+  // Block r of `send` goes to rank r; block r of `recv` comes from it. `recv` may be `send`.
+  Future AllToAll(const BufferView& send, const BufferView& recv, ElementType type,
+                  const CallOptions& options = {});
+  // The same with a buffer for each block. recvs[r] may be sends[r].
+  Future AllToAll(std::span<const BufferView> sends, std::span<const BufferView> recvs,
+                  ElementType type, const CallOptions& options = {});
+
+  Future RaggedAllToAll(const BufferView& send, const BufferView& recv, ElementType type,
+                        const RaggedTables& tables, const CallOptions& options = {});
+
+  // Every rank takes part, with buffers of one size. Without a `source`, `recv` is zeroed. `recv`
+  // may be `send`.
+  Future CollectivePermute(const BufferView& send, const BufferView& recv, ElementType type,
+                           std::optional<RankId> source, std::span<const RankId> targets,
+                           const CallOptions& options = {});
+
+  Future Barrier(const CallOptions& options = {});
+
+  // Sends and receives match first-in first-out for each directed pair, and a pending one holds up
+  // no other kind of operation. A send may finish before its receive is issued, but need not.
+  Future Send(const BufferView& send, ElementType type, RankId peer,
+              const CallOptions& options = {});
+  Future Recv(const BufferView& recv, ElementType type, RankId peer,
+              const CallOptions& options = {});
+
+  // What the methods above call. Use it to issue an operation that was prepared in advance.
+  Future Issue(const Operation& operation, const CallOptions& options = {});
+
+  // Fails all pending and later operations with `reason`, here and on the peers. Only the first
+  // failure counts.
+  virtual void Abort(const absl::Status& reason) = 0;
+
+  // The failure that ended this communicator, if any. It does not wait.
+  virtual absl::Status HealthCheck() = 0;
+
+ protected:
+  Communicator(CliqueKey clique, RankId rank) : clique_(std::move(clique)), rank_(rank) {}
+
+  // `operation` has passed Validate.
+  virtual Future Start(const Operation& operation, const CallOptions& options) = 0;
+
+ private:
+  CliqueKey clique_;
+  RankId rank_;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_CORE_COMMUNICATOR_H_

@@ -1,0 +1,32 @@
+// Where the processes of a job leave their addresses for one another.
+
+#ifndef XLA_LIKE_CORE_KEY_VALUE_STORE_H_
+#define XLA_LIKE_CORE_KEY_VALUE_STORE_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+
+namespace xla_like {
+
+// Thread-safe. Keys are text; values are any bytes.
+class KeyValueStore {
+ public:
+  virtual ~KeyValueStore() = default;
+
+  // A key is set once; a second time is AlreadyExists.
+  virtual absl::Status Set(absl::string_view key, absl::string_view value) = 0;
+
+  // Waits until the key is set, or fails with DeadlineExceeded.
+  virtual absl::StatusOr<std::string> Get(absl::string_view key, absl::Duration timeout) = 0;
+};
+
+// A store for the threads of one process.
+std::shared_ptr<KeyValueStore> MakeInProcessStore();
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_CORE_KEY_VALUE_STORE_H_

@@ -1,0 +1,53 @@
+// How a collective combines the ranks' values.
+
+#ifndef XLA_LIKE_CORE_REDUCTION_H_
+#define XLA_LIKE_CORE_REDUCTION_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/string_view.h"
+#include "xla_like/core/element_type.h"
+
+namespace xla_like {
+
+// Built-in kinds accumulate narrow floats in f32 and round once. Min and max propagate NaN and
+// order -0 before +0. On pred, sum and max mean or; product and min mean and.
+enum class ReductionKind : uint8_t { kSum, kProduct, kMin, kMax, kAnd, kOr, kXor, kCustom };
+
+absl::string_view ReductionKindName(ReductionKind kind);
+
+// False for bitwise kinds on floats, and for min and max on complex numbers.
+bool IsDefinedOn(ReductionKind kind, ElementType type);
+
+class Reduction {
+ public:
+  // Sets out[i] = f(lhs[i], rhs[i]) for `count` elements. `out` may be `lhs` or `rhs`. It is called
+  // from any thread, from several at once, and must not block or throw. `f` is associative and
+  // commutative, as XLA requires of a reducer.
+  using Function = std::function<void(const void* lhs, const void* rhs, void* out, int64_t count)>;
+
+  Reduction(ReductionKind kind = ReductionKind::kSum) : kind_(kind) {}
+
+  // Ranks compare `fingerprint` to check that they apply the same function.
+  Reduction(Function function, uint64_t fingerprint)
+      : kind_(ReductionKind::kCustom),
+        fingerprint_(fingerprint),
+        function_(std::make_shared<const Function>(std::move(function))) {}
+
+  ReductionKind kind() const { return kind_; }
+  uint64_t fingerprint() const { return fingerprint_; }
+  // Null unless the kind is kCustom.
+  const Function* function() const { return function_.get(); }
+
+ private:
+  ReductionKind kind_;
+  uint64_t fingerprint_ = 0;
+  std::shared_ptr<const Function> function_;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_CORE_REDUCTION_H_
