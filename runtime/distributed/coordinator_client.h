@@ -14,8 +14,8 @@
 
 namespace xla_like {
 
-// The job fails when a task reports an error, dies or is refused for a differing task count or
-// fingerprint, or when the coordinator goes away. Every pending and later request then fails with an
+// The job fails when a task reports an error, dies or is refused before all have joined,
+// or when the coordinator goes away. Every pending and later request then fails with an
 // error that names the cause. Thread-safe. It starts threads, so fork first.
 class CoordinatorClient : public KeyValueStore {
  public:
