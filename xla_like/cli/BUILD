@@ -1,0 +1,45 @@
+load("//tools:defs.bzl", "xl_library", "xl_test")
+
+package(default_visibility = ["//:top_layers"])
+
+xl_library(
+    name = "launcher",
+    srcs = [
+        "child_processes.cc",
+        "core_shares.cc",
+        "launcher.cc",
+        "task.cc",
+        "task.h",
+    ],
+    hdrs = [
+        "child_processes.h",
+        "core_shares.h",
+        "launcher.h",
+    ],
+    deps = [
+        "//core",
+        "//runtime/distributed",
+        "//xla_like/io:file",
+    ],
+)
+
+xl_library(
+    name = "command",
+    srcs = ["command.cc"],
+    hdrs = ["command.h"],
+    # It runs once, and CLI11 takes long to optimise.
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    deps = [
+        ":launcher",
+        "//xla_like/io:json",
+    ],
+)
+
+xl_library(
+    name = "main",
+    srcs = ["main.cc"],
+    deps = [":command"],
+)

@@ -1,0 +1,130 @@
+#include "xla_like/cli/child_processes.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "absl/time/clock.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+// Followed by `bytes` of the result, or of the error's message.
+struct ReportHeader {
+  int subject;
+  absl::StatusCode code;
+  size_t bytes;
+};
+
+absl::Status Reap(pid_t pid) {
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+  if (!WIFSIGNALED(status)) {
+    return absl::InternalError(absl::StrCat("exited with status ", WEXITSTATUS(status)));
+  }
+  return absl::InternalError(absl::StrCat("was killed by signal ", WTERMSIG(status), " (",
+                                          strsignal(WTERMSIG(status)), ")"));
+}
+
+}  // namespace
+
+void Reporter::Report(int subject, const absl::StatusOr<std::string>& outcome) {
+  const absl::string_view body = outcome.ok() ? *outcome : outcome.status().message();
+  const ReportHeader header = {subject, outcome.status().code(), body.size()};
+  const std::lock_guard lock(mutex_);
+  // A write fails only when the parent has gone, which ends this process too.
+  pipe_.Write({reinterpret_cast<const char*>(&header), sizeof(header)}).IgnoreError();
+  pipe_.Write(body).IgnoreError();
+}
+
+ChildProcesses::ChildProcesses()
+    : stop_requests_(signalfd(-1, &signals_.held(), SFD_CLOEXEC), "signals") {
+  // If it were inherited as ignored, the cause of a child's death would be lost.
+  std::signal(SIGCHLD, SIG_DFL);
+}
+
+ChildProcesses::~ChildProcesses() {
+  std::erase_if(children_, [](const Child& child) { return child.pid == 0; });
+  for (const Child& child : children_) kill(child.pid, SIGKILL);
+  for (const Child& child : children_) Reap(child.pid).IgnoreError();
+}
+
+absl::Status ChildProcesses::Start(const std::function<void(Reporter&)>& body) {
+  if (stop_requests_.descriptor() < 0) return ErrnoError("cannot watch for signals");
+  XL_ASSIGN_OR_RETURN(Pipe pipe, Pipe::Create());
+  std::fflush(nullptr);
+  const pid_t parent = getpid();
+  const pid_t pid = fork();
+  if (pid < 0) return ErrnoError("cannot start a process");
+  children_.push_back({pid, std::move(pipe.reader)});
+  if (pid == 0) BecomeChild(parent, std::move(pipe.writer), body);
+  return absl::OkStatus();
+}
+
+void ChildProcesses::BecomeChild(pid_t parent, File pipe,
+                                 const std::function<void(Reporter&)>& body) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  children_.clear();
+  stop_requests_ = File();
+  signals_.Release();
+  std::signal(SIGPIPE, SIG_IGN);
+  Reporter reporter(std::move(pipe));
+  // An exception must end this process, not unwind into the parent's code.
+  [&]() noexcept { body(reporter); }();
+  while (true) pause();
+}
+
+absl::StatusOr<ChildProcesses::Event> ChildProcesses::NextEvent(absl::Time deadline) {
+  while (events_.empty()) XL_RETURN_IF_ERROR(Poll(deadline));
+  Event event = std::move(events_.front());
+  events_.pop_front();
+  return event;
+}
+
+absl::Status ChildProcesses::Poll(absl::Time deadline) {
+  std::vector<pollfd> watched;
+  watched.reserve(children_.size() + 1);
+  for (const Child& child : children_) watched.push_back({child.pipe.descriptor(), POLLIN, 0});
+  watched.push_back({stop_requests_.descriptor(), POLLIN, 0});
+  const timespec wait = absl::ToTimespec(std::max(deadline - absl::Now(), absl::ZeroDuration()));
+  const int ready = ppoll(watched.data(), watched.size(),
+                          deadline == absl::InfiniteFuture() ? nullptr : &wait, nullptr);
+  if (ready < 0) return errno == EINTR ? absl::OkStatus() : ErrnoError("cannot wait for the ranks");
+  if (ready == 0) return absl::DeadlineExceededError("timed out");
+  if (watched.back().revents != 0) return absl::CancelledError("interrupted");
+  for (int i = 0; i < std::ssize(children_); ++i) {
+    if (watched[i].revents != 0) XL_RETURN_IF_ERROR(Receive(i));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ChildProcesses::Receive(int index) {
+  Child& child = children_[index];
+  XL_ASSIGN_OR_RETURN(const bool alive, child.pipe.ReadSome(child.received));
+  if (!alive) {
+    child.pipe = File();
+    events_.push_back({index, std::nullopt, Reap(std::exchange(child.pid, 0))});
+  }
+  for (ReportHeader header; child.received.size() >= sizeof(header);) {
+    std::memcpy(&header, child.received.data(), sizeof(header));
+    if (child.received.size() < sizeof(header) + header.bytes) break;
+    std::string body = child.received.substr(sizeof(header), header.bytes);
+    child.received.erase(0, sizeof(header) + header.bytes);
+    if (header.code == absl::StatusCode::kOk) {
+      events_.push_back({index, header.subject, std::move(body)});
+    } else {
+      events_.push_back({index, header.subject, absl::Status(header.code, body)});
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace xla_like

@@ -1,0 +1,23 @@
+// Divides the cores that this process may use among its ranks.
+
+#ifndef XLA_LIKE_CLI_CORE_SHARES_H_
+#define XLA_LIKE_CLI_CORE_SHARES_H_
+
+#include <span>
+#include <vector>
+
+namespace xla_like {
+
+// The affinity mask's CPU numbers, with the hardware threads of a core side by side.
+std::vector<int> AllowedCpus();
+
+// Empty when the ranks outnumber `cpus`. The shares cover all of `cpus`, so jobs that run at once
+// spread over the whole machine and do not crowd onto its first cores.
+std::span<const int> ShareOfRank(std::span<const int> cpus, int rank, int num_ranks);
+
+// Also binds the threads that this one starts later. Does nothing when `cpus` is empty.
+void BindThisThread(std::span<const int> cpus);
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_CLI_CORE_SHARES_H_

@@ -1,0 +1,75 @@
+// Runs a function on every rank of a job, and brings back the results or one error.
+
+#ifndef XLA_LIKE_CLI_LAUNCHER_H_
+#define XLA_LIKE_CLI_LAUNCHER_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "xla_like/core/collectives.h"
+
+namespace xla_like {
+
+inline constexpr int kMaxRanks = 1024;
+
+// Consecutive ranks.
+struct RankRange {
+  int first = 0;
+  int count = 0;
+
+  // "rank 2" or "ranks 0-3".
+  std::string ToString() const;
+};
+
+struct LaunchOptions {
+  std::string backend = "auto";
+  std::string algorithm;
+  absl::Duration timeout = absl::Minutes(5);
+  bool reproducible = false;
+
+  // With an address, this command is one of the `num_nodes` tasks of a job, and runs only its share
+  // of the ranks.
+  std::string address;
+  int task_id = 0;
+  int num_nodes = 1;
+  // Describes the work, for the tasks to compare. The options above are compared as well.
+  std::string fingerprint;
+
+  // Ranks that are still running after this long are killed, and Launch fails.
+  absl::Duration time_limit = absl::InfiniteDuration();
+
+  bool joins_job() const { return !address.empty(); }
+  // With "auto" resolved.
+  std::string BackendName() const;
+  // The ranks that this command runs.
+  RankRange LocalRanks(int num_ranks) const;
+};
+
+// What a rank's function is given. The rank's DeviceId is its number.
+struct RankContext {
+  int rank;
+  int num_ranks;
+  int num_threads;  // The rank's share of the cores, at least 1.
+  std::shared_ptr<Collectives> collectives;  // Shared by the ranks of one process.
+
+  // This rank's communicator over all ranks. Every rank must ask.
+  absl::StatusOr<std::unique_ptr<Communicator>> ConnectAll() const;
+};
+
+// Returns any bytes. It runs in a forked process, so it sees the caller's memory as it was at the
+// launch, and the caller sees none of its writes.
+using RankFunction = std::function<absl::StatusOr<std::string>(const RankContext&)>;
+
+// Returns the results of `options.LocalRanks(num_ranks)` in order, or the error that set off the
+// others; a rank that dies gives Internal. No process is left either way. Call it while the process
+// has one thread.
+absl::StatusOr<std::vector<std::string>> Launch(const LaunchOptions& options, int num_ranks,
+                                                const RankFunction& function);
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_CLI_LAUNCHER_H_

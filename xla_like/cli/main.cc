@@ -1,0 +1,24 @@
+#include <sys/resource.h>
+
+#include <memory>
+#include <vector>
+
+#include "xla_like/cli/command.h"
+
+namespace {
+
+// Each rank holds descriptors for each peer, and the usual soft limit is only 1,024.
+void RaiseDescriptorLimit() {
+  rlimit limit = {};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  RaiseDescriptorLimit();
+  std::vector<std::unique_ptr<xla_like::Command>> commands;
+  return xla_like::RunCommandLine(commands, argc, argv);
+}

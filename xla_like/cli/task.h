@@ -1,0 +1,38 @@
+// One process of a job: it meets the others, and runs its ranks on a thread each.
+
+#ifndef XLA_LIKE_CLI_TASK_H_
+#define XLA_LIKE_CLI_TASK_H_
+
+#include <optional>
+#include <span>
+
+#include "xla_like/cli/child_processes.h"
+#include "xla_like/cli/launcher.h"
+#include "xla_like/io/file.h"
+#include "xla_like/runtime/distributed/job.h"
+
+namespace xla_like {
+
+// The subject of a failure that belongs to no one rank.
+inline constexpr int kWholeTask = -1;
+
+struct TaskPlan {
+  int id = 0;
+  RankRange ranks;
+  int num_ranks = 0;
+  // Empty when this is the only process.
+  std::optional<JobOptions> job;
+  // For tasks that were started together: task 0 sends the coordinator's port through it.
+  const Pipe* port_pipe = nullptr;
+  // The ranks of `cpu_sharers` divide `cpus` among them.
+  std::span<const int> cpus;
+  RankRange cpu_sharers;
+};
+
+// Reports each rank's outcome with the rank as the subject, and any failure at once.
+void RunTask(const LaunchOptions& options, const TaskPlan& plan, const RankFunction& function,
+             Reporter& reporter);
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_CLI_TASK_H_

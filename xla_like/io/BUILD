@@ -1,0 +1,25 @@
+load("//tools:defs.bzl", "xl_library", "xl_test")
+
+package(default_visibility = ["//:top_layers"])
+
+xl_library(
+    name = "file",
+    srcs = ["file.cc"],
+    hdrs = [
+        "file.h",
+        "held_signals.h",
+    ],
+    deps = ["//core:status"],
+)
+
+xl_library(
+    name = "json",
+    srcs = ["json.cc"],
+    hdrs = ["json.h"],
+    # Its values are tiny, and nlohmann/json takes long to optimise.
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    deps = ["//core:status"],
+)

@@ -1,0 +1,93 @@
+#include "xla_like/io/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+// Calls `transfer(done)`, a read or a write, until `bytes` have moved.
+template <typename Transfer>
+absl::Status TransferAll(int64_t bytes, absl::string_view verb, absl::string_view name,
+                         Transfer transfer) {
+  for (int64_t done = 0; done < bytes;) {
+    const ssize_t moved = TEMP_FAILURE_RETRY(transfer(done));
+    if (moved < 0) return ErrnoError(absl::StrCat("cannot ", verb, " ", name));
+    if (moved == 0) return InvalidArgument(name, " ends ", bytes - done, " bytes too soon");
+    done += moved;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ErrnoError(absl::string_view action) { return absl::ErrnoToStatus(errno, action); }
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+absl::StatusOr<File> File::OpenToRead(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return ErrnoError("cannot open " + path);
+  return File(descriptor, path);
+}
+
+absl::StatusOr<int64_t> File::Size() const {
+  struct stat info = {};
+  if (fstat(descriptor_, &info) != 0) return ErrnoError("cannot read " + name_);
+  return info.st_size;
+}
+
+absl::Status File::ReadAt(int64_t offset, int64_t bytes, void* to) const {
+  return TransferAll(bytes, "read", name_, [&](int64_t done) {
+    return pread(descriptor_, static_cast<char*>(to) + done, bytes - done, offset + done);
+  });
+}
+
+absl::Status File::WriteAt(int64_t offset, int64_t bytes, const void* from) const {
+  return TransferAll(bytes, "write", name_, [&](int64_t done) {
+    return pwrite(descriptor_, static_cast<const char*>(from) + done, bytes - done, offset + done);
+  });
+}
+
+absl::Status File::Write(absl::string_view bytes) const {
+  return TransferAll(bytes.size(), "write", name_, [&](int64_t done) {
+    return write(descriptor_, bytes.data() + done, bytes.size() - done);
+  });
+}
+
+absl::StatusOr<bool> File::ReadSome(std::string& to) const {
+  char chunk[1 << 16];
+  const ssize_t bytes = TEMP_FAILURE_RETRY(read(descriptor_, chunk, sizeof(chunk)));
+  if (bytes < 0) return ErrnoError("cannot read " + name_);
+  to.append(chunk, bytes);
+  return bytes > 0;
+}
+
+absl::StatusOr<std::string> File::ReadToEnd(int64_t max_bytes) const {
+  XL_ASSIGN_OR_RETURN(const int64_t known_size, Size());
+  std::string text;
+  bool more = known_size <= max_bytes;
+  if (more) text.reserve(known_size);
+  while (more && std::ssize(text) <= max_bytes) {
+    XL_ASSIGN_OR_RETURN(more, ReadSome(text));
+  }
+  if (known_size > max_bytes || std::ssize(text) > max_bytes) {
+    return InvalidArgument(name_, " is over the limit of ", max_bytes, " bytes");
+  }
+  return text;
+}
+
+absl::StatusOr<Pipe> Pipe::Create() {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return ErrnoError("cannot create a pipe");
+  return Pipe{File(ends[0], "a pipe"), File(ends[1], "a pipe")};
+}
+
+}  // namespace xla_like

@@ -1,0 +1,64 @@
+// Files by descriptor, with errors that name the path.
+
+#ifndef XLA_LIKE_IO_FILE_H_
+#define XLA_LIKE_IO_FILE_H_
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace xla_like {
+
+// The failure in `errno`, as "ACTION: reason".
+absl::Status ErrnoError(absl::string_view action);
+
+// Owns a descriptor. A forked child may use its copy, and reads and writes that give an offset may
+// run at once.
+class File {
+ public:
+  File() = default;
+  // `name` is for messages.
+  File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
+  File(File&& other) noexcept
+      : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
+  File& operator=(File other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    std::swap(name_, other.name_);
+    return *this;
+  }
+  ~File();
+
+  static absl::StatusOr<File> OpenToRead(const std::string& path);
+
+  int descriptor() const { return descriptor_; }
+  const std::string& name() const { return name_; }
+
+  absl::StatusOr<int64_t> Size() const;
+
+  // All of `bytes`, or an error.
+  absl::Status ReadAt(int64_t offset, int64_t bytes, void* to) const;
+  absl::Status WriteAt(int64_t offset, int64_t bytes, const void* from) const;
+
+  // These use the descriptor's own position, so they also suit pipes.
+  absl::Status Write(absl::string_view bytes) const;
+  // Appends what one read gives. False at the end of the file.
+  absl::StatusOr<bool> ReadSome(std::string& to) const;
+  absl::StatusOr<std::string> ReadToEnd(int64_t max_bytes) const;
+
+ private:
+  int descriptor_ = -1;
+  std::string name_;
+};
+
+struct Pipe {
+  static absl::StatusOr<Pipe> Create();
+  File reader;
+  File writer;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_IO_FILE_H_
