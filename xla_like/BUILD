@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "xl_library")
+load("//tools:defs.bzl", "xl_binary", "xl_library")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -15,4 +15,9 @@ xl_library(
         "//hlo/passes",
         "//runtime",
     ],
+)
+
+xl_binary(
+    name = "xla_like",
+    deps = ["//xla_like/cli:main"],
 )
