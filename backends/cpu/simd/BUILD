@@ -11,7 +11,7 @@ xl_library(
         "narrow_float-inl.h",
         "narrow_float_arrays.h",
     ],
-    defines = ["HWY_DISABLED_TARGETS=HWY_SSSE3|HWY_SSE4"],
+    defines = ["HWY_DISABLED_TARGETS=HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128"],
     deps = [
         "//core:element_type",
         "@highway",
