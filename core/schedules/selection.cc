@@ -1,0 +1,79 @@
+#include "xla_like/core/schedules/selection.h"
+
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "xla_like/core/schedules/algorithms.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+// Up to this size, a frame costs more than the bytes in it.
+constexpr int64_t kSmallBytes = 32 << 10;
+// Up to this many ranks, one rank can afford a frame for each of the others.
+constexpr int kFewRanks = 8;
+
+std::string ListAlgorithms(bool rank_order_only) {
+  std::vector<absl::string_view> names;
+  for (const Algorithm* algorithm : kAlgorithms) {
+    if (algorithm->keeps_rank_order || !rank_order_only) names.push_back(algorithm->name);
+  }
+  return absl::StrJoin(names, ", ");
+}
+
+const Algorithm& SelectTree(int num_ranks, bool rank_order) {
+  return num_ranks <= kFewRanks || rank_order ? kStar : kBinomialTree;
+}
+
+const Algorithm& SelectForShares(int num_ranks, int64_t share_bytes, bool rank_order, bool widens) {
+  if (num_ranks <= 2 || rank_order) return kDirect;
+  if (share_bytes <= kSmallBytes) return num_ranks == 3 ? kDirect : kHalvingDoubling;
+  // Only the direct algorithm sends no partial results.
+  return widens ? kDirect : kRing;
+}
+
+}  // namespace
+
+absl::StatusOr<AlgorithmSelector> AlgorithmSelector::Create(absl::string_view algorithm,
+                                                            bool reproducible) {
+  if (algorithm.empty()) return AlgorithmSelector(nullptr, reproducible);
+  for (const Algorithm* known : kAlgorithms) {
+    if (known->name != algorithm) continue;
+    if (known->keeps_rank_order || !reproducible) return AlgorithmSelector(known, reproducible);
+    return InvalidArgument("the algorithm \"", algorithm, "\" does not reduce in rank order, so it ",
+                           "cannot be reproducible; these can: ", ListAlgorithms(true));
+  }
+  return InvalidArgument("unknown algorithm \"", algorithm, "\"; the algorithms are: ",
+                         ListAlgorithms(false));
+}
+
+const Algorithm& AlgorithmSelector::Select(OperationKind kind, int num_ranks, int64_t unit_bytes,
+                                           bool widens) const {
+  if (forced_ != nullptr && forced_->supports(kind)) return *forced_;
+  const bool rank_order = reproducible_ && Reduces(kind);
+  const bool small = unit_bytes <= kSmallBytes;
+  switch (kind) {
+    case OperationKind::kAllReduce:
+    case OperationKind::kBarrier:
+      if (num_ranks <= 2) return kExchange;
+      if (small) return SelectTree(num_ranks, rank_order);
+      return SelectForShares(num_ranks, unit_bytes / num_ranks, rank_order, widens);
+    case OperationKind::kReduceScatter:
+    case OperationKind::kAllGather:
+      return SelectForShares(num_ranks, unit_bytes, rank_order, widens);
+    case OperationKind::kReduce:
+    case OperationKind::kBroadcast:
+      return unit_bytes / num_ranks <= kSmallBytes || rank_order ? SelectTree(num_ranks, rank_order)
+                                                                 : kChain;
+    default:
+      return kPairwise;
+  }
+}
+
+std::string AlgorithmSelector::ToString() const {
+  return absl::StrCat("algorithm ", forced_ == nullptr ? "by size" : forced_->name,
+                      reproducible_ ? ", reproducible" : "");
+}
+
+}  // namespace xla_like
