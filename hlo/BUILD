@@ -1,17 +1,28 @@
-load("//tools:defs.bzl", "xl_library")
+load("//tools:defs.bzl", "xl_library", "xl_test")
 
 package(default_visibility = ["//:hlo_users"])
 
 # Shapes, literals and the IR.
 xl_library(
     name = "ir",
+    srcs = [
+        "attributes.cc",
+        "computation.cc",
+        "instruction.cc",
+        "literal.cc",
+        "located_error.cc",
+        "module.cc",
+        "opcode.cc",
+        "shape.cc",
+    ],
     hdrs = [
         "attributes.h",
-        "size_limits.h",
         "literal.h",
         "module.h",
+        "name_uniquer.h",
         "opcode.h",
         "shape.h",
+        "size_limits.h",
     ],
     deps = [
         "//core:element_type",
@@ -22,6 +33,14 @@ xl_library(
 # The IR with all that reads, writes and checks it.
 xl_library(
     name = "hlo",
+    srcs = [
+        "builder.cc",
+        "collective_groups.cc",
+        "device_grid.cc",
+        "parser.cc",
+        "printer.cc",
+        "verifier.cc",
+    ],
     hdrs = [
         "builder.h",
         "collective_groups.h",
@@ -32,5 +51,7 @@ xl_library(
     deps = [
         ":ir",
         "//core",
+        "//hlo/inference",
+        "//hlo/text",
     ],
 )

@@ -44,6 +44,10 @@ GroupMode GroupModeOf(const HloInstruction& instruction);
 absl::StatusOr<std::vector<CliqueKey>> ExpandGroups(const HloInstruction& instruction,
                                                     DeviceGrid grid);
 
+// Checks the groups or pairs of a collective or its `-start`, a send or a recv, without expanding
+// them. Returns the number of devices in the first group.
+absl::StatusOr<int64_t> CheckGroups(const HloOp& op, DeviceGrid grid);
+
 struct DevicePair {
   DeviceId source;
   DeviceId target;

@@ -172,6 +172,22 @@ constexpr bool IsElementwise(HloOpcode op) { return ClassOf(op) == OpcodeClass::
 constexpr bool IsCollective(HloOpcode op) { return ClassOf(op) == OpcodeClass::kCollective; }
 constexpr bool IsPointToPoint(HloOpcode op) { return ClassOf(op) == OpcodeClass::kPointToPoint; }
 
+// What a `-start` opcode other than async-start starts. Any other opcode is returned as it is.
+constexpr HloOpcode SynchronousOpcode(HloOpcode opcode) {
+  switch (opcode) {
+    case HloOpcode::kAllGatherStart:
+      return HloOpcode::kAllGather;
+    case HloOpcode::kAllReduceStart:
+      return HloOpcode::kAllReduce;
+    case HloOpcode::kCollectivePermuteStart:
+      return HloOpcode::kCollectivePermute;
+    case HloOpcode::kCopyStart:
+      return HloOpcode::kCopy;
+    default:
+      return opcode;
+  }
+}
+
 std::optional<HloOpcode> HloOpcodeFromName(absl::string_view name);
 
 }  // namespace xla_like

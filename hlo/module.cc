@@ -1,0 +1,110 @@
+#include "xla_like/hlo/module.h"
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "xla_like/hlo/name_uniquer.h"
+
+namespace xla_like {
+namespace {
+
+std::vector<HloComputation*> CalleesOf(const HloComputation& computation) {
+  std::vector<HloComputation*> callees;
+  for (const HloInstruction* instruction : computation.instructions()) {
+    for (HloComputation* callee : instruction->called()) callees.push_back(callee);
+  }
+  return callees;
+}
+
+// Gives each of `items` a name of its own. The first to have a name keeps it.
+template <typename Range>
+void Uniquify(const Range& items, size_t count) {
+  NameUniquer names(count);
+  std::vector<decltype(&**items.begin())> repeated;
+  for (auto* item : items) {
+    if (!names.Claim(item->name())) repeated.push_back(item);
+  }
+  for (auto* item : repeated) item->set_name(std::string(names.Derive(item->name())));
+}
+
+}  // namespace
+
+HloModule::HloModule(std::string name) : name_(std::move(name)) {}
+
+HloModule::~HloModule() = default;
+
+std::vector<HloComputation*> HloModule::Computations() const {
+  struct Frame {
+    HloComputation* computation;
+    std::vector<HloComputation*> callees;
+    size_t next = 0;
+  };
+  std::vector<HloComputation*> order;
+  if (entry_ == nullptr) return order;
+  absl::flat_hash_set<const HloComputation*> seen = {entry_};
+  std::vector<Frame> stack = {{entry_, CalleesOf(*entry_)}};
+  while (!stack.empty()) {
+    Frame& top = stack.back();
+    if (top.next == top.callees.size()) {
+      order.push_back(top.computation);
+      stack.pop_back();
+    } else if (HloComputation* callee = top.callees[top.next++]; seen.insert(callee).second) {
+      stack.push_back({callee, CalleesOf(*callee)});
+    }
+  }
+  return order;
+}
+
+HloComputation* HloModule::AddComputation(std::string name) {
+  return computations_.emplace_back(std::make_unique<HloComputation>(std::move(name), this)).get();
+}
+
+HloComputation* HloModule::AddClone(const HloComputation& original) {
+  HloComputation* clone = AddComputation(original.name());
+  std::vector<HloInstruction*> copies(original.id_limit());
+  for (const HloInstruction* instruction : original.instructions()) {
+    Instructions operands;
+    for (const HloInstruction* operand : instruction->operands()) {
+      operands.push_back(copies[operand->id()]);
+    }
+    HloInstruction* copy = copies[instruction->id()] = clone->AddClone(*instruction, operands);
+    for (const HloInstruction* predecessor : instruction->control_predecessors()) {
+      copy->AddControlPredecessor(copies[predecessor->id()]);
+    }
+  }
+  clone->set_root(copies[original.root()->id()]);
+  return clone;
+}
+
+std::unique_ptr<HloModule> HloModule::Clone() const {
+  auto clone = std::make_unique<HloModule>(name_);
+  clone->header_ = header_;
+  clone->source_ = source_;
+  absl::flat_hash_map<const HloComputation*, HloComputation*> copies;
+  for (const HloComputation* computation : Computations()) {
+    HloComputation* copy = copies[computation] = clone->AddClone(*computation);
+    for (HloInstruction* instruction : copy->instructions()) {
+      for (size_t i = 0; i < instruction->called().size(); ++i) {
+        instruction->set_called(i, copies[instruction->called()[i]]);
+      }
+    }
+  }
+  clone->entry_ = copies[entry_];
+  return clone;
+}
+
+void HloModule::Compact() {
+  const std::vector<HloComputation*> reached = Computations();
+  const absl::flat_hash_set<const HloComputation*> keep(reached.begin(), reached.end());
+  std::erase_if(computations_, [&](const auto& owned) { return !keep.contains(owned.get()); });
+  for (HloComputation* computation : reached) computation->Compact();
+}
+
+void HloModule::UniquifyNames() {
+  const std::vector<HloComputation*> computations = Computations();
+  Uniquify(computations, computations.size());
+  for (HloComputation* computation : computations) {
+    Uniquify(computation->instructions(), computation->instruction_count());
+  }
+}
+
+}  // namespace xla_like

@@ -1,0 +1,9 @@
+load("//tools:defs.bzl", "xl_library")
+
+xl_library(
+    name = "text",
+    srcs = glob(["*.cc"], exclude = ["*_test.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//hlo:__subpackages__"],
+    deps = ["//hlo:ir"],
+)
