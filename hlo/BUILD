@@ -55,3 +55,19 @@ xl_library(
         "//hlo/text",
     ],
 )
+
+xl_library(
+    name = "test_support",
+    testonly = True,
+    hdrs = ["test_support.h"],
+    deps = [
+        ":hlo",
+        "//core:test_support",
+    ],
+)
+
+xl_test(
+    name = "corpus_test",
+    tags = ["corpus"],
+    deps = [":test_support"],
+)

@@ -133,8 +133,10 @@ HloInstruction* HloBuilder::While(HloInstruction* initial, HloComputation* condi
 
 HloInstruction* HloBuilder::AllReduce(HloInstruction* x, HloComputation* reducer,
                                       Collective groups) {
-  return Op(
-      {.opcode = kAllReduce, .operands = {x}, .called = {reducer}, .attributes = std::move(groups)});
+  return Op({.opcode = kAllReduce,
+             .operands = {x},
+             .called = {reducer},
+             .attributes = std::move(groups)});
 }
 
 HloInstruction* HloBuilder::AllGather(HloInstruction* x, int64_t dimension, Collective groups) {

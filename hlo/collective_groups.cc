@@ -86,10 +86,10 @@ absl::Status CheckLists(HloOpcode opcode, const IdLists& groups, const IdSpace& 
                space.noun, " ", id, " in no group");
   }
   for (const auto& group : groups) {
-    XL_REQUIRE(group.size() == groups[0].size() || opcode == kAllReduce ||
-                   opcode == kCollectiveBroadcast,
-               "replica_groups of one size, found the sizes ", std::ssize(groups[0]), " and ",
-               std::ssize(group));
+    XL_REQUIRE(
+        group.size() == groups[0].size() || opcode == kAllReduce || opcode == kCollectiveBroadcast,
+        "replica_groups of one size, found the sizes ", std::ssize(groups[0]), " and ",
+        std::ssize(group));
   }
   return absl::OkStatus();
 }
@@ -152,10 +152,10 @@ absl::StatusOr<std::vector<DevicePair>> ExpandPairs(const HloInstruction& instru
 
 ReductionKind MatchReductionKind(const HloComputation& reducer) {
   const HloInstruction& root = *reducer.root();
-  const bool of_both_parameters =
-      reducer.parameters().size() == 2 && root.operand_count() == 2 &&
-      root.operand(0) != root.operand(1) && root.operand(0)->opcode() == kParameter &&
-      root.operand(1)->opcode() == kParameter;
+  const bool of_both_parameters = reducer.parameters().size() == 2 && root.operand_count() == 2 &&
+                                  root.operand(0) != root.operand(1) &&
+                                  root.operand(0)->opcode() == kParameter &&
+                                  root.operand(1)->opcode() == kParameter;
   switch (of_both_parameters ? root.opcode() : kCall) {
     // clang-format off
     case kAdd: return ReductionKind::kSum;

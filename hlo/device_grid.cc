@@ -29,7 +29,8 @@ int64_t GroupSizeInShapes(const HloInstruction& instruction) {
   if (opcode != kAllGather && opcode != kReduceScatter) return 1;
   const bool is_start = opcode != instruction.opcode();
   if (is_start && instruction.shape().elements().size() < 2) return 1;
-  const int64_t result = (is_start ? instruction.shape().element(1) : instruction.shape()).byte_size();
+  const int64_t result =
+      (is_start ? instruction.shape().element(1) : instruction.shape()).byte_size();
   int64_t operands = 0;
   for (const HloInstruction* operand : instruction.operands()) {
     operands = std::min(operands + operand->shape().byte_size(), kMaxShapeBytes);
@@ -52,7 +53,8 @@ void AddCollective(const HloInstruction& instruction, bool read_lists, Demand& d
   if (collective.replica_groups == nullptr || collective.replica_groups->empty()) {
     return Raise(spans_partitions ? demand.devices : ids, GroupSizeInShapes(instruction));
   }
-  if (const int64_t listed = collective.replica_groups->front().size(); spans_partitions && listed) {
+  if (const int64_t listed = collective.replica_groups->front().size();
+      spans_partitions && listed) {
     Raise(demand.partitions, GroupSizeInShapes(instruction) / listed);
   }
   if (!read_lists) return;

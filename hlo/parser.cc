@@ -126,9 +126,9 @@ class ModuleReader {
     if (computation.root() == nullptr) computation.set_root(computation.last());
     const InstructionSpan parameters = computation.parameters();
     if (const auto* gap = std::ranges::find(parameters, nullptr); gap != parameters.end()) {
-      in_.Fail(begin, InvalidArgument("expected parameters numbered from 0 to ",
-                                      parameters.size() - 1, ", found no parameter(",
-                                      gap - parameters.begin(), ")"));
+      in_.Fail(begin,
+               InvalidArgument("expected parameters numbered from 0 to ", parameters.size() - 1,
+                               ", found no parameter(", gap - parameters.begin(), ")"));
     }
     return &computation;
   }
@@ -217,7 +217,8 @@ class ModuleReader {
     const int64_t number = in_.Integer();
     const int64_t known = std::ssize(computation.parameters());
     // The lower numbers need room in the rest of the text.
-    const bool is_reachable = number >= 0 && number - known <= in_.remaining() / 8;
+    const bool is_reachable =
+        number >= 0 && number - known <= static_cast<int64_t>(in_.remaining() / 8);
     if (!is_reachable || (number < known && computation.parameter(number) != nullptr)) {
       in_.Fail(begin, InvalidArgument("expected parameters numbered from 0, each once, found ",
                                       number, is_reachable ? " again" : ""));
@@ -253,7 +254,8 @@ class ModuleReader {
       return found->second;
     }
     in_.Fail(offset, InvalidArgument("expected an earlier instruction of this computation, found "
-                                     "the undefined \"", name, "\""));
+                                     "the undefined \"",
+                                     name, "\""));
     return nullptr;
   }
 

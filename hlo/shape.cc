@@ -9,6 +9,12 @@
 
 namespace xla_like {
 
+Dims::Dims(const Dims& other) = default;
+Dims::Dims(Dims&& other) noexcept = default;
+Dims& Dims::operator=(const Dims& other) = default;
+Dims& Dims::operator=(Dims&& other) noexcept = default;
+Dims::~Dims() = default;
+
 struct Shape::Details {
   Dims minor_to_major;
   std::vector<Shape> elements;

@@ -14,8 +14,18 @@
 
 namespace xla_like {
 
-// Sizes or numbers of dimensions.
-using Dims = absl::InlinedVector<int64_t, 4>;
+// Sizes or numbers of dimensions. Copies are out of line: inlined, they are slow to compile, and
+// GCC takes an empty vector's storage for an uninitialised read.
+class Dims : public absl::InlinedVector<int64_t, 4> {
+ public:
+  using InlinedVector::InlinedVector;
+  Dims() = default;
+  Dims(const Dims& other);
+  Dims(Dims&& other) noexcept;
+  Dims& operator=(const Dims& other);
+  Dims& operator=(Dims&& other) noexcept;
+  ~Dims();
+};
 using DimSpan = absl::Span<const int64_t>;
 
 // Cheap to copy, also for a large tuple. The default is the empty tuple.

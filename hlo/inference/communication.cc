@@ -101,8 +101,8 @@ ShapeOr InferPointToPoint(const HloOp& op) {
     return Shape::Tuple({last.element(0), Shape::Token()});
   }
   XL_REQUIRE(last.is_token(), "a token as the last operand, found ", last);
-  XL_REQUIRE(op.opcode == kSend || IsTransfer(op.shape),
-             "the shape (data, u32[], token[]), found ", op.shape);
+  XL_REQUIRE(op.opcode == kSend || IsTransfer(op.shape), "the shape (data, u32[], token[]), found ",
+             op.shape);
   return Shape::Tuple({op.opcode == kSend ? OperandShape(op, 0) : op.shape.element(0),
                        Shape::Scalar(ElementType::kU32), Shape::Token()});
 }

@@ -95,10 +95,9 @@ ShapeOr InferPad(const HloOp& op, const Shape& x) {
   for (int i = 0; i < x.rank(); ++i) {
     const auto [low, high, interior] = padding[i];
     const int64_t gaps = std::max<int64_t>(x.dim(i) - 1, 0);
-    XL_REQUIRE(IsModest(low) && IsModest(high) && interior >= 0 &&
-                   interior <= kMaxShapeBytes / (gaps + 1),
-               "padding of at most 2^48, and no negative interior, found ", low, "_", high, "_",
-               interior);
+    XL_REQUIRE(
+        IsModest(low) && IsModest(high) && interior >= 0 && interior <= kMaxShapeBytes / (gaps + 1),
+        "padding of at most 2^48, and no negative interior, found ", low, "_", high, "_", interior);
     dims.push_back(low + x.dim(i) + gaps * interior + high);
     XL_REQUIRE(dims[i] >= 0, "padding that leaves no negative size, found ", dims[i]);
   }

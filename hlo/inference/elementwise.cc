@@ -52,9 +52,9 @@ absl::Status CheckOperands(const HloOp& op, const Shape& value) {
   for (size_t i = 0; i < op.operands.size(); ++i) {
     const Shape& shape = OperandShape(op, i);
     if (op.opcode == kSelect && i == 0) {
-      XL_REQUIRE(shape.type() == ElementType::kPred &&
-                     (shape.is_scalar() || shape.dims() == value.dims()),
-                 "a predicate of type pred for ", value, ", found ", shape);
+      XL_REQUIRE(
+          shape.type() == ElementType::kPred && (shape.is_scalar() || shape.dims() == value.dims()),
+          "a predicate of type pred for ", value, ", found ", shape);
     } else {
       XL_REQUIRE(shape == value || (op.opcode == kClamp && shape == Shape::Scalar(value.type())),
                  "operands of one shape, found ", value, " and ", shape);

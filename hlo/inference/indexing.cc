@@ -13,8 +13,8 @@ struct Indexing {
 };
 
 absl::Status CheckBatching(const IndexingDimensions& d, const Shape& x, const Shape& indices) {
-  XL_RETURN_IF_ERROR(CheckDimensions("the indices' batching dimensions", indices.rank(),
-                                     d.indices_batching_dims));
+  XL_RETURN_IF_ERROR(
+      CheckDimensions("the indices' batching dimensions", indices.rank(), d.indices_batching_dims));
   XL_REQUIRE(std::ranges::count(d.indices_batching_dims, d.index_vector_dim) == 0,
              "batching dimensions other than index_vector_dim, found ", d.indices_batching_dims);
   const Dims operand_sizes = SelectDims(x.dims(), d.operand_batching_dims);

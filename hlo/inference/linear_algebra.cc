@@ -24,8 +24,10 @@ ShapeOr InferDot(const HloOp& op, const Shape& lhs, const Shape& rhs) {
   XL_REQUIRE(SelectDims(lhs.dims(), d.lhs_contracting) == SelectDims(rhs.dims(), d.rhs_contracting),
              "contracting dimensions of equal sizes, found ", d.lhs_contracting, " of ", lhs,
              " and ", d.rhs_contracting, " of ", rhs);
-  for (int64_t i : OtherDims(lhs.rank(), d.lhs_batch, d.lhs_contracting)) dims.push_back(lhs.dim(i));
-  for (int64_t i : OtherDims(rhs.rank(), d.rhs_batch, d.rhs_contracting)) dims.push_back(rhs.dim(i));
+  for (int64_t i : OtherDims(lhs.rank(), d.lhs_batch, d.lhs_contracting))
+    dims.push_back(lhs.dim(i));
+  for (int64_t i : OtherDims(rhs.rank(), d.rhs_batch, d.rhs_contracting))
+    dims.push_back(rhs.dim(i));
   return Shape(ProductType(op), dims);
 }
 
@@ -95,9 +97,9 @@ ShapeOr InferFft(const HloOp& op, const Shape& x) {
 }
 
 absl::Status CheckSquare(const Shape& a) {
-  XL_REQUIRE(a.rank() >= 2 && a.dim(a.rank() - 1) == a.dim(a.rank() - 2) &&
-                 IsFloat(RealType(a.type())),
-             "square matrices of a floating-point or complex type, found ", a);
+  XL_REQUIRE(
+      a.rank() >= 2 && a.dim(a.rank() - 1) == a.dim(a.rank() - 2) && IsFloat(RealType(a.type())),
+      "square matrices of a floating-point or complex type, found ", a);
   return absl::OkStatus();
 }
 

@@ -13,9 +13,10 @@
 #include "xla_like/hlo/module.h"
 
 // Unless `condition` holds, returns the error "expected " followed by the other arguments.
-#define XL_REQUIRE(condition, ...)                                     \
-  do {                                                                 \
-    if (!(condition)) [[unlikely]] return Expected({__VA_ARGS__});     \
+#define XL_REQUIRE(condition, ...)    \
+  do {                                \
+    if (!(condition)) [[unlikely]]    \
+      return Expected({__VA_ARGS__}); \
   } while (false)
 
 namespace xla_like {

@@ -216,7 +216,8 @@ class FieldList {
       case kTriangularSolve:
         Add({{"left_side", &v_.triangular.left_side},
              {"unit_diagonal", &v_.triangular.unit_diagonal},
-             {"transpose_a", ChoiceOf(v_.triangular.transpose_a, kTransposeKinds), kAlwaysPrinted}});
+             {"transpose_a", ChoiceOf(v_.triangular.transpose_a, kTransposeKinds),
+              kAlwaysPrinted}});
         [[fallthrough]];
       case kCholesky:
         return Add({{"lower", &v_.triangular.lower}});

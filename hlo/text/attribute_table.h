@@ -73,7 +73,8 @@ struct AttributeField {
 
 using AttributeFields = absl::InlinedVector<AttributeField, 16>;
 
-// The fields point into `values`. Those that every instruction may have are left out, but for hints.
+// The fields point into `values`. Those that every instruction may have are left out, but for
+// hints.
 AttributeFields FieldsOf(HloOpcode opcode, AttributeValues& values);
 
 }  // namespace xla_like

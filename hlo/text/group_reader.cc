@@ -174,8 +174,8 @@ Dims ReadIotaIds(Scanner& in) {
     in.ItemsUntil(')', [&] { permutation.push_back(in.Integer()); });
   }
   if (!IsPermutation(permutation, dims.size())) {
-    in.Fail(begin, InvalidArgument("expected a permutation of ", dims.size(),
-                                   " dimensions, found ", DimsToString(permutation)));
+    in.Fail(begin, InvalidArgument("expected a permutation of ", dims.size(), " dimensions, found ",
+                                   DimsToString(permutation)));
   }
   return in.ok() ? Transposed(IotaDims(count), dims, permutation) : Dims();
 }
@@ -190,7 +190,7 @@ std::shared_ptr<const IdLists> GroupReader::Read(Scanner& in) {
     in.Rewind(begin + skipped.size());
     return known->second;
   }
-  IdLists groups = in.Consume("mesh")  ? ReadMeshGroups(in)
+  IdLists groups = in.Consume("mesh") ? ReadMeshGroups(in)
                    : in.Peek() == '[' ? ReadIotaGroups(in)
                                       : ReadLists(in);
   for (const auto& group : groups) ids_held_ += group.size();

@@ -7,7 +7,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-
 #include "xla_like/core/status.h"
 
 namespace xla_like {
@@ -21,14 +20,22 @@ constexpr absl::string_view kElidedConstant =
 // The mantissa bits of a type whose NaNs can differ in them, or else 0.
 int PayloadBits(ElementType type) {
   switch (type) {
-    case ElementType::kF8E5M2: return 2;
-    case ElementType::kF8E4M3: return 3;
-    case ElementType::kF8E3M4: return 4;
-    case ElementType::kBF16: return 7;
-    case ElementType::kF16: return 10;
-    case ElementType::kF32: return 23;
-    case ElementType::kF64: return 52;
-    default: return 0;
+    case ElementType::kF8E5M2:
+      return 2;
+    case ElementType::kF8E4M3:
+      return 3;
+    case ElementType::kF8E3M4:
+      return 4;
+    case ElementType::kBF16:
+      return 7;
+    case ElementType::kF16:
+      return 10;
+    case ElementType::kF32:
+      return 23;
+    case ElementType::kF64:
+      return 52;
+    default:
+      return 0;
   }
 }
 
@@ -204,7 +211,8 @@ class ArrayWriter {
     uint64_t payload = 0;
     std::memcpy(&payload, &values_.bytes()[next_ * ByteWidth(type_)], (bits + 7) / 8);
     payload &= LowBits(bits);
-    if (payload != uint64_t{1} << (bits - 1)) absl::StrAppend(&out_, "(0x", absl::Hex(payload), ")");
+    if (payload != uint64_t{1} << (bits - 1))
+      absl::StrAppend(&out_, "(0x", absl::Hex(payload), ")");
   }
 
   const Shape& shape_;

@@ -13,7 +13,8 @@
 namespace xla_like {
 
 // Reads skip the spaces and comments before them. The first failure is kept and moves the cursor to
-// the end, where reads return empty values: callers need to check ok() only before they rely on one.
+// the end, where reads return empty values: callers need to check ok() only before they rely on
+// one.
 class Scanner {
  public:
   explicit Scanner(const SourceText& source) : source_(source), text_(source.text) {}
@@ -32,7 +33,9 @@ class Scanner {
   // The offset of the next thing to read.
   size_t Mark();
   void Rewind(size_t offset) { offset_ = ok() ? offset : text_.size(); }
-  absl::string_view TextSince(size_t offset) const { return text_.substr(offset, offset_ - offset); }
+  absl::string_view TextSince(size_t offset) const {
+    return text_.substr(offset, offset_ - offset);
+  }
   size_t offset() const { return offset_; }
   size_t remaining() const { return text_.size() - offset_; }
   // Linear in all, while the offsets grow.

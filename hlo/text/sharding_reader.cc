@@ -96,7 +96,8 @@ Tiling ReadValueSharding(Scanner& in, const std::vector<Mesh>& meshes,
   const auto read_axis = [&] {
     if (in.Consume('?')) return;
     const MeshPart part = ReadMeshPart(in, mesh.axes, mesh.sizes);
-    if (!in.ok() || (manual_axes && !std::ranges::count(*manual_axes, mesh.axes[part.axis]))) return;
+    if (!in.ok() || (manual_axes && !std::ranges::count(*manual_axes, mesh.axes[part.axis])))
+      return;
     tiling.tiles.back() *= part.size;
     if (tile_count *= part.size; tile_count > count) return in.FailExpecting("each axis once");
     for (int64_t i = 0; i < count; ++i) {
