@@ -30,12 +30,26 @@ xl_library(
 
 xl_library(
     name = "core",
+    srcs = [
+        "buffer_view.cc",
+        "clique.cc",
+        "collectives.cc",
+        "collectives_registry.cc",
+        "communicator.cc",
+        "doorbell.cc",
+        "future.cc",
+        "key_value_store.cc",
+        "operation.cc",
+        "reduction.cc",
+        "signature.cc",
+    ],
     hdrs = [
         "buffer_view.h",
         "clique.h",
         "collectives.h",
         "collectives_registry.h",
         "communicator.h",
+        "doorbell.h",
         "future.h",
         "key_value_store.h",
         "operation.h",

@@ -1,0 +1,20 @@
+load("//tools:defs.bzl", "xl_library", "xl_test")
+
+package(default_visibility = ["//:backend_users"])
+
+xl_library(
+    name = "cpu_communicator",
+    srcs = [
+        "cpu_communicator.cc",
+        "progress_engine.cc",
+        "request_queues.cc",
+    ],
+    hdrs = [
+        "backoff.h",
+        "cpu_communicator.h",
+        "progress_engine.h",
+        "request_queues.h",
+        "transport.h",
+    ],
+    deps = ["//core"],
+)

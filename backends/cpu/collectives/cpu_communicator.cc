@@ -1,0 +1,67 @@
+#include "xla_like/backends/cpu/collectives/cpu_communicator.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "xla_like/backends/cpu/collectives/progress_engine.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+class CpuCommunicator final : public Communicator {
+ public:
+  CpuCommunicator(const CliqueKey& clique, RankId rank, std::unique_ptr<Transport> transport,
+                  absl::Duration timeout)
+      : Communicator(clique, rank),
+        engine_(
+            std::make_shared<ProgressEngine>(clique, rank.value(), std::move(transport), timeout)),
+        progress_thread_([engine = engine_] { engine->RunProgressThread(); }) {}
+
+  ~CpuCommunicator() override {
+    engine_->Close();
+    // A callback on the progress thread may drop the last reference to its communicator.
+    if (progress_thread_.get_id() == std::this_thread::get_id()) {
+      progress_thread_.detach();
+    } else {
+      progress_thread_.join();
+    }
+  }
+
+  void Abort(const absl::Status& reason) override {
+    // A callback of a failed future may destroy this communicator.
+    const std::shared_ptr<ProgressEngine> engine = engine_;
+    engine->Abort(reason.ok() ? absl::AbortedError("aborted") : reason);
+  }
+
+  absl::Status HealthCheck() override { return std::shared_ptr(engine_)->HealthCheck(); }
+
+ private:
+  Future Start(const Operation& operation, const CallOptions& options) override {
+    const auto on_device = [](const BufferView& view) {
+      return view.kind() == MemoryKind::kDevice;
+    };
+    if (on_device(operation.send) || on_device(operation.recv) ||
+        std::any_of(operation.sends.begin(), operation.sends.end(), on_device) ||
+        std::any_of(operation.recvs.begin(), operation.recvs.end(), on_device)) [[unlikely]] {
+      const absl::Status error = InvalidArgument("a CPU backend cannot use device memory");
+      Abort(error);
+      return error;
+    }
+    return engine_->Issue(operation, options);
+  }
+
+  std::shared_ptr<ProgressEngine> engine_;
+  std::thread progress_thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<Communicator> MakeCpuCommunicator(const CliqueKey& clique, RankId rank,
+                                                  std::unique_ptr<Transport> transport,
+                                                  absl::Duration timeout) {
+  return std::make_unique<CpuCommunicator>(clique, rank, std::move(transport), timeout);
+}
+
+}  // namespace xla_like

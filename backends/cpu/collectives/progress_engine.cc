@@ -1,0 +1,285 @@
+#include "xla_like/backends/cpu/collectives/progress_engine.h"
+
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "xla_like/backends/cpu/collectives/backoff.h"
+
+namespace xla_like {
+namespace {
+
+constexpr std::chrono::milliseconds kTick{1};
+constexpr std::chrono::milliseconds kSlowTick{20};
+constexpr std::chrono::milliseconds kPeerCheckInterval{50};
+constexpr int kTicksBeforeParking = 20;
+
+int LaneOf(const Operation& operation) {
+  if (!IsPointToPoint(operation.kind)) return kCollectiveLane;
+  return operation.kind == OperationKind::kSend ? SendLane(operation.peer)
+                                                : RecvLane(operation.peer);
+}
+
+}  // namespace
+
+class ProgressEngine::Turn {
+ public:
+  explicit Turn(ProgressEngine& engine) : engine_(engine), lock_(engine.mutex_, std::try_to_lock) {
+    if (lock_.owns_lock()) return;
+    ++engine.turns_wanted_;
+    lock_.lock();
+    --engine.turns_wanted_;
+  }
+  Turn(ProgressEngine& engine, std::try_to_lock_t)
+      : engine_(engine), lock_(engine.mutex_, std::defer_lock) {
+    if (engine.turns_wanted_.load(std::memory_order_relaxed) == 0) (void)lock_.try_lock();
+  }
+  ~Turn() {
+    if (results_.empty()) return;
+    lock_.unlock();
+    for (auto& [promise, status] : results_) promise.Set(std::move(status));
+    engine_.WakeSleepers();
+  }
+
+  bool held() const { return lock_.owns_lock(); }
+  void Resolve(Promise promise, absl::Status status) {
+    results_.emplace_back(std::move(promise), std::move(status));
+  }
+
+ private:
+  ProgressEngine& engine_;
+  std::unique_lock<std::mutex> lock_;
+  absl::InlinedVector<std::pair<Promise, absl::Status>, 16> results_;
+};
+
+ProgressEngine::ProgressEngine(CliqueKey clique, int rank, std::unique_ptr<Transport> transport,
+                               absl::Duration timeout)
+    : clique_(std::move(clique)),
+      rank_(rank),
+      default_timeout_(timeout),
+      wait_policy_(transport->wait_policy()),
+      transport_(std::move(transport)),
+      requests_(NumLanes(clique_.size())),
+      quiet_ticks_(kTicksBeforeParking) {}
+
+Future ProgressEngine::Issue(const Operation& operation, const CallOptions& options) {
+  // Outlives the turn, whose callbacks may destroy the communicator.
+  std::shared_ptr<ProgressEngine> self;
+  Turn turn(*this);
+  if (!failure_.ok()) [[unlikely]] {
+    return failure_;
+  }
+  const int lane = LaneOf(operation);
+  Request& request = requests_.Push(lane, operation, clique_.size(),
+                                    options.label != nullptr ? *options.label : Label());
+  const Progress progress = requests_.front(lane) == &request
+                                ? transport_->Begin(lane, request.operation(), request.signature)
+                                : Progress::kBlocked;
+  if (progress == Progress::kFinished) {
+    requests_.Pop(lane);
+    return {};
+  }
+  request.timeout = options.timeout.value_or(default_timeout_);
+  request.promise = Promise::Create(shared_from_this());
+  Future future = request.promise.future();
+  if (progress == Progress::kFailed) [[unlikely]] {
+    self = shared_from_this();
+    Fail(turn, transport_->failure());
+  } else if (std::exchange(quiet_ticks_, 0) >= kTicksBeforeParking) {
+    progress_thread_bell_.Ring();
+  }
+  // A sleeper expects to be woken only for the lanes that it saw blocked.
+  if (sleepers_.load() != 0) transport_->Wake();
+  return future;
+}
+
+bool ProgressEngine::AdvanceLanes(Turn& turn) {
+  bool advanced = false;
+  // Backwards, because a lane that becomes idle leaves the list.
+  for (int i = static_cast<int>(requests_.busy_lanes().size()) - 1; i >= 0 && failure_.ok(); --i) {
+    const int lane = requests_.busy_lanes()[i];
+    const Progress progress = transport_->Advance(lane);
+    advanced |= progress != Progress::kBlocked;
+    if (progress == Progress::kFinished) FinishFront(turn, lane);
+    if (progress == Progress::kFailed) Fail(turn, transport_->failure());
+  }
+  return advanced;
+}
+
+void ProgressEngine::FinishFront(Turn& turn, int lane) {
+  Progress progress = Progress::kFinished;
+  while (progress == Progress::kFinished) {
+    turn.Resolve(std::move(requests_.front(lane)->promise), absl::OkStatus());
+    requests_.Pop(lane);
+    const Request* next = requests_.front(lane);
+    if (next == nullptr) return;
+    progress = transport_->Begin(lane, next->operation(), next->signature);
+  }
+  if (progress == Progress::kFailed) Fail(turn, transport_->failure());
+}
+
+void ProgressEngine::Fail(Turn& turn, const absl::Status& reason) {
+  if (!failure_.ok()) return;
+  failure_ = reason;
+  transport_->Fail(reason);
+  while (!requests_.busy_lanes().empty()) {
+    const int lane = requests_.busy_lanes().back();
+    turn.Resolve(std::move(requests_.front(lane)->promise), reason);
+    requests_.Pop(lane);
+  }
+}
+
+void ProgressEngine::Abort(const absl::Status& reason) {
+  Turn turn(*this);
+  Fail(turn, reason);
+}
+
+absl::Status ProgressEngine::HealthCheck() {
+  Turn turn(*this);
+  if (!failure_.ok()) return failure_;
+  if (const absl::Status status = transport_->CheckPeers(); !status.ok()) Fail(turn, status);
+  return failure_;
+}
+
+void ProgressEngine::Close() {
+  {
+    Turn turn(*this);
+    const absl::Status reason = absl::CancelledError(absl::StrCat(
+        "the communicator of ", clique_.DescribeRank(rank_), " was destroyed with work pending"));
+    if (!requests_.busy_lanes().empty()) Fail(turn, reason);
+    failure_.Update(reason);
+    closed_ = true;
+    progress_thread_bell_.Ring();
+    transport_->Wake();
+  }
+  // No new sleeper comes once nothing is pending.
+  while (sleepers_.load() != 0) std::this_thread::yield();
+  const Turn turn(*this);
+  transport_.reset();
+}
+
+bool ProgressEngine::TryAdvance() {
+  Turn turn(*this, std::try_to_lock);
+  return turn.held() && AdvanceLanes(turn);
+}
+
+void ProgressEngine::Poll() {
+  // A callback may drop the future that is being polled, and with it the last other reference.
+  const std::shared_ptr<ProgressEngine> self = shared_from_this();
+  TryAdvance();
+}
+
+void ProgressEngine::DriveUntilResolved(const Future& future) {
+  ++drivers_;
+  Backoff backoff(wait_policy_);
+  while (!future.resolved()) {
+    if (TryAdvance()) {
+      backoff.Reset();
+    } else if (!backoff.Pause()) {
+      SleepOnTransport(&future);
+      backoff.Reset();
+    }
+  }
+  --drivers_;
+  if (background_wanted_.load()) progress_thread_bell_.Ring();
+}
+
+void ProgressEngine::DriveInBackground() {
+  background_wanted_ = true;
+  progress_thread_bell_.Ring();
+}
+
+void ProgressEngine::SleepOnTransport(const Future* future) {
+  uint32_t ticket = 0;
+  {
+    Turn turn(*this);
+    // The future's promise may be on its way to being set by another thread.
+    if (requests_.busy_lanes().empty()) return std::this_thread::yield();
+    ticket = transport_->TakeSleepTicket();
+    if (AdvanceLanes(turn)) return transport_->ReturnSleepTicket();
+    ++sleepers_;
+  }
+  if (future == nullptr || !future->resolved()) transport_->Sleep(ticket, kSlowTick);
+  transport_->ReturnSleepTicket();
+  --sleepers_;
+}
+
+void ProgressEngine::WakeSleepers() {
+  if (sleepers_.load() == 0) return;
+  const std::lock_guard lock(mutex_);
+  if (transport_ != nullptr) transport_->Wake();
+}
+
+absl::Status ProgressEngine::TimeoutError(int lane, const Request& request) {
+  std::string awaited;
+  for (int rank : transport_->AwaitedRanks(lane)) {
+    absl::StrAppend(&awaited, awaited.empty() ? ", waiting for " : ", ",
+                    clique_.DescribeRank(rank));
+  }
+  return absl::DeadlineExceededError(absl::StrCat(
+      request.signature.ToString(), " on ", clique_.DescribeRank(rank_), " of clique ",
+      clique_.ToString(), " timed out after ", absl::FormatDuration(request.timeout), awaited));
+}
+
+bool ProgressEngine::Inspect(Turn& turn) {
+  const Clock::time_point now = Clock::now();
+  bool lingering = false;
+  for (int lane : requests_.busy_lanes()) {
+    for (Request* request = requests_.front(lane); request != nullptr; request = request->next) {
+      lingering |= request->first_seen.has_value();
+      const Clock::time_point first_seen = request->first_seen.value_or(now);
+      request->first_seen = first_seen;
+      if (absl::FromChrono(now - first_seen) > request->timeout) {
+        Fail(turn, TimeoutError(lane, *request));
+        return false;
+      }
+    }
+  }
+  if (lingering && now >= next_peer_check_) {
+    next_peer_check_ = now + kPeerCheckInterval;
+    if (const absl::Status status = transport_->CheckPeers(); !status.ok()) Fail(turn, status);
+  }
+  return lingering && failure_.ok();
+}
+
+void ProgressEngine::RunProgressThread() {
+  Clock::time_point next_inspection;
+  while (!closed_.load()) {
+    bool needed = background_wanted_.load();
+    {
+      Turn turn(*this);
+      if (requests_.busy_lanes().empty()) {
+        background_wanted_ = needed = false;
+      } else if (const Clock::time_point now = Clock::now(); now >= next_inspection) {
+        next_inspection = now + kTick / 2;
+        if (Inspect(turn) && drivers_.load() == 0) needed = true;
+      } else {
+        for (int lane : requests_.busy_lanes()) {
+          needed |= requests_.front(lane)->first_seen.has_value();
+        }
+      }
+    }
+    if (!needed || drivers_.load() != 0) {
+      RestProgressThread();
+    } else if (!TryAdvance()) {
+      SleepOnTransport(nullptr);
+    }
+  }
+}
+
+void ProgressEngine::RestProgressThread() {
+  const uint32_t ticket = progress_thread_bell_.TakeTicket();
+  std::chrono::nanoseconds limit = sleepers_.load() != 0 ? kSlowTick : kTick;
+  {
+    const Turn turn(*this);
+    if (requests_.busy_lanes().empty() && ++quiet_ticks_ >= kTicksBeforeParking) {
+      limit = std::chrono::hours(1);
+    }
+  }
+  const bool called = background_wanted_.load() && drivers_.load() == 0;
+  if (!called && !closed_.load()) progress_thread_bell_.Sleep(ticket, limit);
+  progress_thread_bell_.ReturnTicket();
+}
+
+}  // namespace xla_like

@@ -1,0 +1,86 @@
+// Drives one rank's transport, from whichever thread has time for it.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_PROGRESS_ENGINE_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_PROGRESS_ENGINE_H_
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+
+#include "absl/container/inlined_vector.h"
+#include "xla_like/backends/cpu/collectives/request_queues.h"
+#include "xla_like/backends/cpu/collectives/transport.h"
+#include "xla_like/core/communicator.h"
+#include "xla_like/core/doorbell.h"
+
+namespace xla_like {
+
+// Shared by the communicator, its progress thread and its futures. Thread-safe.
+//
+// Waking the progress thread would cost more than a small collective, so issuing does not. While
+// the communicator is in use the thread looks in every millisecond, enforces deadlines, and takes
+// over what nobody is waiting for. After a pause in use it parks.
+class ProgressEngine final : public ProgressSource,
+                             public std::enable_shared_from_this<ProgressEngine> {
+ public:
+  ProgressEngine(CliqueKey clique, int rank, std::unique_ptr<Transport> transport,
+                 absl::Duration timeout);
+
+  Future Issue(const Operation& operation, const CallOptions& options);
+  void Abort(const absl::Status& reason);
+  absl::Status HealthCheck();
+
+  // Returns after Close.
+  void RunProgressThread();
+  // Fails what is pending, and destroys the transport.
+  void Close();
+
+  void Poll() override;
+  void DriveUntilResolved(const Future& future) override;
+  void DriveInBackground() override;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // Holds the mutex. Futures are resolved after it is released, so that callbacks may issue.
+  class Turn;
+
+  // Each of these needs a turn.
+  bool AdvanceLanes(Turn& turn);
+  void FinishFront(Turn& turn, int lane);
+  void Fail(Turn& turn, const absl::Status& reason);
+  // Checks deadlines and peers. Returns whether a request has been pending since the last call.
+  bool Inspect(Turn& turn);
+  absl::Status TimeoutError(int lane, const Request& request);
+
+  // Advances every lane once, unless another thread is at it. Returns whether anything happened.
+  bool TryAdvance();
+  // Sleeps until the transport may be able to advance, or `future`, if given, is resolved.
+  void SleepOnTransport(const Future* future);
+  void WakeSleepers();
+  void RestProgressThread();
+
+  const CliqueKey clique_;
+  const int rank_;
+  const absl::Duration default_timeout_;
+  const WaitPolicy wait_policy_;
+
+  std::mutex mutex_;
+  std::unique_ptr<Transport> transport_;  // Guarded, as are the members up to the next gap.
+  RequestQueues requests_;
+  absl::Status failure_;
+  Clock::time_point next_peer_check_;
+  int quiet_ticks_ = 0;  // Of the progress thread, since an operation last had to wait.
+
+  std::atomic<int> turns_wanted_ = 0;  // Threads that need the mutex. Pollers give way to them.
+  std::atomic<int> drivers_ = 0;       // Threads in DriveUntilResolved.
+  std::atomic<int> sleepers_ = 0;      // Threads that use the transport without the mutex.
+  std::atomic<bool> background_wanted_ = false;
+  std::atomic<bool> closed_ = false;
+  Doorbell progress_thread_bell_;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_PROGRESS_ENGINE_H_

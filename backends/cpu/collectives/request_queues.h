@@ -1,0 +1,69 @@
+// The operations that a communicator has accepted and not yet finished.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_REQUEST_QUEUES_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_REQUEST_QUEUES_H_
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "xla_like/core/future.h"
+#include "xla_like/core/operation.h"
+#include "xla_like/core/signature.h"
+
+namespace xla_like {
+
+class Request {
+ public:
+  // Copies `operation` together with what its spans point to.
+  void Assign(const Operation& operation);
+  const Operation& operation() const { return operation_; }
+
+  Signature signature;
+  Promise promise;
+  absl::Duration timeout;
+  // When the progress thread first saw the request, which spares the issuer a look at the clock.
+  std::optional<std::chrono::steady_clock::time_point> first_seen;
+  Request* next = nullptr;
+
+ private:
+  friend class RequestQueues;
+
+  Operation operation_;
+  std::vector<RankId> targets_;
+  std::vector<BufferView> sends_, recvs_;
+  std::vector<int64_t> input_offsets_, send_sizes_, output_offsets_, recv_sizes_;
+};
+
+// A first-in first-out queue for each lane. Requests are reused, so steady use allocates nothing.
+class RequestQueues {
+ public:
+  explicit RequestQueues(int num_lanes) : lanes_(num_lanes) {}
+
+  // Appends a request with the lane's next sequence number.
+  Request& Push(int lane, const Operation& operation, int num_ranks, const Label& label);
+  void Pop(int lane);
+
+  // Null if the lane is idle.
+  Request* front(int lane) const { return lanes_[lane].first; }
+  // The lanes that are not idle. Pop changes only the entries from its lane's on.
+  std::span<const int> busy_lanes() const { return busy_lanes_; }
+
+ private:
+  struct Lane {
+    Request* first = nullptr;
+    Request* last = nullptr;
+    uint64_t issued = 0;
+  };
+
+  std::vector<Lane> lanes_;
+  std::vector<int> busy_lanes_;
+  std::deque<Request> storage_;
+  Request* spare_ = nullptr;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_REQUEST_QUEUES_H_

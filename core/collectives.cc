@@ -1,0 +1,141 @@
+#include "xla_like/core/collectives.h"
+
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+
+#include "absl/strings/escaping.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+absl::Status ValidateRequest(const CliqueKey& clique, std::span<const RankId> ranks) {
+  if (std::set(clique.devices().begin(), clique.devices().end()).size() != clique.size()) {
+    return InvalidArgument("clique ", clique.ToString(), " names a device twice");
+  }
+  if (ranks.empty())
+    return InvalidArgument("no rank of clique ", clique.ToString(), " was asked for");
+  std::set<RankId> seen;
+  for (RankId rank : ranks) {
+    if (rank.value() < 0 || rank.value() >= clique.size()) {
+      return InvalidArgument("clique ", clique.ToString(), " has no rank ", rank.value());
+    }
+    if (!seen.insert(rank).second) {
+      return InvalidArgument("rank ", rank.value(), " was asked for twice");
+    }
+  }
+  return absl::OkStatus();
+}
+
+struct SplitChoice {
+  int32_t color;
+  int32_t key;
+};
+
+// The parent's devices that chose `color`, by key.
+CliqueKey CliqueOfColor(const CliqueKey& parent, std::span<const SplitChoice> choices, int color) {
+  std::multimap<int, DeviceId> by_key;
+  for (int rank = 0; rank < parent.size(); ++rank) {
+    if (choices[rank].color == color) by_key.emplace(choices[rank].key, parent.devices()[rank]);
+  }
+  std::vector<DeviceId> devices;
+  devices.reserve(by_key.size());
+  for (const auto& [key, device] : by_key) devices.push_back(device);
+  return CliqueKey(std::move(devices));
+}
+
+}  // namespace
+
+Collectives::Collectives(CollectivesOptions options) : options_(std::move(options)) {
+  if (options_.store == nullptr) options_.store = MakeInProcessStore();
+}
+
+Collectives::~Collectives() {
+  std::for_each(on_destroy_.rbegin(), on_destroy_.rend(), [](const auto& call) { call(); });
+}
+
+void Collectives::AddOnDestroyCallback(std::function<void()> callback) {
+  const std::lock_guard lock(mutex_);
+  on_destroy_.push_back(std::move(callback));
+}
+
+absl::StatusOr<Buffer> Collectives::Allocate(int64_t bytes) {
+  if (bytes < 0) return InvalidArgument("cannot allocate ", bytes, " bytes");
+  const size_t length = std::max<int64_t>(bytes, 1);
+  void* data = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED)
+    return absl::ErrnoToStatus(errno, absl::StrCat("allocating ", bytes, " bytes"));
+  madvise(data, length, MADV_HUGEPAGE);
+  return Buffer({static_cast<std::byte*>(data), [length](std::byte* p) { munmap(p, length); }},
+                bytes, MemoryKind::kPlain);
+}
+
+absl::StatusOr<CliqueId> Collectives::CreateUniqueCliqueId() {
+  std::string bytes(16, '\0');
+  if (getentropy(bytes.data(), bytes.size()) != 0) return absl::ErrnoToStatus(errno, "getentropy");
+  return CliqueId{std::move(bytes)};
+}
+
+absl::StatusOr<Communicators> Collectives::CreateCommunicators(const CliqueKey& clique,
+                                                               std::span<const RankId> ranks,
+                                                               std::optional<CliqueId> id) {
+  XL_RETURN_IF_ERROR(ValidateRequest(clique, ranks));
+  if (id.has_value()) {
+    return Connect(clique, ranks, absl::BytesToHexString(id->bytes) + clique.ToString());
+  }
+  int request = 0;
+  {
+    const std::lock_guard lock(mutex_);
+    for (RankId rank : ranks) request = std::max(request, requests_made_[{clique, rank}]);
+    for (RankId rank : ranks) requests_made_[{clique, rank}] = request + 1;
+  }
+  return Connect(clique, ranks, absl::StrCat(clique.ToString(), request));
+}
+
+absl::StatusOr<Communicators> Collectives::CreateLocalCommunicators(int num_ranks) {
+  std::vector<RankId> ranks(std::max(num_ranks, 0));
+  for (int rank = 0; rank < num_ranks; ++rank) ranks[rank] = RankId(rank);
+  return CreateCommunicators(CliqueKey::FirstDevices(num_ranks), ranks);
+}
+
+absl::StatusOr<Communicators> Collectives::SplitCommunicators(
+    std::span<const SplitRequest> requests) {
+  for (const SplitRequest& request : requests) {
+    if (request.parent == nullptr || request.parent->clique() != requests[0].parent->clique()) {
+      return InvalidArgument("a split needs communicators of one clique");
+    }
+  }
+  static const Label kLabel("split");
+  std::vector<std::vector<SplitChoice>> choices(requests.size());
+  std::vector<Future> exchanges;
+  std::map<int, std::vector<size_t>> requests_by_color;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    Communicator& parent = *requests[i].parent;
+    choices[i].resize(parent.num_ranks());
+    SplitChoice& own = choices[i][parent.rank().value()] = {requests[i].color, requests[i].key};
+    exchanges.push_back(parent.AllGather({&own, sizeof(own)}, BufferView::Of(choices[i]),
+                                         ElementType::kS32, {.label = &kLabel}));
+    if (own.color >= 0) requests_by_color[own.color].push_back(i);
+  }
+  XL_RETURN_IF_ERROR(AwaitAll(exchanges));
+
+  Communicators children(requests.size());
+  for (const auto& [color, members] : requests_by_color) {
+    const CliqueKey& parent = requests[0].parent->clique();
+    const CliqueKey clique = CliqueOfColor(parent, choices[0], color);
+    std::vector<RankId> ranks;
+    for (size_t i : members) {
+      const DeviceId device = parent.devices()[requests[i].parent->rank().value()];
+      ranks.push_back(clique.RankOf(device).value_or(RankId(-1)));
+    }
+    XL_ASSIGN_OR_RETURN(Communicators made, CreateCommunicators(clique, ranks));
+    for (size_t i = 0; i < members.size(); ++i) children[members[i]] = std::move(made[i]);
+  }
+  return children;
+}
+
+}  // namespace xla_like
