@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "xl_library")
+load("//tools:defs.bzl", "xl_library", "xl_test")
 
 package(default_visibility = ["//:runtime_users"])
 
@@ -8,11 +8,74 @@ xl_library(
     deps = ["//core"],
 )
 
+# From a module to steps on planned memory.
+xl_library(
+    name = "plan",
+    srcs = [
+        "arena_packing.cc",
+        "buffer_assignment.cc",
+        "collective_lowering.cc",
+        "constant_evaluator.cc",
+        "dependencies.cc",
+        "element_order.cc",
+        "entry_signature.cc",
+        "grouping_table.cc",
+        "lowering.cc",
+        "memory_use.cc",
+        "plan_printer.cc",
+        "routine_builder.cc",
+        "view_folding.cc",
+    ],
+    hdrs = [
+        "arena_packing.h",
+        "buffer_assignment.h",
+        "collective_lowering.h",
+        "constant_evaluator.h",
+        "dependencies.h",
+        "element_order.h",
+        "entry_signature.h",
+        "grouping_table.h",
+        "lowering.h",
+        "memory_use.h",
+        "plan.h",
+        "plan_printer.h",
+        "routine_builder.h",
+        "view_folding.h",
+    ],
+    deps = [
+        ":device",
+        "//core",
+        "//hlo",
+    ],
+)
+
+# Runs a plan.
 xl_library(
     name = "runtime",
-    hdrs = [
-        "memory_use.h",
-        "profile.h",
+    srcs = [
+        "buffer_checker.cc",
+        "collective_thunks.cc",
+        "control_thunks.cc",
+        "local_thunks.cc",
+        "pending_set.cc",
+        "rank_context.cc",
+        "rank_executor.cc",
+        "recorder.cc",
+        "routine_executor.cc",
+        "timeline.cc",
     ],
-    deps = [":device"],
+    hdrs = [
+        "buffer_checker.h",
+        "collective_thunks.h",
+        "control_thunks.h",
+        "local_thunks.h",
+        "pending_set.h",
+        "profile.h",
+        "rank_context.h",
+        "rank_executor.h",
+        "recorder.h",
+        "routine_executor.h",
+        "thunk.h",
+    ],
+    deps = [":plan"],
 )

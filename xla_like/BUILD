@@ -5,11 +5,16 @@ package(default_visibility = ["//visibility:public"])
 # Compiles HLO and runs it.
 xl_library(
     name = "client",
+    srcs = [
+        "executable.cc",
+        "loaded_executable.cc",
+    ],
     hdrs = [
         "executable.h",
         "loaded_executable.h",
     ],
     deps = [
+        "//backends/cpu/kernels",
         "//core",
         "//hlo",
         "//hlo/passes",

@@ -18,7 +18,9 @@
 
 namespace xla_like {
 
+namespace runtime {
 struct Plan;
+}  // namespace runtime
 
 struct CompileOptions {
   // By default, what the module says or implies.
@@ -54,7 +56,8 @@ class Executable {
 
   // Of one device.
   const MemoryUse& memory_use() const;
-  // An error, with the amounts, if this host's memory cannot hold that many devices.
+  // An error, with the amounts, if this host's memory cannot hold that many devices, with nothing
+  // donated.
   absl::Status CheckMemoryFits(int num_devices) const;
 
   // The module that runs: optimised, with the device's fusions.
@@ -65,9 +68,9 @@ class Executable {
 
  private:
   friend class LoadedExecutable;
-  explicit Executable(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)) {}
+  explicit Executable(std::shared_ptr<const runtime::Plan> plan) : plan_(std::move(plan)) {}
 
-  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<const runtime::Plan> plan_;
 };
 
 }  // namespace xla_like

@@ -17,7 +17,9 @@
 
 namespace xla_like {
 
+namespace runtime {
 class RankExecutor;
+}  // namespace runtime
 
 struct LoadOptions {
   // This process's devices. Empty: all of them.
@@ -38,7 +40,7 @@ struct DeviceBuffers {
 // aside. Every device of the grid must make the same calls to Execute and Barrier.
 class LoadedDevice {
  public:
-  explicit LoadedDevice(std::unique_ptr<RankExecutor> executor);
+  LoadedDevice(std::unique_ptr<runtime::RankExecutor> executor, size_t num_buffers);
   LoadedDevice(LoadedDevice&&) noexcept;
   ~LoadedDevice();
 
@@ -62,7 +64,8 @@ class LoadedDevice {
   std::string Timeline() const;
 
  private:
-  std::unique_ptr<RankExecutor> executor_;
+  std::unique_ptr<runtime::RankExecutor> executor_;
+  std::vector<BufferView> views_;
 };
 
 class LoadedExecutable {
@@ -80,8 +83,8 @@ class LoadedExecutable {
   // Zeroed buffers for one device, in the memory that collectives move without copies.
   absl::StatusOr<DeviceBuffers> AllocateBuffers() const;
 
-  // Calls `function` for all of devices() at once, on a thread each. A failure aborts the device,
-  // so that no peer waits for it; the first one is returned.
+  // Calls `function` for all of devices() at once, on a thread each. A failure aborts them all,
+  // so that no peer waits; the first one is returned.
   absl::Status ForEachDevice(const std::function<absl::Status(int index, LoadedDevice&)>& function);
 
   // One execution on all of devices(), with a list of arguments and of results for each. The list

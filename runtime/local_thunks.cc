@@ -1,0 +1,103 @@
+#include "xla_like/runtime/local_thunks.h"
+
+#include <cstring>
+#include <utility>
+
+#include "xla_like/runtime/rank_context.h"
+
+namespace xla_like::runtime {
+namespace {
+
+class KernelThunk final : public Thunk {
+ public:
+  KernelThunk(const ThunkSite& site, const Kernel& kernel)
+      : rank_(site.rank),
+        kernel_(kernel),
+        num_operands_(static_cast<int32_t>(site.step.reads.size())),
+        has_scratch_(!site.step.scratch.empty()) {
+    for (const ValueIds* ids : {&site.step.reads, &site.step.writes, &site.step.scratch}) {
+      for (ValueId id : *ids) addresses_.push_back(site.AddressOf(id));
+    }
+    if (rank_.kernel_pointers.size() < addresses_.size()) {
+      rank_.kernel_pointers.resize(addresses_.size());
+    }
+  }
+
+  Future Execute() override {
+    std::byte** const pointers = rank_.kernel_pointers.data();
+    std::byte** end = pointers;
+    for (const Address& address : addresses_) *end++ = address.data();
+    kernel_.Run({pointers, pointers + num_operands_, has_scratch_ ? end[-1] : nullptr,
+                 rank_.workers.get()});
+    return {};
+  }
+
+ private:
+  RankContext& rank_;
+  const Kernel& kernel_;
+  const int32_t num_operands_;
+  const bool has_scratch_;
+  absl::InlinedVector<Address, 4> addresses_;
+};
+
+class CopyThunk final : public Thunk {
+ public:
+  CopyThunk(const ThunkSite& site, const CopyAction& action) {
+    for (const CopyAction::Move& move : action.moves) {
+      moves_.emplace_back(site.ViewOf(move.from), site.ViewOf(move.to));
+    }
+  }
+
+  Future Execute() override {
+    for (const auto& [from, to] : moves_) {
+      const int64_t bytes = from.pattern->bytes();
+      if (from.pattern->contiguous() && to.pattern->contiguous()) {
+        CopyWhole(from.address.data(), to.address.data(), bytes);
+      } else {
+        CopyBytes(from.Bind(), 0, to.Bind(), 0, bytes);
+      }
+    }
+    return {};
+  }
+
+ private:
+  std::vector<std::pair<AddressedView, AddressedView>> moves_;
+};
+
+class IdThunk final : public Thunk {
+ public:
+  IdThunk(Address result, uint32_t id) : result_(result), id_(id) {}
+
+  Future Execute() override {
+    std::memcpy(result_.data(), &id_, sizeof(id_));
+    return {};
+  }
+
+ private:
+  const Address result_;
+  const uint32_t id_;
+};
+
+}  // namespace
+
+std::unique_ptr<Thunk> MakeThunk(const ThunkSite& site, const KernelAction& action) {
+  return std::make_unique<KernelThunk>(site, *action.kernel);
+}
+
+std::unique_ptr<Thunk> MakeThunk(const ThunkSite& site, const CopyAction& action) {
+  return std::make_unique<CopyThunk>(site, action);
+}
+
+std::unique_ptr<Thunk> MakeThunk(const ThunkSite& site, const IdAction& /*action*/) {
+  const DeviceGrid grid = site.rank.plan.grid;
+  const bool replica = site.step.instruction->opcode() == HloOpcode::kReplicaId;
+  return std::make_unique<IdThunk>(
+      site.AddressOf(site.step.writes[0]),
+      replica ? grid.ReplicaOf(site.rank.device) : grid.PartitionOf(site.rank.device));
+}
+
+void CopyWhole(const std::byte* from, std::byte* to, int64_t bytes) {
+  if (from != to && bytes > 0) std::memcpy(to, from, bytes);
+}
+
+}  // namespace xla_like::runtime

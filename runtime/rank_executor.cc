@@ -1,0 +1,124 @@
+#include "xla_like/runtime/rank_executor.h"
+
+#include <utility>
+
+#include "xla_like/core/status.h"
+#include "xla_like/runtime/collective_thunks.h"
+#include "xla_like/runtime/local_thunks.h"
+
+namespace xla_like::runtime {
+namespace {
+
+std::unique_ptr<Thunk> MakeAnyThunk(const ThunkSite& site, const RoutineExecutors& routines) {
+  return std::visit(
+      [&](const auto& action) {
+        if constexpr (requires { MakeThunk(site, action); }) {
+          return MakeThunk(site, action);
+        } else {
+          return MakeThunk(site, action, routines);
+        }
+      },
+      site.step.action);
+}
+
+void Bind(std::span<const BufferView> views, const std::vector<Plan::Array>& arrays,
+          std::vector<Pointer>& pointers) {
+  for (size_t i = 0; i < views.size(); ++i) {
+    pointers[arrays[i].leaf] = {views[i].data(), views[i].kind()};
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Communicators>> ConnectCliques(const Plan& plan,
+                                                          Collectives& collectives,
+                                                          std::span<const DeviceId> devices) {
+  std::vector<Communicators> by_device(devices.size());
+  std::vector<int32_t> positions(plan.grid.size(), kNone);
+  for (int32_t i = 0; i < devices.size(); ++i) {
+    positions[devices[i].value()] = i;
+    by_device[i].resize(plan.cliques.size());
+  }
+  for (size_t index = 0; index < plan.cliques.size(); ++index) {
+    const CliqueKey& clique = plan.cliques[index];
+    std::vector<RankId> ranks;
+    for (int rank = 0; rank < clique.size(); ++rank) {
+      if (positions[clique.devices()[rank].value()] != kNone) ranks.emplace_back(rank);
+    }
+    if (ranks.empty()) continue;
+    XL_ASSIGN_OR_RETURN(Communicators connected, collectives.CreateCommunicators(clique, ranks));
+    for (size_t i = 0; i < ranks.size(); ++i) {
+      const DeviceId device = clique.devices()[ranks[i].value()];
+      by_device[positions[device.value()]][index] = std::move(connected[i]);
+    }
+  }
+  return by_device;
+}
+
+RankExecutor::RankExecutor(std::shared_ptr<const Plan> plan, RankResources resources)
+    : plan_(std::move(plan)),
+      arena_(std::move(resources.arena)),
+      rank_{*plan_, resources.device, std::move(resources.communicators),
+            std::move(resources.workers), std::move(resources.recorder)},
+      checker_(*plan_) {
+  for (const Routine& routine : plan_->routines) {
+    routines_.push_back(std::make_unique<RoutineExecutor>(
+        rank_, routine, [&](const ThunkSite& site) { return MakeAnyThunk(site, routines_); }));
+  }
+  routines_.back()->frame().temporaries = {arena_.data(), arena_.kind()};
+}
+
+absl::Status RankExecutor::Execute(std::span<const BufferView> arguments,
+                                   std::span<const BufferView> results) {
+  if (rank_.aborted.load(std::memory_order_relaxed)) return failure();
+  const Recorder::Span span = rank_.recorder ? rank_.recorder->Begin() : Recorder::Span();
+  const absl::Status status = Run(arguments, results);
+  if (rank_.recorder) rank_.recorder->End(span, Recorder::Activity::kExecution, nullptr);
+  return status.ok() ? status : Fail(status);
+}
+
+absl::Status RankExecutor::Run(std::span<const BufferView> arguments,
+                               std::span<const BufferView> results) {
+  XL_RETURN_IF_ERROR(checker_.Check(arguments, results));
+  RoutineExecutor& entry = *routines_.back();
+  Bind(arguments, plan_->arguments, entry.frame().parameters);
+  Bind(results, plan_->results, entry.frame().results);
+  XL_RETURN_IF_ERROR(entry.Run());
+  // A carried send or recv may never have reached a done.
+  while (!rank_.pending.empty()) XL_RETURN_IF_ERROR(rank_.WaitForOne());
+  for (const std::unique_ptr<Transfer>& transfer : rank_.transfers) transfer->in_use = false;
+  return absl::OkStatus();
+}
+
+absl::Status RankExecutor::Barrier() {
+  if (rank_.aborted.load(std::memory_order_relaxed)) return failure();
+  const absl::Status status = rank_.communicators[0]->Barrier().Await();
+  return status.ok() ? status : Fail(status);
+}
+
+absl::Status RankExecutor::Fail(const absl::Status& error) {
+  Abort(error);
+  while (!rank_.pending.empty()) rank_.pending.WaitForAny();
+  const std::lock_guard lock(mutex_);
+  if (rank_.failed_step != nullptr) failure_ = ErrorAt(*rank_.failed_step->instruction, failure_);
+  return failure_;
+}
+
+void RankExecutor::Abort(const absl::Status& reason) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!failure_.ok()) return;
+    failure_ = reason.ok() ? absl::AbortedError("aborted") : reason;
+    rank_.aborted = true;
+  }
+  for (const std::unique_ptr<Communicator>& communicator : rank_.communicators) {
+    if (communicator != nullptr) communicator->Abort(failure());
+  }
+}
+
+absl::Status RankExecutor::failure() {
+  const std::lock_guard lock(mutex_);
+  return failure_;
+}
+
+}  // namespace xla_like::runtime

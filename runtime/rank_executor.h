@@ -1,0 +1,63 @@
+// Runs a plan on one device.
+
+#ifndef XLA_LIKE_RUNTIME_RANK_EXECUTOR_H_
+#define XLA_LIKE_RUNTIME_RANK_EXECUTOR_H_
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "xla_like/core/collectives.h"
+#include "xla_like/runtime/buffer_checker.h"
+#include "xla_like/runtime/control_thunks.h"
+#include "xla_like/runtime/rank_context.h"
+
+namespace xla_like::runtime {
+
+// Connects every clique of the plan that holds one of `devices`, in the plan's order. The result
+// has a list for each device, by Plan::cliques.
+absl::StatusOr<std::vector<Communicators>> ConnectCliques(const Plan& plan,
+                                                          Collectives& collectives,
+                                                          std::span<const DeviceId> devices);
+
+struct RankResources {
+  DeviceId device;
+  Communicators communicators;
+  Buffer arena;
+  std::shared_ptr<Workers> workers;
+  std::optional<Recorder> recorder;
+};
+
+class RankExecutor {
+ public:
+  RankExecutor(std::shared_ptr<const Plan> plan, RankResources resources);
+
+  DeviceId device() const { return rank_.device; }
+  const std::optional<Recorder>& recorder() const { return rank_.recorder; }
+
+  // Nothing is pending afterwards. After an error, every later call returns it.
+  absl::Status Execute(std::span<const BufferView> arguments, std::span<const BufferView> results);
+  absl::Status Barrier();
+  // Thread-safe.
+  void Abort(const absl::Status& reason);
+
+ private:
+  absl::Status Run(std::span<const BufferView> arguments, std::span<const BufferView> results);
+  absl::Status Fail(const absl::Status& error);
+  absl::Status failure();
+
+  const std::shared_ptr<const Plan> plan_;
+  const Buffer arena_;
+  RankContext rank_;
+  RoutineExecutors routines_;
+  BufferChecker checker_;
+
+  std::mutex mutex_;
+  absl::Status failure_;  // Guarded by `mutex_`.
+};
+
+}  // namespace xla_like::runtime
+
+#endif  // XLA_LIKE_RUNTIME_RANK_EXECUTOR_H_
