@@ -8,6 +8,7 @@ xl_library(
     srcs = [
         "attributes.cc",
         "computation.cc",
+        "copy_body.cc",
         "instruction.cc",
         "literal.cc",
         "located_error.cc",
@@ -17,6 +18,7 @@ xl_library(
     ],
     hdrs = [
         "attributes.h",
+        "copy_body.h",
         "literal.h",
         "module.h",
         "name_uniquer.h",
@@ -69,5 +71,8 @@ xl_library(
 xl_test(
     name = "corpus_test",
     tags = ["corpus"],
-    deps = [":test_support"],
+    deps = [
+        ":test_support",
+        "//hlo/passes",
+    ],
 )

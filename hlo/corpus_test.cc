@@ -7,6 +7,7 @@
 #include <map>
 #include <sstream>
 
+#include "xla_like/hlo/passes/pipeline.h"
 #include "xla_like/hlo/test_support.h"
 
 namespace xla_like {
@@ -53,6 +54,7 @@ TEST(CorpusTest, ValidModulesVerifyAndRoundTrip) {
     const std::string printed = PrintModule(*module);
     XL_ASSERT_OK_AND_ASSIGN(const auto again, ParseModule(printed));
     EXPECT_EQ(PrintModule(*again), printed);
+    XL_EXPECT_OK(RunPasses(*module, {test.grid}, {.verify_each_pass = true}));
   }
 }
 

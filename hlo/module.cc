@@ -2,6 +2,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "xla_like/hlo/copy_body.h"
 #include "xla_like/hlo/name_uniquer.h"
 
 namespace xla_like {
@@ -60,18 +61,8 @@ HloComputation* HloModule::AddComputation(std::string name) {
 
 HloComputation* HloModule::AddClone(const HloComputation& original) {
   HloComputation* clone = AddComputation(original.name());
-  std::vector<HloInstruction*> copies(original.id_limit());
-  for (const HloInstruction* instruction : original.instructions()) {
-    Instructions operands;
-    for (const HloInstruction* operand : instruction->operands()) {
-      operands.push_back(copies[operand->id()]);
-    }
-    HloInstruction* copy = copies[instruction->id()] = clone->AddClone(*instruction, operands);
-    for (const HloInstruction* predecessor : instruction->control_predecessors()) {
-      copy->AddControlPredecessor(copies[predecessor->id()]);
-    }
-  }
-  clone->set_root(copies[original.root()->id()]);
+  for (const HloInstruction* parameter : original.parameters()) clone->AddClone(*parameter, {});
+  clone->set_root(CopyBody(original, clone->parameters(), *clone));
   return clone;
 }
 

@@ -4,6 +4,13 @@ package(default_visibility = ["//:hlo_users"])
 
 xl_library(
     name = "passes",
-    hdrs = ["pipeline.h"],
-    deps = ["//hlo"],
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//hlo",
+        "//hlo/text",
+    ],
 )

@@ -1,0 +1,65 @@
+#include <utility>
+
+#include "xla_like/hlo/passes/passes.h"
+#include "xla_like/hlo/passes/rewriting.h"
+
+namespace xla_like {
+namespace {
+
+using enum HloOpcode;
+
+bool Communicates(const HloInstruction* instruction) {
+  return IsCollective(instruction->opcode()) || IsPointToPoint(instruction->opcode());
+}
+
+// Any other edge changes no result, and the order of communication is kept in any case.
+void KeepOnlyEdgesBetweenCommunication(HloComputation& computation) {
+  for (HloInstruction* instruction : computation.instructions()) {
+    if (!Communicates(instruction)) instruction->DropControlEdges();
+  }
+}
+
+HloInstruction* Zeros(HloBuilder& builder, const Shape& shape) {
+  if (shape.is_array()) return builder.Splat(shape, 0);
+  Instructions elements;
+  for (const Shape& element : shape.elements()) elements.push_back(Zeros(builder, element));
+  return builder.Op(shape.is_token() ? kAfterAll : kTuple, elements);
+}
+
+// The operation itself, and a tuple (operands, result, contexts...) that a loop may still carry.
+void LowerStart(HloInstruction* start) {
+  HloOp op = start->op();
+  op.opcode = op.opcode == kAsyncStart ? kCall : SynchronousOpcode(op.opcode);
+  if (start->opcode() == kAllReduceStart) return start->Reset(std::move(op));
+  const Shape state = std::exchange(op.shape, start->shape().element(1));
+  HloBuilder builder(start);
+  const bool lists_operands = op.opcode == kCall || op.operands.size() > 1;
+  Instructions parts = {lists_operands ? builder.Tuple(op.operands) : op.operands[0]};
+  parts.push_back(start->parent()->Add(std::move(op), start));
+  parts.back()->InheritFrom(*start);
+  for (const Shape& context : state.elements().subspan(2)) parts.push_back(Zeros(builder, context));
+  start->Reset({.opcode = kTuple, .shape = state, .operands = parts});
+}
+
+void Lower(HloInstruction* instruction) {
+  const HloOpcode opcode = instruction->opcode();
+  if (opcode == kAsyncStart || SynchronousOpcode(opcode) != opcode) return LowerStart(instruction);
+  HloBuilder builder(instruction);
+  HloInstruction* state = instruction->operand(0);
+  const bool is_identity = opcode == kAsyncUpdate || opcode == kAllReduceDone;
+  Substitute(instruction, is_identity ? state : ElementOf(builder, state, 1));
+}
+
+}  // namespace
+
+absl::Status LowerAsyncForms(HloModule& module, const PassContext& /*context*/) {
+  for (HloComputation* computation : module.Computations()) {
+    KeepOnlyEdgesBetweenCommunication(*computation);
+    for (HloInstruction* instruction : computation->instructions()) {
+      if (ClassOf(instruction->opcode()) == OpcodeClass::kAsync) Lower(instruction);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace xla_like

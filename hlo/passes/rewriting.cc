@@ -1,0 +1,83 @@
+#include "xla_like/hlo/passes/rewriting.h"
+
+#include <algorithm>
+
+namespace xla_like {
+namespace {
+
+bool HasOwnEffect(const HloInstruction& instruction) {
+  return IsCollective(instruction.opcode()) || IsPointToPoint(instruction.opcode()) ||
+         instruction.custom_call().has_side_effect;
+}
+
+bool IsUnused(const HloInstruction& instruction) {
+  return instruction.uses().empty() && !instruction.is_root() &&
+         instruction.opcode() != HloOpcode::kParameter;
+}
+
+}  // namespace
+
+Effects::Effects(const HloModule& module) {
+  const std::vector<HloComputation*> computations = module.Computations();
+  for (const HloComputation* computation : computations) {
+    for (const HloInstruction* instruction : computation->instructions()) {
+      if (Has(*instruction)) with_effects_.insert(computation);
+    }
+  }
+  for (auto caller = computations.rbegin(); caller != computations.rend(); ++caller) {
+    const bool inherited = IsConditional(**caller);
+    for (const HloInstruction* instruction : (*caller)->instructions()) {
+      if (inherited || instruction->opcode() == HloOpcode::kConditional) {
+        conditional_.insert(instruction->called().begin(), instruction->called().end());
+      }
+    }
+  }
+}
+
+bool Effects::Has(const HloInstruction& instruction) const {
+  return HasOwnEffect(instruction) ||
+         std::ranges::any_of(instruction.called(), [&](const HloComputation* callee) {
+           return with_effects_.contains(callee);
+         });
+}
+
+void RemoveDeadCode(HloComputation& computation, const Effects& effects) {
+  for (HloInstruction* at = computation.last(); at != nullptr; at = at->previous()) {
+    if (IsUnused(*at) && !effects.Has(*at)) computation.Remove(at);
+  }
+}
+
+void RemoveDeadCode(HloModule& module) {
+  const Effects effects(module);
+  for (HloComputation* computation : module.Computations()) RemoveDeadCode(*computation, effects);
+}
+
+void RemoveIfUnused(HloInstruction* instruction) {
+  Instructions pending = {instruction};
+  while (!pending.empty()) {
+    HloInstruction* top = pending.back();
+    pending.pop_back();
+    if (top->is_removed() || !IsUnused(*top) || HasOwnEffect(*top) || !top->called().empty()) {
+      continue;
+    }
+    pending.insert(pending.end(), top->operands().begin(), top->operands().end());
+    top->parent()->Remove(top);
+  }
+}
+
+void Substitute(HloInstruction* old, HloInstruction* replacement) {
+  if (replacement->id() > old->id() &&
+      replacement->name() == HloOpcodeName(replacement->opcode())) {
+    replacement->InheritFrom(*old);
+  }
+  const Instructions operands = old->op().operands;
+  old->parent()->Replace(old, replacement);
+  for (HloInstruction* operand : operands) RemoveIfUnused(operand);
+}
+
+HloInstruction* ElementOf(HloBuilder& builder, HloInstruction* tuple, int64_t index) {
+  return tuple->opcode() == HloOpcode::kTuple ? tuple->operand(index)
+                                              : builder.GetTupleElement(tuple, index);
+}
+
+}  // namespace xla_like

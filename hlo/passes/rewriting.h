@@ -1,0 +1,55 @@
+// What several passes need to know, or to do.
+
+#ifndef XLA_LIKE_HLO_PASSES_REWRITING_H_
+#define XLA_LIKE_HLO_PASSES_REWRITING_H_
+
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "xla_like/hlo/builder.h"
+#include "xla_like/hlo/module.h"
+
+namespace xla_like {
+
+// Which instructions do more than compute their result. Good while no such one is added or removed.
+class Effects {
+ public:
+  explicit Effects(const HloModule& module);
+
+  // Whether it communicates or has a side effect, itself or in a computation that it calls. These
+  // are never dropped, repeated or merged, and keep their order.
+  bool Has(const HloInstruction& instruction) const;
+  // Whether a conditional leads to it. Ranks may then meet in collectives of different branches,
+  // so none of its collectives may be changed.
+  bool IsConditional(const HloComputation& computation) const {
+    return conditional_.contains(&computation);
+  }
+
+ private:
+  absl::flat_hash_set<const HloComputation*> with_effects_;
+  absl::flat_hash_set<const HloComputation*> conditional_;
+};
+
+// Removes what has no use and no effect.
+void RemoveDeadCode(HloComputation& computation, const Effects& effects);
+void RemoveDeadCode(HloModule& module);
+
+// Removes `instruction` if it has no use and calls or communicates nothing, and so on with its
+// operands.
+void RemoveIfUnused(HloInstruction* instruction);
+
+// Replaces `old` with a value that is defined before its users. A `replacement` that is new and has
+// no name of its own takes the old one. Operands that nothing else uses go too.
+void Substitute(HloInstruction* old, HloInstruction* replacement);
+
+// An element of a value of tuple shape, straight from the `tuple` instruction if it is one.
+HloInstruction* ElementOf(HloBuilder& builder, HloInstruction* tuple, int64_t index);
+
+inline bool IsCustomCall(const HloInstruction& instruction, absl::string_view target) {
+  return instruction.opcode() == HloOpcode::kCustomCall &&
+         instruction.custom_call().target == target;
+}
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_HLO_PASSES_REWRITING_H_
