@@ -79,3 +79,9 @@ xl_library(
     ],
     deps = [":plan"],
 )
+
+xl_test(
+    name = "runtime_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [":runtime"],
+)
