@@ -23,3 +23,26 @@ xl_library(
     ],
     deps = ["//core:status"],
 )
+
+xl_library(
+    name = "io",
+    srcs = [
+        "array_comparison.cc",
+        "case_folder.cc",
+        "npy_header.cc",
+        "pending_files.cc",
+        "stacked_array.cc",
+    ],
+    hdrs = [
+        "array_comparison.h",
+        "case_folder.h",
+        "npy_header.h",
+        "pending_files.h",
+        "stacked_array.h",
+    ],
+    deps = [
+        ":file",
+        ":json",
+        "//hlo",
+    ],
+)

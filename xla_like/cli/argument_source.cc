@@ -1,0 +1,61 @@
+#include "xla_like/cli/argument_source.h"
+
+#include <algorithm>
+#include <random>
+
+#include "xla_like/core/status.h"
+#include "xla_like/hlo/literal.h"
+#include "xla_like/io/case_folder.h"
+
+namespace xla_like {
+namespace {
+
+constexpr int64_t kChunkElements = 4096;
+
+ElementType PartType(ElementType type) {
+  if (!IsComplex(type)) return type;
+  return type == ElementType::kC64 ? ElementType::kF32 : ElementType::kF64;
+}
+
+void FillRandomly(const Shape& shape, std::mt19937_64& random, std::byte* to) {
+  const ElementType type = PartType(shape.type());
+  const uint64_t integer_bound = type == ElementType::kPred || BitWidth(type) == 2 ? 2 : 8;
+  const int64_t width = ByteWidth(type);
+  Literal chunk(Shape(type, {kChunkElements}));
+  for (int64_t left = shape.byte_size() / width; left > 0; left -= kChunkElements) {
+    const int64_t count = std::min(left, kChunkElements);
+    for (int64_t i = 0; i < count; ++i) {
+      if (IsFloat(type)) {
+        chunk.SetDouble(i, static_cast<int64_t>(random()) * 0x1p-63);
+      } else {
+        chunk.SetInteger(i, random() % integer_bound);
+      }
+    }
+    to = std::copy_n(chunk.bytes().data(), count * width, to);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<ArgumentSource> ArgumentsFromFolder(const std::string& folder,
+                                                   const Executable& executable) {
+  XL_ASSIGN_OR_RETURN(std::vector<StackedArrayReader> readers,
+                      OpenArrays(folder, kArgumentStem, executable.parameter_shapes(),
+                                 executable.num_devices()));
+  return [readers = std::move(readers)](int argument, int rank, std::byte* to) {
+    return readers[argument].Read(rank, to);
+  };
+}
+
+ArgumentSource RandomArguments(int seed, const Executable& executable) {
+  return [seed, executable](int argument, int rank, std::byte* to) {
+    const Shape& shape = executable.parameter_shapes()[argument];
+    const bool alike = shape.is_scalar() && !IsFloat(PartType(shape.type()));
+    std::seed_seq seeds = {seed, argument, alike ? 0 : rank};
+    std::mt19937_64 random(seeds);
+    FillRandomly(shape, random, to);
+    return absl::OkStatus();
+  };
+}
+
+}  // namespace xla_like

@@ -1,0 +1,118 @@
+#include "xla_like/cli/case_runner.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "xla_like/cli/module_source.h"
+#include "xla_like/cli/rank_execution.h"
+#include "xla_like/core/status.h"
+#include "xla_like/hlo/parser.h"
+#include "xla_like/io/case_folder.h"
+
+namespace xla_like {
+namespace {
+
+// The message of an error that blames the module, or nothing for success. Other errors stay errors.
+absl::StatusOr<std::string> AsRefusal(const absl::Status& status) {
+  if (status.ok() || absl::IsInvalidArgument(status) || absl::IsUnimplemented(status) ||
+      absl::IsFailedPrecondition(status) || absl::IsOutOfRange(status) || absl::IsAborted(status)) {
+    return std::string(status.message());
+  }
+  return status;
+}
+
+class CaseRunner {
+ public:
+  CaseRunner(std::string folder, CaseOptions options)
+      : folder_(std::move(folder)),
+        module_path_(absl::StrCat(absl::StripSuffix(folder_, "/"), "/module.hlo")),
+        options_(std::move(options)) {}
+
+  absl::StatusOr<std::string> Run() {
+    XL_ASSIGN_OR_RETURN(settings_, ReadCaseSettings(folder_));
+    XL_ASSIGN_OR_RETURN(text_, ReadModuleText(module_path_));
+    options_.compile.num_replicas = settings_.replicas;
+    options_.compile.num_partitions = settings_.partitions;
+    options_.launch.fingerprint = absl::StrFormat(
+        "case %016x, --num_repeats %d", std::hash<std::string>()(text_), options_.num_repeats);
+    if (settings_.expects_error) return FindRefusal();
+    XL_ASSIGN_OR_RETURN(const std::string mismatch, FirstFinding(&CaseRunner::FindMismatch));
+    if (!mismatch.empty()) return absl::DataLossError(mismatch);
+    return "";
+  }
+
+ private:
+  using Finder = absl::StatusOr<std::string> (CaseRunner::*)(const RankContext&) const;
+
+  absl::StatusOr<Executable> Compile() const {
+    XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, ParseModule(text_, module_path_));
+    return Executable::Compile(std::move(module), options_.compile);
+  }
+
+  // The text of the lowest rank that has one.
+  absl::StatusOr<std::string> FirstFinding(Finder finder) const {
+    XL_ASSIGN_OR_RETURN(const std::vector<std::string> findings,
+                        Launch(options_.launch, settings_.replicas * settings_.partitions,
+                               std::bind_front(finder, this)));
+    const auto first = std::ranges::find_if_not(findings, &std::string::empty);
+    return first == findings.end() ? "" : *first;
+  }
+
+  absl::StatusOr<std::string> FindRefusal() const {
+    const LaunchOptions alone = {.backend = "threads", .time_limit = options_.launch.time_limit};
+    XL_ASSIGN_OR_RETURN(std::vector<std::string> at_load, Launch(alone, 1, [&](const RankContext&) {
+                          return AsRefusal(Compile().status());
+                        }));
+    if (!at_load[0].empty()) return std::move(at_load[0]);
+    XL_ASSIGN_OR_RETURN(std::string at_run_time, FirstFinding(&CaseRunner::FindRunTimeRefusal));
+    if (at_run_time.empty()) return absl::DataLossError("the module ran, but an error was expected");
+    return at_run_time;
+  }
+
+  absl::StatusOr<std::string> FindRunTimeRefusal(const RankContext& context) const {
+    XL_ASSIGN_OR_RETURN(const Executable executable, Compile());
+    XL_ASSIGN_OR_RETURN(const ArgumentSource arguments,
+                        ArraysFrom(folder_, kArgumentStem, 0).empty()
+                            ? RandomArguments(0, executable)
+                            : ArgumentsFromFolder(folder_, executable));
+    return AsRefusal(RankExecution::Run(executable, context, arguments, 1).status());
+  }
+
+  absl::StatusOr<std::string> FindMismatch(const RankContext& context) const {
+    XL_ASSIGN_OR_RETURN(const Executable executable, Compile());
+    XL_RETURN_IF_ERROR(
+        executable.CheckMemoryFits(options_.launch.LocalRanks(context.num_ranks).count));
+    const std::vector<Shape>& shapes = executable.result_shapes();
+    XL_ASSIGN_OR_RETURN(const ArgumentSource arguments, ArgumentsFromFolder(folder_, executable));
+    XL_ASSIGN_OR_RETURN(const std::vector<StackedArrayReader> expected,
+                        OpenArrays(folder_, kResultStem, shapes, context.num_ranks));
+    XL_ASSIGN_OR_RETURN(const RankExecution execution,
+                        RankExecution::Run(executable, context, arguments, options_.num_repeats));
+    std::string findings;
+    for (int i = 0; i < std::ssize(shapes); ++i) {
+      std::vector<std::byte> want(shapes[i].byte_size());
+      XL_RETURN_IF_ERROR(expected[i].Read(context.rank, want.data()));
+      if (const auto mismatch =
+              DescribeMismatch(shapes[i], execution.result(i), want.data(), settings_.tolerance)) {
+        absl::StrAppend(&findings, findings.empty() ? "" : "\n", "out", i, " ", shapes[i].ToString(),
+                        " on rank ", context.rank, " ", *mismatch);
+      }
+    }
+    return findings;
+  }
+
+  std::string folder_;
+  std::string module_path_;
+  CaseOptions options_;
+  CaseSettings settings_;
+  std::string text_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::string> RunCase(const std::string& folder, const CaseOptions& options) {
+  return CaseRunner(folder, options).Run();
+}
+
+}  // namespace xla_like

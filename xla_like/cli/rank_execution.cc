@@ -1,0 +1,71 @@
+#include "xla_like/cli/rank_execution.h"
+
+#include <chrono>
+#include <numeric>
+
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+// A donated argument is also its result's buffer.
+absl::StatusOr<DeviceBuffers> AllocateWithDonation(const Executable& executable,
+                                                   Collectives& collectives) {
+  DeviceBuffers buffers;
+  for (const Shape& shape : executable.parameter_shapes()) {
+    XL_ASSIGN_OR_RETURN(buffers.arguments.emplace_back(), collectives.Allocate(shape.byte_size()));
+  }
+  for (const Shape& shape : executable.result_shapes()) {
+    const std::optional<int> donor = executable.DonatableArgument(buffers.results.size());
+    XL_ASSIGN_OR_RETURN(buffers.results.emplace_back(),
+                        donor ? buffers.arguments[*donor] : collectives.Allocate(shape.byte_size()));
+  }
+  return buffers;
+}
+
+std::vector<int> DonatedArguments(const Executable& executable) {
+  std::vector<int> donated;
+  for (int result = 0; result < std::ssize(executable.result_shapes()); ++result) {
+    if (const auto donor = executable.DonatableArgument(result)) donated.push_back(*donor);
+  }
+  return donated;
+}
+
+}  // namespace
+
+absl::StatusOr<RankExecution> RankExecution::Run(const Executable& executable,
+                                                 const RankContext& context,
+                                                 const ArgumentSource& arguments, int num_repeats,
+                                                 LoadOptions options) {
+  options.devices = {DeviceId(context.rank)};
+  options.threads_per_device = context.num_threads;
+  XL_ASSIGN_OR_RETURN(LoadedExecutable loaded,
+                      LoadedExecutable::Load(executable, *context.collectives, options));
+  RankExecution execution(std::move(loaded));
+  if (absl::Status status = execution.Repeat(context, arguments, num_repeats); !status.ok()) {
+    execution.device().Abort(status);
+    return status;
+  }
+  return execution;
+}
+
+absl::Status RankExecution::Repeat(const RankContext& context, const ArgumentSource& arguments,
+                                   int num_repeats) {
+  XL_ASSIGN_OR_RETURN(buffers_, AllocateWithDonation(loaded_.executable(), *context.collectives));
+  std::vector<int> unfilled(buffers_.arguments.size());
+  std::iota(unfilled.begin(), unfilled.end(), 0);
+  const std::vector<int> donated = DonatedArguments(loaded_.executable());
+  for (int repeat = 0; repeat < num_repeats; ++repeat, unfilled = donated) {
+    for (int index : unfilled) {
+      XL_RETURN_IF_ERROR(arguments(index, context.rank, buffers_.arguments[index].data()));
+    }
+    XL_RETURN_IF_ERROR(device().Barrier());
+    const auto start = std::chrono::steady_clock::now();
+    XL_RETURN_IF_ERROR(device().Execute(buffers_));
+    const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+    microseconds_.push_back(time.count());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace xla_like

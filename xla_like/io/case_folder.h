@@ -1,0 +1,48 @@
+// Folders of arg<I>.npy and out<J>.npy; with module.hlo and case.json, a test case.
+
+#ifndef XLA_LIKE_IO_CASE_FOLDER_H_
+#define XLA_LIKE_IO_CASE_FOLDER_H_
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "xla_like/io/array_comparison.h"
+#include "xla_like/io/stacked_array.h"
+
+namespace xla_like {
+
+inline constexpr absl::string_view kArgumentStem = "arg";
+inline constexpr absl::string_view kResultStem = "out";
+
+// "FOLDER/arg3.npy".
+std::string ArrayPath(const std::string& folder, absl::string_view stem, int index);
+
+// The paths of the folder's arrays from number `first` on, sorted.
+std::vector<std::string> ArraysFrom(const std::string& folder, absl::string_view stem, int first);
+
+// The folder must have an array for each of `shapes`, and no more.
+absl::StatusOr<std::vector<StackedArrayReader>> OpenArrays(const std::string& folder,
+                                                           absl::string_view stem,
+                                                           std::span<const Shape> shapes,
+                                                           int num_ranks);
+
+// The contents of case.json.
+struct CaseSettings {
+  int replicas = 1;
+  int partitions = 1;
+  Tolerance tolerance;
+  std::string about;
+  bool expects_error = false;
+};
+
+absl::StatusOr<CaseSettings> ReadCaseSettings(const std::string& folder);
+
+// The folders at or under `root` that have a case.json or a module.hlo, sorted.
+absl::StatusOr<std::vector<std::string>> FindCases(const std::string& root);
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_IO_CASE_FOLDER_H_

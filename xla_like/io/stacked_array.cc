@@ -1,0 +1,114 @@
+#include "xla_like/io/stacked_array.h"
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <vector>
+
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+constexpr int64_t kChunkBytes = 1 << 20;
+
+Shape Stacked(const Shape& shape, int count) {
+  Dims dims = shape.dims();
+  dims.insert(dims.begin(), count);
+  return {shape.type(), dims};
+}
+
+void SwapByteOrder(ElementType type, std::span<std::byte> data) {
+  const int64_t width = ByteWidth(type) / (IsComplex(type) ? 2 : 1);
+  for (auto number = data.begin(); number != data.end(); number += width) {
+    std::reverse(number, number + width);
+  }
+}
+
+// ml_dtypes keeps a value of under 8 bits in the low bits of a byte, with no sign extension.
+void KeepLowBits(ElementType type, bool extend_sign, std::span<std::byte> data) {
+  const int spare = 8 - BitWidth(type);
+  for (std::byte& byte : data) {
+    byte = extend_sign ? std::byte(static_cast<int8_t>(byte << spare) >> spare)
+                       : byte << spare >> spare;
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<StackedArrayReader> StackedArrayReader::Open(const std::string& path,
+                                                            const Shape& shape, int num_ranks) {
+  XL_ASSIGN_OR_RETURN(const File file, File::OpenToRead(path));
+  XL_ASSIGN_OR_RETURN(const NpyHeader header, ReadNpyHeader(file));
+  const Shape stacked = Stacked(shape, num_ranks);
+  if (!header.Holds(shape.type()) ||
+      (header.dims != stacked.dims() && header.dims != shape.dims())) {
+    return InvalidArgument(path, " holds ", header.ShapeText(), ", but the module needs ",
+                           stacked.ToString(), ": ", shape.ToString(), " for each of ", num_ranks,
+                           num_ranks == 1 ? " rank" : " ranks");
+  }
+  StackedArrayReader reader(path, shape, header);
+  XL_ASSIGN_OR_RETURN(const int64_t file_bytes, file.Size());
+  if ((file_bytes - header.data_offset) / reader.num_stacked() < shape.byte_size()) {
+    return InvalidArgument(path, " is cut short: it has ", file_bytes - header.data_offset,
+                           " bytes of data, too few for ", header.ShapeText());
+  }
+  return reader;
+}
+
+absl::Status StackedArrayReader::Read(int rank, std::byte* to) const {
+  XL_ASSIGN_OR_RETURN(const File file, File::OpenToRead(path_));
+  const int index = num_stacked() == 1 ? 0 : rank;
+  const std::span<std::byte> data(to, shape_.byte_size());
+  XL_RETURN_IF_ERROR(header_.fortran_order
+                         ? ReadColumnMajor(file, index, to)
+                         : file.ReadAt(header_.data_offset + index * data.size(), data.size(), to));
+  const ElementType type = shape_.type();
+  if (header_.big_endian()) SwapByteOrder(type, data);
+  if (BitWidth(type) < 8) KeepLowBits(type, IsSigned(type), data);
+  if (type == ElementType::kPred) {
+    for (std::byte& byte : data) byte = std::byte(byte != std::byte{0});
+  }
+  return absl::OkStatus();
+}
+
+// The file's fastest dimension is the rank, so it is a sequence of records with one element of each.
+absl::Status StackedArrayReader::ReadColumnMajor(const File& file, int index, std::byte* to) const {
+  const int64_t width = ByteWidth(shape_.type());
+  const int64_t record_bytes = width * num_stacked();
+  const int64_t chunk_records = kChunkBytes / record_bytes + 1;
+  const Dims strides = RowMajorStrides(shape_.dims());
+  std::vector<std::byte> chunk(chunk_records * record_bytes);
+  Dims position(shape_.rank(), 0);
+  int64_t target = 0;
+  for (int64_t first = 0; first < shape_.element_count(); first += chunk_records) {
+    const int64_t records = std::min(chunk_records, shape_.element_count() - first);
+    XL_RETURN_IF_ERROR(file.ReadAt(header_.data_offset + first * record_bytes,
+                                   records * record_bytes, chunk.data()));
+    for (int64_t record = 0; record < records; ++record) {
+      std::memcpy(to + target * width, &chunk[record * record_bytes + index * width], width);
+      for (int d = 0; d < shape_.rank(); ++d) {
+        target += strides[d];
+        if (++position[d] < shape_.dim(d)) break;
+        target -= std::exchange(position[d], 0) * strides[d];
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteStackedArray(const File& file, const Shape& shape, int index, int count,
+                               const std::byte* from) {
+  const std::string header = FormatNpyHeader(Stacked(shape, count));
+  if (index == 0) XL_RETURN_IF_ERROR(file.WriteAt(0, header.size(), header.data()));
+  const int64_t bytes = shape.byte_size();
+  std::vector<std::byte> masked;
+  if (BitWidth(shape.type()) < 8) {
+    masked.assign(from, from + bytes);
+    KeepLowBits(shape.type(), /*extend_sign=*/false, masked);
+    from = masked.data();
+  }
+  return file.WriteAt(header.size() + index * bytes, bytes, from);
+}
+
+}  // namespace xla_like
