@@ -39,7 +39,41 @@ xl_library(
 )
 
 xl_library(
+    name = "module_commands",
+    srcs = [
+        "argument_source.cc",
+        "case_runner.cc",
+        "check_command.cc",
+        "dump_command.cc",
+        "module_source.cc",
+        "rank_execution.cc",
+        "run_command.cc",
+        "run_report.cc",
+        "test_command.cc",
+    ],
+    hdrs = [
+        "argument_source.h",
+        "case_runner.h",
+        "check_command.h",
+        "dump_command.h",
+        "module_source.h",
+        "rank_execution.h",
+        "run_command.h",
+        "run_report.h",
+        "test_command.h",
+    ],
+    deps = [
+        ":command",
+        "//xla_like:client",
+        "//xla_like/io",
+    ],
+)
+
+xl_library(
     name = "main",
     srcs = ["main.cc"],
-    deps = [":command"],
+    deps = [
+        ":command",
+        ":module_commands",
+    ],
 )

@@ -39,9 +39,9 @@ void FillRandomly(const Shape& shape, std::mt19937_64& random, std::byte* to) {
 
 absl::StatusOr<ArgumentSource> ArgumentsFromFolder(const std::string& folder,
                                                    const Executable& executable) {
-  XL_ASSIGN_OR_RETURN(std::vector<StackedArrayReader> readers,
-                      OpenArrays(folder, kArgumentStem, executable.parameter_shapes(),
-                                 executable.num_devices()));
+  XL_ASSIGN_OR_RETURN(
+      std::vector<StackedArrayReader> readers,
+      OpenArrays(folder, kArgumentStem, executable.parameter_shapes(), executable.num_devices()));
   return [readers = std::move(readers)](int argument, int rank, std::byte* to) {
     return readers[argument].Read(rank, to);
   };

@@ -66,7 +66,8 @@ class CaseRunner {
                         }));
     if (!at_load[0].empty()) return std::move(at_load[0]);
     XL_ASSIGN_OR_RETURN(std::string at_run_time, FirstFinding(&CaseRunner::FindRunTimeRefusal));
-    if (at_run_time.empty()) return absl::DataLossError("the module ran, but an error was expected");
+    if (at_run_time.empty())
+      return absl::DataLossError("the module ran, but an error was expected");
     return at_run_time;
   }
 
@@ -95,8 +96,8 @@ class CaseRunner {
       XL_RETURN_IF_ERROR(expected[i].Read(context.rank, want.data()));
       if (const auto mismatch =
               DescribeMismatch(shapes[i], execution.result(i), want.data(), settings_.tolerance)) {
-        absl::StrAppend(&findings, findings.empty() ? "" : "\n", "out", i, " ", shapes[i].ToString(),
-                        " on rank ", context.rank, " ", *mismatch);
+        absl::StrAppend(&findings, findings.empty() ? "" : "\n", "out", i, " ",
+                        shapes[i].ToString(), " on rank ", context.rank, " ", *mismatch);
       }
     }
     return findings;

@@ -48,7 +48,8 @@ class ChildProcesses {
   ChildProcesses& operator=(const ChildProcesses&) = delete;
   ~ChildProcesses();
 
-  // Forks a child that runs `body` and then sleeps, so that its peers can still reach what it holds.
+  // Forks a child that runs `body` and then sleeps, so that its peers can still reach what it
+  // holds.
   absl::Status Start(const std::function<void(Reporter&)>& body);
 
   // Fails with DeadlineExceeded, or with Cancelled once the parent has been told to stop.

@@ -102,7 +102,8 @@ class Cli11Flags : public Flags {
   void AddDuration(const std::string& name, absl::Duration& value, const std::string& help) {
     const auto parse = [&value, name](const std::string& text) {
       if (absl::ParseDuration(text, &value) && value > absl::ZeroDuration()) return;
-      throw CLI::ValidationError(name, "expected a time such as 500ms, 30s or 5m, found '" + text + "'");
+      throw CLI::ValidationError(name,
+                                 "expected a time such as 500ms, 30s or 5m, found '" + text + "'");
     };
     app_.add_option_function<std::string>(name, parse, help)
         ->type_name("TIME")

@@ -94,9 +94,9 @@ absl::StatusOr<std::vector<std::string>> Supervise(ChildProcesses& children,
     absl::StatusOr<ChildProcesses::Event> event = children.NextEvent(deadline);
     if (absl::IsDeadlineExceeded(event.status())) {
       if (outcomes.failed()) break;
-      return absl::DeadlineExceededError(
-          absl::StrCat("still running after ", absl::FormatDuration(time_limit), ": rank ",
-                       absl::StrJoin(outcomes.SilentRanks(), ", ")));
+      return absl::DeadlineExceededError(absl::StrCat("still running after ",
+                                                      absl::FormatDuration(time_limit), ": rank ",
+                                                      absl::StrJoin(outcomes.SilentRanks(), ", ")));
     }
     XL_RETURN_IF_ERROR(event.status());
     const TaskPlan& task = tasks[event->child];
@@ -129,11 +129,10 @@ absl::StatusOr<std::vector<TaskPlan>> PlanTasks(const LaunchOptions& options, Ta
     if (!IsLoopback(options.address)) whole.cpu_sharers = whole.ranks;
     whole.job = {.address = options.address,
                  .num_tasks = options.num_nodes,
-                 .fingerprint = absl::StrCat(options.fingerprint, ", ", num_ranks,
-                                             " ranks, --backend ", options.BackendName(),
-                                             options.algorithm.empty() ? "" : " --algorithm ",
-                                             options.algorithm,
-                                             options.reproducible ? " --reproducible" : ""),
+                 .fingerprint = absl::StrCat(
+                     options.fingerprint, ", ", num_ranks, " ranks, --backend ",
+                     options.BackendName(), options.algorithm.empty() ? "" : " --algorithm ",
+                     options.algorithm, options.reproducible ? " --reproducible" : ""),
                  .timeout = options.timeout};
     return std::vector{whole};
   }

@@ -53,7 +53,7 @@ struct LaunchOptions {
 struct RankContext {
   int rank;
   int num_ranks;
-  int num_threads;  // The rank's share of the cores, at least 1.
+  int num_threads;                           // The rank's share of the cores, at least 1.
   std::shared_ptr<Collectives> collectives;  // Shared by the ranks of one process.
 
   // This rank's communicator over all ranks. Every rank must ask.

@@ -3,7 +3,11 @@
 #include <memory>
 #include <vector>
 
+#include "xla_like/cli/check_command.h"
 #include "xla_like/cli/command.h"
+#include "xla_like/cli/dump_command.h"
+#include "xla_like/cli/run_command.h"
+#include "xla_like/cli/test_command.h"
 
 namespace {
 
@@ -20,5 +24,9 @@ void RaiseDescriptorLimit() {
 int main(int argc, char** argv) {
   RaiseDescriptorLimit();
   std::vector<std::unique_ptr<xla_like::Command>> commands;
+  commands.push_back(xla_like::MakeRunCommand());
+  commands.push_back(xla_like::MakeTestCommand());
+  commands.push_back(xla_like::MakeCheckCommand());
+  commands.push_back(xla_like::MakeDumpCommand());
   return xla_like::RunCommandLine(commands, argc, argv);
 }

@@ -93,9 +93,9 @@ std::string DescribeGrid(const Executable& executable) {
 std::string DescribeMemory(const Executable& executable) {
   const MemoryUse& use = executable.memory_use();
   return absl::StrCat("Planned peak memory: ", BytesText(PeakBytes(use)), " a rank (arguments ",
-                      BytesText(use.arguments), ", results ", BytesText(use.results - use.donatable),
-                      ", temporaries ", BytesText(use.temporaries), ", constants ",
-                      BytesText(use.constants), ")");
+                      BytesText(use.arguments), ", results ",
+                      BytesText(use.results - use.donatable), ", temporaries ",
+                      BytesText(use.temporaries), ", constants ", BytesText(use.constants), ")");
 }
 
 Json::Members ExecutableAsJson(const Executable& executable) {

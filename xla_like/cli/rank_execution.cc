@@ -17,8 +17,9 @@ absl::StatusOr<DeviceBuffers> AllocateWithDonation(const Executable& executable,
   }
   for (const Shape& shape : executable.result_shapes()) {
     const std::optional<int> donor = executable.DonatableArgument(buffers.results.size());
-    XL_ASSIGN_OR_RETURN(buffers.results.emplace_back(),
-                        donor ? buffers.arguments[*donor] : collectives.Allocate(shape.byte_size()));
+    XL_ASSIGN_OR_RETURN(
+        buffers.results.emplace_back(),
+        donor ? buffers.arguments[*donor] : collectives.Allocate(shape.byte_size()));
   }
   return buffers;
 }

@@ -56,8 +56,9 @@ class RunCommand : public Command {
                                         : ArgumentsFromFolder(inputs_, executable));
     XL_RETURN_IF_ERROR(CreateFiles(executable.result_shapes().size()));
     if (launch_.joins_job()) {
-      launch_.fingerprint = absl::StrFormat("module %016x, --num_repeats %d",
-                                            Fingerprint(*executable.module().entry()), num_repeats_);
+      launch_.fingerprint =
+          absl::StrFormat("module %016x, --num_repeats %d",
+                          Fingerprint(*executable.module().entry()), num_repeats_);
     }
     XL_ASSIGN_OR_RETURN(const std::vector<std::string> packed,
                         Launch(launch_, executable.num_devices(), [&](const RankContext& context) {

@@ -112,7 +112,8 @@ InstructionProfile::InstructionProfile(std::span<const RankReport> reports)
   std::map<std::pair<std::string, std::string>, size_t> positions;
   for (const RankReport& report : reports) {
     for (const InstructionTime& time : report.instruction_times) {
-      const auto [position, added] = positions.try_emplace({time.name, time.opcode}, totals_.size());
+      const auto [position, added] =
+          positions.try_emplace({time.name, time.opcode}, totals_.size());
       if (added) totals_.push_back({time.name, time.opcode});
       totals_[position->second].calls += time.calls;
       totals_[position->second].nanoseconds += time.nanoseconds;

@@ -89,7 +89,8 @@ absl::StatusOr<std::vector<StackedArrayReader>> OpenArrays(const std::string& fo
   std::vector<StackedArrayReader> readers;
   for (const Shape& shape : shapes) {
     const std::string path = ArrayPath(folder, stem, readers.size());
-    XL_ASSIGN_OR_RETURN(StackedArrayReader reader, StackedArrayReader::Open(path, shape, num_ranks));
+    XL_ASSIGN_OR_RETURN(StackedArrayReader reader,
+                        StackedArrayReader::Open(path, shape, num_ranks));
     readers.push_back(std::move(reader));
   }
   const std::vector<std::string> extra = ArraysFrom(folder, stem, shapes.size());
@@ -113,7 +114,8 @@ absl::StatusOr<std::vector<std::string>> FindCases(const std::string& root) {
   std::set<std::string> folders;
   std::error_code error;
   for (fs::recursive_directory_iterator
-           entry(root, fs::directory_options::follow_directory_symlink, error), end;
+           entry(root, fs::directory_options::follow_directory_symlink, error),
+       end;
        !error && entry != end; entry.increment(error)) {
     const fs::path& path = entry->path();
     if (path.filename() == "case.json" || path.filename() == "module.hlo") {

@@ -141,10 +141,10 @@ absl::StatusOr<NpyHeader> ReadNpyHeader(const File& file) {
 
 std::string FormatNpyHeader(const Shape& shape) {
   const bool has_order = ByteWidth(shape.type()) > 1 || IsFromMlDtypes(shape.type());
-  std::string text = absl::StrCat("{'descr': '", has_order ? "<" : "|", TypeCode(shape.type()),
-                                  "', 'fortran_order': False, 'shape': (",
-                                  absl::StrJoin(shape.dims(), ", "), shape.rank() == 1 ? "," : "",
-                                  "), }");
+  std::string text =
+      absl::StrCat("{'descr': '", has_order ? "<" : "|", TypeCode(shape.type()),
+                   "', 'fortran_order': False, 'shape': (", absl::StrJoin(shape.dims(), ", "),
+                   shape.rank() == 1 ? "," : "", "), }");
   const size_t unpadded = kMagic.size() + 4 + text.size() + 1;
   text.append(kDataAlignment - unpadded % kDataAlignment, ' ') += '\n';
   const char version_and_length[] = {1, 0, static_cast<char>(text.size()),

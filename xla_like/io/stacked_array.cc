@@ -72,7 +72,8 @@ absl::Status StackedArrayReader::Read(int rank, std::byte* to) const {
   return absl::OkStatus();
 }
 
-// The file's fastest dimension is the rank, so it is a sequence of records with one element of each.
+// The file's fastest dimension is the rank, so it is a sequence of records with one element of
+// each.
 absl::Status StackedArrayReader::ReadColumnMajor(const File& file, int index, std::byte* to) const {
   const int64_t width = ByteWidth(shape_.type());
   const int64_t record_bytes = width * num_stacked();
