@@ -18,3 +18,21 @@ xl_library(
     ],
     deps = ["//core"],
 )
+
+xl_library(
+    name = "reduce_kernels",
+    srcs = [
+        "block_mover.cc",
+        "fold_kernels.cc",
+        "reduce_kernels.cc",
+    ],
+    hdrs = [
+        "block_mover.h",
+        "fold_kernels.h",
+        "reduce_kernels.h",
+    ],
+    deps = [
+        "//backends/cpu/simd",
+        "//core",
+    ],
+)

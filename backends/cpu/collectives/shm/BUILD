@@ -1,0 +1,49 @@
+load("//tools:defs.bzl", "xl_library", "xl_test")
+
+package(default_visibility = ["//:backend_users"])
+
+# Linking this in registers the backends "threads" and "shm".
+xl_library(
+    name = "shm",
+    srcs = [
+        "collective_lane.cc",
+        "control_block.cc",
+        "direct_collective.cc",
+        "local_socket.cc",
+        "lockstep.cc",
+        "member.cc",
+        "os_handles.cc",
+        "pair_lane.cc",
+        "peer_process.cc",
+        "ragged_exchange.cc",
+        "rendezvous.cc",
+        "shared_heap.cc",
+        "shm_collectives.cc",
+        "shm_transport.cc",
+        "staged_collective.cc",
+        "tuning.cc",
+    ],
+    hdrs = [
+        "collective_lane.h",
+        "control_block.h",
+        "direct_collective.h",
+        "local_socket.h",
+        "lockstep.h",
+        "member.h",
+        "os_handles.h",
+        "pair_lane.h",
+        "peer_process.h",
+        "ragged_exchange.h",
+        "rendezvous.h",
+        "shared_heap.h",
+        "shm_transport.h",
+        "staged_collective.h",
+        "tuning.h",
+    ],
+    deps = [
+        "//backends/cpu/collectives:cpu_communicator",
+        "//backends/cpu/collectives:reduce_kernels",
+        "//core",
+    ],
+    alwayslink = True,
+)

@@ -1,0 +1,62 @@
+// Collectives in which ranks work in one another's buffers, with no copy in between.
+//
+// The first step announces the buffers. Each rank then does its share, and a closing step tells
+// everyone that all shares are done.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_DIRECT_COLLECTIVE_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_DIRECT_COLLECTIVE_H_
+
+#include <vector>
+
+#include "xla_like/backends/cpu/collectives/shm/lockstep.h"
+
+namespace xla_like {
+
+class DirectCollective {
+ public:
+  DirectCollective(Member& member, Lockstep& lockstep);
+
+  // Posts the first step.
+  void Announce(const Operation& operation, int64_t unit_bytes);
+  // Call when that step is complete. All ranks give the same answer.
+  bool IsPossible() const;
+  // Does some of this rank's share. After the last of it, posts the closing step and returns
+  // kFinished.
+  Progress Work();
+
+  // The buffer that peers were invited to write to, if any.
+  const BufferView* exposed_result() const { return exposed_result_; }
+
+ private:
+  enum Flags : uint16_t {
+    kReadable = 1,
+    kWritable = 2,
+    kStrided = 4,  // The payload is a Reference for each buffer, and not just their locations.
+    kListed = 8,   // The payload is a Reference for each rank.
+  };
+
+  bool AnnounceList();
+  // Lists what the job reads and writes. False means failure.
+  bool PlanJob();
+  bool AddSource(int owner, int64_t position);
+  bool AddDestination(int owner, int64_t position);
+  int num_jobs() const;
+  bool pushes() const;
+
+  Member& member_;
+  Lockstep& lockstep_;
+  std::vector<BufferView> inputs_, outputs_;  // By rank.
+  std::vector<Block> sources_, destinations_;
+
+  const Operation* operation_ = nullptr;
+  const BufferView* exposed_result_ = nullptr;
+  int64_t unit_bytes_ = 0;
+  // A job folds the bytes from `offset_` to `end_` of the sources into the destinations.
+  int jobs_planned_ = 0;
+  int64_t offset_ = 0;
+  int64_t end_ = 0;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_DIRECT_COLLECTIVE_H_

@@ -1,0 +1,244 @@
+#include "xla_like/backends/cpu/collectives/shm/rendezvous.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <bitset>
+#include <cerrno>
+#include <cstring>
+
+#include "absl/random/random.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+#include "xla_like/backends/cpu/collectives/shm/local_socket.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+using RankSet = std::bitset<kMaxRanksOnHost>;
+
+// A process and the ranks that it asked for. Sent with the descriptors of its heap and pid.
+struct Introduction {
+  uint64_t secret;  // From the store: a socket's name may be reused by another job.
+  uint64_t algorithm;
+  RankSet ranks;
+  cpu_set_t cores;
+};
+
+template <typename T>
+absl::string_view BytesOf(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof(value)};
+}
+
+// A message without descriptors is the text of the leader's error.
+template <typename T>
+absl::StatusOr<T> Decode(const LocalSocket::Message& message, size_t num_descriptors) {
+  if (message.descriptors.empty()) return absl::UnavailableError(message.bytes);
+  if (message.bytes.size() != sizeof(T) || message.descriptors.size() != num_descriptors) {
+    return absl::FailedPreconditionError("a peer runs another version of xla_like");
+  }
+  T value;
+  std::memcpy(static_cast<void*>(&value), message.bytes.data(), sizeof(T));
+  return value;
+}
+
+cpu_set_t AllowedCores() {
+  cpu_set_t cores;
+  // The call fails only on a machine with more cores than a set holds.
+  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) std::memset(&cores, 0xff, sizeof(cores));
+  return cores;
+}
+
+// One caller's part in connecting one clique.
+class Meeting {
+ public:
+  Meeting(Rendezvous& rendezvous, const CliqueKey& clique, const std::string& id,
+          const CollectivesOptions& options)
+      : rendezvous_(rendezvous),
+        clique_(clique),
+        key_("shm/" + id),
+        options_(options),
+        deadline_(absl::Now() + options.timeout),
+        processes_(clique.size()) {}
+
+  absl::StatusOr<ControlBlock> Lead(Introduction own, const std::shared_ptr<PeerProcess>& self) {
+    own.secret = absl::Uniform<uint64_t>(absl::BitGen());
+    XL_RETURN_IF_ERROR(Record(own, self));
+    absl::StatusOr<ControlBlock> control = GatherAndWelcome(own.secret);
+    if (control.ok()) return control;
+    for (const LocalSocket& guest : guests_) {
+      guest.Send(control.status().message(), {}, absl::InfinitePast()).IgnoreError();
+    }
+    return control;
+  }
+
+  absl::StatusOr<ControlBlock> Follow(Introduction own, const PeerProcess& self) {
+    const std::string leader = clique_.DescribeRank(0);
+    const absl::StatusOr<std::string> invitation = options_.store->Get(key_, options_.timeout);
+    XL_RETURN_IF_ERROR(WithContext(invitation.status(), "waiting for ", leader));
+    const std::pair<std::string, std::string> parts = absl::StrSplit(*invitation, ' ');
+    if (!absl::SimpleAtoi(parts.second, &own.secret)) {
+      return InvalidArgument("the store holds no address under ", key_);
+    }
+    const absl::StatusOr<LocalSocket> socket = LocalSocket::Connect(parts.first);
+    XL_RETURN_IF_ERROR(WithContext(socket.status(), leader, " has ended or is on another host"));
+    XL_RETURN_IF_ERROR(WithContext(Introduce(*socket, own, self), "greeting ", leader));
+
+    // A little longer than the leader waits, to hear from it who is missing.
+    deadline_ = absl::Now() + options_.timeout + absl::Seconds(1);
+    absl::StatusOr<LocalSocket::Message> welcome = socket->Receive(deadline_);
+    XL_RETURN_IF_ERROR(WithContext(welcome.status(), "waiting for ", leader));
+    XL_ASSIGN_OR_RETURN(const Tuning tuning, Decode<Tuning>(*welcome, 1));
+    while (present_.count() < clique_.size()) {
+      XL_RETURN_IF_ERROR(WithContext(Meet(*socket, own.secret), "hearing from ", leader));
+    }
+    return ControlBlock::Map(std::move(welcome->descriptors[0]), clique_.size(), tuning);
+  }
+
+  std::vector<std::shared_ptr<PeerProcess>> TakeProcesses() { return std::move(processes_); }
+
+ private:
+  struct Attendee {
+    Introduction introduction;
+    std::shared_ptr<PeerProcess> process;
+  };
+
+  absl::Status Introduce(const LocalSocket& socket, const Introduction& introduction,
+                         const PeerProcess& process) const {
+    const int descriptors[] = {process.heap().get(), process.pidfd().get()};
+    return socket.Send(BytesOf(introduction), descriptors, deadline_);
+  }
+
+  absl::Status Meet(const LocalSocket& socket, uint64_t secret) {
+    XL_ASSIGN_OR_RETURN(LocalSocket::Message message, socket.Receive(deadline_));
+    XL_ASSIGN_OR_RETURN(const Introduction introduction, Decode<Introduction>(message, 2));
+    if (introduction.secret != secret) return absl::UnauthenticatedError("it is of another job");
+    XL_ASSIGN_OR_RETURN(
+        const std::shared_ptr<PeerProcess> process,
+        rendezvous_.Adopt(std::move(message.descriptors[0]), std::move(message.descriptors[1])));
+    return Record(introduction, process);
+  }
+
+  absl::Status Record(const Introduction& introduction,
+                      const std::shared_ptr<PeerProcess>& process) {
+    if ((present_ & introduction.ranks).any()) {
+      return InvalidArgument("two callers claim ", Describe(present_ & introduction.ranks));
+    }
+    if (!attendees_.empty() && introduction.algorithm != attendees_[0].introduction.algorithm) {
+      return InvalidArgument(Describe(introduction.ranks), " and ", clique_.DescribeRank(0),
+                             " were given different algorithms");
+    }
+    present_ |= introduction.ranks;
+    for (int rank = 0; rank < clique_.size(); ++rank) {
+      if (introduction.ranks[rank]) processes_[rank] = process;
+    }
+    attendees_.push_back({introduction, process});
+    return absl::OkStatus();
+  }
+
+  std::string Describe(const RankSet& ranks) const {
+    std::string text;
+    for (int rank = 0; rank < clique_.size(); ++rank) {
+      if (ranks[rank]) absl::StrAppend(&text, text.empty() ? "" : ", ", clique_.DescribeRank(rank));
+    }
+    return text;
+  }
+
+  // Guest i is attendee i + 1.
+  std::string DescribeGuest(size_t guest) const {
+    return Describe(attendees_[guest + 1].introduction.ranks);
+  }
+
+  absl::Status Gather(uint64_t secret) {
+    XL_ASSIGN_OR_RETURN(const LocalSocket listener, LocalSocket::Listen());
+    XL_ASSIGN_OR_RETURN(const std::string name, listener.Name());
+    XL_RETURN_IF_ERROR(options_.store->Set(key_, absl::StrCat(name, " ", secret)));
+    while (present_.count() < clique_.size()) {
+      absl::StatusOr<LocalSocket> guest = listener.Accept(deadline_, guests_);
+      for (size_t i = 0; !guest.ok() && i < guests_.size(); ++i) {
+        if (guests_[i].IsClosed()) return absl::UnavailableError(DescribeGuest(i) + " has left");
+      }
+      XL_RETURN_IF_ERROR(WithContext(guest.status(), "waiting for ", Describe(~present_)));
+      const absl::Status met = Meet(*guest, secret);
+      if (absl::IsUnauthenticated(met)) continue;
+      guests_.push_back(*std::move(guest));
+      XL_RETURN_IF_ERROR(WithContext(met, "waiting for ", Describe(~present_)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<ControlBlock> GatherAndWelcome(uint64_t secret) {
+    XL_RETURN_IF_ERROR(Gather(secret));
+    cpu_set_t cores = {};
+    for (const Attendee& attendee : attendees_)
+      CPU_OR(&cores, &cores, &attendee.introduction.cores);
+    const Tuning tuning = Tuning::For(clique_.size(), CPU_COUNT(&cores));
+    XL_ASSIGN_OR_RETURN(Descriptor file, ControlBlock::CreateFile(clique_.size(), tuning));
+    for (size_t i = 0; i < guests_.size(); ++i) {
+      absl::Status sent = guests_[i].Send(BytesOf(tuning), std::array{file.get()}, deadline_);
+      for (const auto& [introduction, process] : attendees_) {
+        if (sent.ok()) sent = Introduce(guests_[i], introduction, *process);
+      }
+      XL_RETURN_IF_ERROR(WithContext(sent, "welcoming ", DescribeGuest(i)));
+    }
+    return ControlBlock::Map(std::move(file), clique_.size(), tuning);
+  }
+
+  Rendezvous& rendezvous_;
+  const CliqueKey& clique_;
+  const std::string key_;
+  const CollectivesOptions& options_;
+  absl::Time deadline_;
+  RankSet present_;
+  std::vector<std::shared_ptr<PeerProcess>> processes_;  // By rank.
+  std::vector<Attendee> attendees_;
+  std::vector<LocalSocket> guests_;
+};
+
+}  // namespace
+
+absl::StatusOr<Membership> Rendezvous::Join(const CliqueKey& clique, std::span<const RankId> ranks,
+                                            const std::string& id,
+                                            const CollectivesOptions& options) {
+  Introduction own = {.algorithm = Label(options.algorithm).hash(), .cores = AllowedCores()};
+  if (ranks.size() == clique.size()) {
+    const Tuning tuning = Tuning::For(clique.size(), CPU_COUNT(&own.cores));
+    XL_ASSIGN_OR_RETURN(Descriptor file, ControlBlock::CreateFile(clique.size(), tuning));
+    XL_ASSIGN_OR_RETURN(ControlBlock control,
+                        ControlBlock::Map(std::move(file), clique.size(), tuning));
+    return Membership{clique, std::move(control), heap_};
+  }
+  for (RankId rank : ranks) own.ranks.set(rank.value());
+  XL_ASSIGN_OR_RETURN(const std::shared_ptr<PeerProcess> self, ThisProcess());
+  Meeting meeting(*this, clique, id, options);
+  XL_ASSIGN_OR_RETURN(ControlBlock control,
+                      own.ranks[0] ? meeting.Lead(own, self) : meeting.Follow(own, *self));
+  return Membership{clique, std::move(control), heap_, meeting.TakeProcesses()};
+}
+
+absl::StatusOr<std::shared_ptr<PeerProcess>> Rendezvous::ThisProcess() {
+  XL_ASSIGN_OR_RETURN(Descriptor heap,
+                      Descriptor::FromCall(fcntl(heap_->file().get(), F_DUPFD_CLOEXEC, 0), "dup"));
+  XL_ASSIGN_OR_RETURN(Descriptor pidfd,
+                      Descriptor::FromCall(syscall(SYS_pidfd_open, getpid(), 0), "pidfd_open"));
+  return Adopt(std::move(heap), std::move(pidfd));
+}
+
+absl::StatusOr<std::shared_ptr<PeerProcess>> Rendezvous::Adopt(Descriptor heap, Descriptor pidfd) {
+  struct stat file = {};
+  if (fstat(heap.get(), &file) != 0) return absl::ErrnoToStatus(errno, "fstat");
+  const std::lock_guard lock(mutex_);
+  std::erase_if(processes_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<PeerProcess> process = processes_[file.st_ino].lock();
+  if (process == nullptr) {
+    process = std::make_shared<PeerProcess>(std::move(heap), std::move(pidfd));
+    processes_[file.st_ino] = process;
+  }
+  return process;
+}
+
+}  // namespace xla_like

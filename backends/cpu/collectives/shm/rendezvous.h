@@ -1,0 +1,43 @@
+// How the processes of a clique come to share its memory.
+//
+// The caller that holds rank 0 leads. It puts a Unix socket's name in the key-value store. The
+// others connect and hand over their heap, and once all are there each gets everyone's, and the
+// control block.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_RENDEZVOUS_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_RENDEZVOUS_H_
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "xla_like/backends/cpu/collectives/shm/member.h"
+#include "xla_like/core/collectives.h"
+
+namespace xla_like {
+
+// One for each Collectives. Thread-safe.
+class Rendezvous {
+ public:
+  explicit Rendezvous(std::shared_ptr<SharedHeap> heap) : heap_(std::move(heap)) {}
+
+  absl::StatusOr<Membership> Join(const CliqueKey& clique, std::span<const RankId> ranks,
+                                  const std::string& id, const CollectivesOptions& options);
+
+  // Returns the object that already stands for the owner of `heap`, or a new one, so that a
+  // process costs two descriptors however many cliques it is in.
+  absl::StatusOr<std::shared_ptr<PeerProcess>> Adopt(Descriptor heap, Descriptor pidfd);
+
+ private:
+  absl::StatusOr<std::shared_ptr<PeerProcess>> ThisProcess();
+
+  const std::shared_ptr<SharedHeap> heap_;
+  std::mutex mutex_;
+  std::map<uint64_t, std::weak_ptr<PeerProcess>> processes_;  // By the heap's inode.
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_RENDEZVOUS_H_

@@ -1,0 +1,139 @@
+#include "xla_like/backends/cpu/collectives/shm/shared_heap.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+// MADV_COLLAPSE, of Linux 6.1, which Debian 12's C library does not name.
+constexpr int kAdviseCollapse = 25;
+
+// Shared memory gets huge pages by default on almost no system, but does on request. They spare
+// each peer 511 of 512 page faults and TLB misses. Where the request fails, small pages do.
+void RequestHugePages(const Descriptor& file, int64_t offset, std::byte* address, int64_t bytes) {
+  for (int64_t at = 0; at + kHugePageBytes <= bytes; at += kHugePageBytes) {
+    // The kernel collapses only a range that holds a page and ends within the file.
+    if (!ReservePages(file, offset + at + kHugePageBytes - 1, 1).ok()) return;
+    address[at + kHugePageBytes - 1] = {};
+    if (madvise(address + at, kHugePageBytes, kAdviseCollapse) != 0) return;
+  }
+}
+
+absl::Status CheckFitsInMemory(int64_t bytes) {
+  if (bytes < 0) return InvalidArgument("cannot allocate ", bytes, " bytes");
+  struct sysinfo machine = {};
+  sysinfo(&machine);
+  const uint64_t capacity = uint64_t{machine.mem_unit} * (machine.totalram + machine.totalswap);
+  if (bytes <= capacity) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("cannot allocate ", bytes, " bytes: the machine has ", capacity));
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<SharedHeap>> SharedHeap::Create() {
+  XL_ASSIGN_OR_RETURN(Descriptor file, CreateMemoryFile("xla_like heap"));
+  return std::make_shared<SharedHeap>(std::move(file));
+}
+
+SharedHeap::SharedHeap(Descriptor file)
+    : file_(std::move(file)),
+      owner_(getpid()),
+      free_ranges_({{0, std::numeric_limits<int64_t>::max()}}) {}
+
+absl::StatusOr<Buffer> SharedHeap::Allocate(int64_t bytes) {
+  XL_RETURN_IF_ERROR(CheckFitsInMemory(bytes));
+  const int64_t length = RoundUp(std::max<int64_t>(bytes, 1), PageBytes());
+  std::unique_lock lock(mutex_);
+  const int64_t offset = TakeRange(length);
+  absl::StatusOr<Mapping> mapping = MapShared(file_, offset, length);
+  if (!mapping.ok()) {
+    ReturnRange(offset, length);
+    return mapping.status();
+  }
+  std::byte* const address = mapping->get();
+  allocations_[address] = {offset, length};
+  lock.unlock();
+
+  std::shared_ptr<std::byte> memory(
+      address, [heap = shared_from_this(), mapped = *std::move(mapping)](std::byte* freed) {
+        heap->Free(freed);
+      });
+  RequestHugePages(file_, offset, address, length);
+  XL_RETURN_IF_ERROR(ReservePages(file_, offset, length));
+  return Buffer(std::move(memory), bytes, MemoryKind::kLibrary);
+}
+
+void SharedHeap::Free(std::byte* address) {
+  // A forked child shares the file, but the pages are still its parent's.
+  if (getpid() != owner_) return;
+  std::unique_lock lock(mutex_);
+  const Allocation allocation = allocations_.extract(address).mapped();
+  lock.unlock();
+  const bool zeroed = fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                allocation.offset, allocation.bytes) == 0;
+  lock.lock();
+  if (zeroed && !allocation.detached) ReturnRange(allocation.offset, allocation.bytes);
+}
+
+int64_t SharedHeap::TakeRange(int64_t bytes) {
+  const int64_t alignment = bytes >= kHugePageBytes ? kHugePageBytes : 1;
+  // The last range has no end, so one always fits.
+  const auto range = std::find_if(free_ranges_.begin(), free_ranges_.end(), [&](const auto& free) {
+    return RoundUp(free.first, alignment) + bytes <= free.second;
+  });
+  const auto [begin, end] = *range;
+  const int64_t offset = RoundUp(begin, alignment);
+  free_ranges_.erase(range);
+  if (begin < offset) free_ranges_[begin] = offset;
+  if (offset + bytes < end) free_ranges_[offset + bytes] = end;
+  return offset;
+}
+
+void SharedHeap::ReturnRange(int64_t offset, int64_t bytes) {
+  int64_t end = offset + bytes;
+  if (const auto after = free_ranges_.extract(end)) end = after.mapped();
+  const auto next = free_ranges_.lower_bound(offset);
+  const bool adjoins = next != free_ranges_.begin() && std::prev(next)->second == offset;
+  free_ranges_[adjoins ? std::prev(next)->first : offset] = end;
+}
+
+SharedHeap::Allocations::iterator SharedHeap::Find(const BufferView& view) {
+  auto found = allocations_.upper_bound(view.data());
+  if (found == allocations_.begin()) return allocations_.end();
+  const auto& [address, allocation] = *--found;
+  const bool inside = view.data() + view.extent() <= address + allocation.bytes;
+  return inside && !allocation.detached ? found : allocations_.end();
+}
+
+std::optional<int64_t> SharedHeap::OffsetOf(const BufferView& view) {
+  const std::lock_guard lock(mutex_);
+  const auto found = Find(view);
+  if (found == allocations_.end()) return std::nullopt;
+  return found->second.offset + (view.data() - found->first);
+}
+
+void SharedHeap::Detach(const BufferView& view) {
+  const std::lock_guard lock(mutex_);
+  const auto found = Find(view);
+  if (found == allocations_.end()) return;
+  auto& [address, allocation] = *found;
+  allocation.detached = true;
+  any_detached_ = true;
+  // A private mapping shows the file until a page is written. Having the kernel copy each page
+  // loses no write that another thread makes meanwhile.
+  if (mmap(address, allocation.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file_.get(),
+           allocation.offset) != MAP_FAILED) {
+    madvise(address, allocation.bytes, MADV_POPULATE_WRITE);
+  }
+}
+
+}  // namespace xla_like

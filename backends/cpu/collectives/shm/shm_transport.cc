@@ -1,0 +1,99 @@
+#include "xla_like/backends/cpu/collectives/shm/shm_transport.h"
+
+#include "absl/strings/str_cat.h"
+#include "xla_like/backends/cpu/collectives/shm/pair_lane.h"
+
+namespace xla_like {
+namespace {
+
+class ShmTransport final : public Transport {
+ public:
+  ShmTransport(Membership membership, int rank, ShmAlgorithm algorithm)
+      : member_(std::move(membership), rank),
+        collectives_(member_, algorithm),
+        doorbell_(member_.control().rank(rank).doorbell) {
+    pairs_.reserve(2 * member_.num_ranks());
+    for (int peer = 0; peer < member_.num_ranks(); ++peer) {
+      pairs_.emplace_back(member_, rank, peer);
+      pairs_.emplace_back(member_, peer, rank);
+    }
+  }
+
+  Progress Begin(int lane, const Operation& operation, const Signature& signature) override {
+    if (member_.CliqueFailed()) return Progress::kFailed;
+    return lane == kCollectiveLane ? collectives_.Begin(operation, signature)
+                                   : pair(lane).Begin(operation, signature);
+  }
+
+  Progress Advance(int lane) override {
+    return lane == kCollectiveLane ? collectives_.Advance() : pair(lane).Advance();
+  }
+
+  absl::Status failure() const override { return member_.failure(); }
+
+  std::vector<int> AwaitedRanks(int lane) override {
+    if (lane == kCollectiveLane) return collectives_.lockstep().RanksNotPosted();
+    return {pair(lane).peer()};
+  }
+
+  absl::Status CheckPeers() override {
+    if (member_.CliqueFailed()) return member_.failure();
+    bool idle = !collectives_.busy();
+    for (const PairLane& lane : pairs_) idle &= !lane.busy();
+    for (int peer = 0; peer < member_.num_ranks(); ++peer) {
+      // In this order: what a peer posted before it left is visible once its leaving is.
+      const bool died = member_.HasDied(peer);
+      if ((died && idle) || ((died || member_.HasDeparted(peer)) && IsWaitingOn(peer))) {
+        return absl::UnavailableError(absl::StrCat(
+            member_.clique().DescribeRank(peer), " of clique ", member_.clique().ToString(),
+            died ? " is gone: its process has ended"
+                 : " destroyed its communicator while a peer still waited for it"));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void Fail(const absl::Status& reason) override {
+    member_.PublishFailure(reason);
+    member_.RecallMemory(collectives_.exposed_result());
+  }
+
+  WaitPolicy wait_policy() const override { return member_.tuning().wait_policy; }
+
+  uint32_t TakeSleepTicket() override {
+    ++member_.control().clique().sleepers;
+    return doorbell_.TakeTicket();
+  }
+  void Sleep(uint32_t ticket, std::chrono::nanoseconds limit) override {
+    doorbell_.Sleep(ticket, limit);
+  }
+  void ReturnSleepTicket() override {
+    doorbell_.ReturnTicket();
+    --member_.control().clique().sleepers;
+  }
+  void Wake() override { doorbell_.Ring(); }
+
+ private:
+  PairLane& pair(int lane) { return pairs_[lane - SendLane(0)]; }
+
+  // A peer that has finished a collective has seen its last step complete.
+  bool IsWaitingOn(int peer) {
+    const auto blocked = [&](int lane) { return pair(lane).busy() && pair(lane).IsBlocked(); };
+    return (collectives_.busy() && !collectives_.lockstep().IsComplete()) ||
+           blocked(SendLane(peer)) || blocked(RecvLane(peer));
+  }
+
+  Member member_;
+  CollectiveLane collectives_;
+  std::vector<PairLane> pairs_;
+  Doorbell& doorbell_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> MakeShmTransport(Membership membership, int rank,
+                                            ShmAlgorithm algorithm) {
+  return std::make_unique<ShmTransport>(std::move(membership), rank, algorithm);
+}
+
+}  // namespace xla_like

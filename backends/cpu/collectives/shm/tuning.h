@@ -1,0 +1,33 @@
+// The sizes at which a clique changes its methods, derived from the machine.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_TUNING_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_TUNING_H_
+
+#include <cstdint>
+
+#include "xla_like/backends/cpu/collectives/transport.h"
+
+namespace xla_like {
+
+constexpr int64_t kLineBytes = 64;
+constexpr int kMaxRanksOnHost = 1024;
+
+// One rank computes this and sends it to the others, since all must choose alike.
+struct Tuning {
+  // `cores` counts those that any of the ranks may run on.
+  static Tuning For(int num_ranks, int cores);
+
+  // A rank that contributes no more than this copies it into its slot, and needs no closing step.
+  int64_t eager_bytes;
+  // The payload of one slot, and so the chunk of a staged operation.
+  int64_t slot_bytes;
+  // The payload of one cell of a send's ring.
+  int64_t cell_bytes;
+  // Results bypass the caches when a rank's buffers together are larger than this.
+  int64_t streaming_bytes;
+  WaitPolicy wait_policy;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_TUNING_H_
