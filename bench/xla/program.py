@@ -52,6 +52,7 @@ class Program:
     style: Literal["shard_map", "pmap", "jit"] = "shard_map"
     donate: tuple[int, ...] = ()
     tolerance: float = 1e-4
+    x64: bool = False
 
     @property
     def num_devices(self) -> int:
@@ -61,6 +62,19 @@ class Program:
         if form == "partitioned":
             return self.num_devices > 1
         return form == "compiled" or self.style != "jit" or self.num_devices == 1
+
+
+def on_each_device(
+    function: Callable[..., Any], *arrays: Array, devices: int = 2, **options: Any
+) -> Program:
+    """Runs `function` on every device, with the elements of `arrays` rolled by its number."""
+
+    def body(*slices: Any) -> Any:
+        results = function(*(each[0] for each in slices))
+        return jax.tree.map(lambda result: result[None], results)
+
+    arguments = [(np.stack([np.roll(a, i) for i in range(devices)]), P("i")) for a in arrays]
+    return Program(body, arguments, P("i"), {"i": devices}, **options)
 
 
 class Compiled:
