@@ -21,7 +21,7 @@ def xl_test(name, deps = [], copts = [], srcs = None, **kwargs):
     """A GoogleTest binary, built from `NAME.cc` unless `srcs` says otherwise."""
     native.cc_test(
         name = name,
-        srcs = srcs or [name + ".cc"],
+        srcs = [name + ".cc"] if srcs == None else srcs,
         copts = WARNINGS + copts,
         deps = deps + ["@xla_like//core:test_support", "@gtest"],
         **kwargs

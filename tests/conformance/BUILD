@@ -1,0 +1,50 @@
+load("//tools:defs.bzl", "xl_library", "xl_test")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//tests:__subpackages__"],
+)
+
+xl_library(
+    name = "harness",
+    srcs = [
+        "job.cc",
+        "trial.cc",
+    ],
+    hdrs = [
+        "backend_under_test.h",
+        "job.h",
+        "trial.h",
+    ],
+    deps = [
+        "//core",
+        "//core:test_support",
+    ],
+)
+
+xl_library(
+    name = "suite",
+    srcs = [
+        "data_test.cc",
+        "failure_test.cc",
+        "numbers_test.cc",
+    ],
+    deps = [":harness"],
+    alwayslink = True,
+)
+
+[xl_test(
+    name = backend + "_test",
+    srcs = [],
+    args = args,
+    env = {"XLA_LIKE_TEST_BACKEND": backend},
+    tags = tags,
+    deps = [
+        ":suite",
+        "//backends/cpu/collectives/" + library,
+    ],
+) for backend, library, args, tags in [
+    ("threads", "shm", ["--gtest_filter=-Process*"], ["tsan"]),
+    ("shm", "shm", [], []),
+    ("gloo", "gloo", [], []),
+]]

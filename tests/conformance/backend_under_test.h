@@ -1,0 +1,28 @@
+// The suite is compiled once, and run with each backend named in the environment.
+
+#ifndef XLA_LIKE_TESTS_CONFORMANCE_BACKEND_UNDER_TEST_H_
+#define XLA_LIKE_TESTS_CONFORMANCE_BACKEND_UNDER_TEST_H_
+
+#include <cstdlib>
+
+#include "xla_like/core/test_support.h"
+#include "xla_like/tests/conformance/job.h"
+
+namespace xla_like {
+
+inline Job JobOf(int num_ranks) {
+  const char* backend = std::getenv("XLA_LIKE_TEST_BACKEND");
+  return {backend != nullptr ? backend : "threads", num_ranks};
+}
+
+// A check inside a rank, where GoogleTest's assertions would not reach the test's process.
+#define RANK_CHECK(condition)                                                              \
+  do {                                                                                     \
+    if (!(condition)) {                                                                    \
+      return absl::InternalError(absl::StrCat(__FILE__, ":", __LINE__, ": ", #condition)); \
+    }                                                                                      \
+  } while (false)
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_TESTS_CONFORMANCE_BACKEND_UNDER_TEST_H_

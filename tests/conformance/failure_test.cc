@@ -1,0 +1,188 @@
+// Disagreement, abort and a missing rank end in an error that says so: no hang, no wrong data.
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "xla_like/tests/conformance/backend_under_test.h"
+#include "xla_like/tests/conformance/trial.h"
+
+namespace xla_like {
+namespace {
+
+using enum ElementType;
+using Issue = std::function<Future(Communicator&, const Buffer&, bool odd_one)>;
+
+// The last rank is the odd one. A rank that may finish first learns of it in its next operation.
+void ExpectAllFail(int num_ranks, std::initializer_list<absl::string_view> parts,
+                   const Issue& issue) {
+  for (const absl::Status& result : RunRanks(JobOf(num_ranks), [&](Rank& rank) {
+         XL_ASSIGN_OR_RETURN(const Buffer buffer, rank.collectives.Allocate(1 << 20));
+         XL_RETURN_IF_ERROR(issue(*rank.communicator, buffer, rank.index == rank.size - 1).Await());
+         return rank.communicator->Barrier().Await();
+       })) {
+    EXPECT_TRUE(FailsWith(result, parts));
+  }
+}
+
+Future AllReduce(Communicator& communicator, const Buffer& buffer, int64_t count,
+                 ElementType type = kF32, const Reduction& reduction = {},
+                 const CallOptions& options = {}) {
+  const BufferView view = buffer.view(0, count * ByteWidth(type));
+  return communicator.AllReduce(view, view, type, reduction, options);
+}
+
+TEST(Conformance, DifferentCountsAreShown) {
+  for (int num_ranks : {2, 3, 11}) {
+    for (int count : {0, 5, 200'000}) {
+      ExpectAllFail(num_ranks, {"of 4 f32", absl::StrCat("of ", count, " f32")},
+                    [&](auto& communicator, auto& buffer, bool odd) {
+                      return AllReduce(communicator, buffer, odd ? count : 4);
+                    });
+    }
+  }
+}
+
+TEST(Conformance, DifferentTypesReductionsKindsRootsAndLabelsAreShown) {
+  ExpectAllFail(3, {"f32", "s32", "rank 2"}, [](auto& communicator, auto& buffer, bool odd) {
+    return AllReduce(communicator, buffer, 50'000, odd ? kS32 : kF32);
+  });
+  ExpectAllFail(3, {"sum", "max"}, [](auto& communicator, auto& buffer, bool odd) {
+    return AllReduce(communicator, buffer, 4, kF32,
+                     odd ? ReductionKind::kMax : ReductionKind::kSum);
+  });
+  ExpectAllFail(3, {"all-reduce", "barrier"}, [](auto& communicator, auto& buffer, bool odd) {
+    return odd ? communicator.Barrier() : AllReduce(communicator, buffer, 4);
+  });
+  ExpectAllFail(3, {"root 0", "root 2"}, [](auto& communicator, auto& buffer, bool odd) {
+    return communicator.Broadcast(buffer.view(), buffer.view(), kF32, RankId(odd ? 2 : 0));
+  });
+  ExpectAllFail(3, {"psum.1", "psum.2"}, [](auto& communicator, auto& buffer, bool odd) {
+    const Label label(odd ? "psum.2" : "psum.1");
+    return AllReduce(communicator, buffer, 4, kF32, {}, {.label = &label});
+  });
+}
+
+TEST(Conformance, PairsThatDisagreeAreShown) {
+  for (int count : {3, 100'000}) {
+    ExpectAllFail(2, {"send", "recv", "(4 f32)", absl::StrCat(count, " f32")},
+                  [&](auto& communicator, auto& buffer, bool odd) {
+                    return odd ? communicator.Send(buffer.view(0, 4 * count), kF32, RankId(0))
+                               : communicator.Recv(buffer.view(0, 16), kF32, RankId(1));
+                  });
+  }
+  for (bool sends : {false, true}) {
+    ExpectAllFail(2, {"permute", "rank 0", "rank 1"},
+                  [&](auto& communicator, auto& buffer, bool odd) {
+                    const std::vector targets(odd && sends ? 1 : 0, RankId(0));
+                    const auto source = !odd && !sends ? std::optional(RankId(1)) : std::nullopt;
+                    return communicator.CollectivePermute(buffer.view(0, 8), buffer.view(8, 8),
+                                                          kF32, source, targets);
+                  });
+  }
+}
+
+TEST(Conformance, BadRaggedTablesAreErrors) {
+  const auto ragged = [](int64_t input_offset, int64_t size, int64_t output_offset) {
+    return [=](Communicator& communicator, const Buffer& buffer, bool odd) {
+      const int64_t inputs[] = {odd ? input_offset : 0, 0}, sizes[] = {odd ? size : 2, 2};
+      const int64_t outputs[] = {odd ? output_offset : 0, odd ? 2 : 0}, expected[] = {2, 2};
+      return communicator.RaggedAllToAll(buffer.view(0, 32), buffer.view(32, 32), kF32,
+                                         {1, inputs, sizes, outputs, expected});
+    };
+  };
+  ExpectAllFail(2, {"3 rows", "receiver's 2"}, ragged(0, 3, 2));
+  ExpectAllFail(2, {"from row 7", "receive buffer"}, ragged(0, 2, 7));
+  ExpectAllFail(2, {"from row -1", "receive buffer"}, ragged(0, 2, -1));
+  ExpectAllFail(2, {"from row 7", "send buffer"}, ragged(7, 2, 2));
+}
+
+TEST(Conformance, OneRanksBadArgumentsFailThePeersToo) {
+  ExpectAllFail(3, {"rank 2", "xor is not defined on f32"},
+                [](auto& communicator, auto& buffer, bool odd) {
+                  return AllReduce(communicator, buffer, 4, kF32,
+                                   odd ? ReductionKind::kXor : ReductionKind::kSum);
+                });
+}
+
+TEST(Conformance, ATimeoutNamesTheMissingRank) {
+  const auto failed = SharedByAllRanks<std::atomic<int>>();
+  ExpectAllFail(
+      2, {"timed out", "waiting for rank 1"}, [&](auto& communicator, auto& buffer, bool odd) {
+        if (odd) return Future(WaitUntil([&] { return *failed > 0; }));
+        const absl::Status status =
+            AllReduce(communicator, buffer, 4, kF32, {}, {.timeout = absl::Milliseconds(30)})
+                .Await();
+        ++*failed;
+        return Future(status);
+      });
+}
+
+TEST(Conformance, AbortFromAnotherThreadFailsEverythingPending) {
+  const auto issued = SharedByAllRanks<std::atomic<int>>();
+  for (const absl::Status& result : RunRanks(JobOf(3), [&](Rank& rank) {
+         if (rank.index == 2) {
+           XL_RETURN_IF_ERROR(WaitUntil([&] { return !rank.communicator->HealthCheck().ok(); }));
+           return rank.communicator->Barrier().Await();
+         }
+         const Trial queued[] = {{rank, {Form::kAllReduce, 100'000}},
+                                 {rank, {Form::kAllGather, 1}},
+                                 {rank, {Form::kSendRecv, 100'000, 1}}};
+         ++*issued;
+         const std::jthread aborter([&] {
+           if (rank.index == 0 && WaitUntil([&] { return *issued == 2; }).ok()) {
+             rank.communicator->Abort(absl::AbortedError("the user's reason"));
+           }
+         });
+         RANK_CHECK(!AwaitAll(queued[1].futures()).ok() && !AwaitAll(queued[2].futures()).ok());
+         return AwaitAll(queued[0].futures());
+       })) {
+    EXPECT_TRUE(FailsWith(result, {"the user's reason"}));
+  }
+}
+
+TEST(Conformance, DestructionResolvesPendingFutures) {
+  XL_EXPECT_OK(RunJob(JobOf(2), [](Rank& rank) {
+    int32_t value = 0;
+    const Future never_sent = rank.communicator->Recv({&value, 4}, kS32, RankId(1 - rank.index));
+    if (rank.index == 0) {
+      rank.communicator.reset();
+      RANK_CHECK(never_sent.resolved());
+    }
+    RANK_CHECK(FailsWith(never_sent.Await(), {"rank 0"}));
+    return absl::OkStatus();
+  }));
+}
+
+// Rank 1 leaves in the given way, while the others wait for it.
+void ExpectLeaverIsNamed(void (*leave)()) {
+  for (Form form : {Form::kAllReduce, Form::kSendRecv}) {
+    const std::vector<absl::Status> results = RunRanks(JobOf(3), [&](Rank& rank) {
+      XL_RETURN_IF_ERROR(rank.communicator->Barrier().Await());
+      if (rank.index == 1) {
+        leave();
+        return absl::OkStatus();
+      }
+      XL_RETURN_IF_ERROR(RunTrial(rank, {form, 100'000, 1}));
+      return rank.communicator->Barrier().Await();
+    });
+    for (int survivor : {0, 2}) {
+      EXPECT_TRUE(FailsWith(results[survivor], {"rank 1"}));
+      EXPECT_FALSE(absl::IsDeadlineExceeded(results[survivor]));
+    }
+  }
+}
+
+TEST(Conformance, ARankThatFinishesEarlyIsNamed) {
+  ExpectLeaverIsNamed([] {});
+}
+
+// Left out for threads, which cannot be killed one at a time.
+TEST(ProcessConformance, AKilledRankIsNamed) {
+  ExpectLeaverIsNamed([] { kill(getpid(), SIGKILL); });
+}
+
+}  // namespace
+}  // namespace xla_like
