@@ -1,0 +1,30 @@
+load("//tools:defs.bzl", "xl_library", "xl_test")
+
+package(default_visibility = ["//:backend_users"])
+
+xl_library(
+    name = "gloo",
+    srcs = ["gloo_collectives.cc"],
+    visibility = ["//visibility:public"],
+    deps = [":gloo_link"],
+    alwayslink = True,
+)
+
+xl_library(
+    name = "gloo_link",
+    srcs = [
+        "frame_rings.cc",
+        "gloo_link.cc",
+        "gloo_mesh.cc",
+    ],
+    hdrs = [
+        "frame_rings.h",
+        "gloo_link.h",
+        "gloo_mesh.h",
+        "signal_guards.h",
+    ],
+    deps = [
+        "//backends/cpu/collectives/network",
+        "@gloo",
+    ],
+)

@@ -1,0 +1,92 @@
+// The flow of frames between this rank and one peer, over a connection that can only copy a range
+// of the sender's memory to the same range of the receiver's, and count what has arrived.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_FRAME_RINGS_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_FRAME_RINGS_H_
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "xla_like/backends/cpu/collectives/network/link.h"
+
+namespace xla_like {
+
+// Each channel is a ring of slots, laid out alike on both sides. A sender fills a slot only when it
+// knows it to be free, so a frame leaves at once and its arrival can do no harm. Every frame says how
+// many of the peer's have been released; after half a ring of silence, an empty control message does.
+class FrameRings {
+ public:
+  static constexpr int64_t kMaxControlBytes = 3968;
+  // Every ring of a channel has this many slots.
+  static constexpr int kSlots = 8;
+
+  // Starts the copy of a range of `outgoing` to the peer's `incoming`. Copies arrive in order.
+  using Put = std::function<void(int64_t offset, int64_t bytes)>;
+
+  // The size of `outgoing` and of `incoming`, for a `frame_bytes` that is a multiple of 64.
+  static int64_t MemoryBytes(int64_t frame_bytes);
+
+  // The memory is zeroed, and aligned to a cache line.
+  FrameRings(int64_t frame_bytes, std::byte* outgoing, std::byte* incoming, Put put);
+
+  // As in Link, and from one thread at a time.
+  std::byte* Reserve(Channel channel);
+  void Send(Channel channel, int64_t bytes);
+  std::span<const std::byte> Peek(Channel channel) const;
+  void Release(Channel channel);
+
+  // From any thread. A connection can carry at most 8 messages in its life.
+  void SendControl(absl::string_view message);
+
+  // Takes in the next frame, and returns its control message, which is empty for most frames.
+  // Nothing is returned if the frame is not whole. Call it from one thread,
+  // once for each completed copy, and once the connection has closed until it returns nothing.
+  std::optional<std::string> Accept();
+
+ private:
+  static constexpr int kControl = kNumChannels;
+
+  struct Envelope;
+  struct Ring {
+    int64_t Offset(uint64_t frame) const { return start + frame % slots * slot_bytes; }
+
+    int64_t start = 0;
+    int64_t slots = 0;
+    int64_t slot_bytes = 0;
+  };
+  using Layout = std::array<Ring, kNumChannels + 1>;
+
+  // Counts of frames.
+  struct Flow {
+    uint64_t sent = 0;
+    std::atomic<uint64_t> released_by_peer = 0;
+    std::atomic<uint64_t> arrived = 0;
+    std::atomic<uint64_t> released = 0;
+    std::atomic<uint64_t> reported = 0;  // What the peer has been told of `released`.
+  };
+
+  static Layout LayOut(int64_t frame_bytes);
+  // Needs `send_mutex_`.
+  void Transmit(int ring, int64_t bytes);
+
+  const Layout rings_;
+  std::byte* const outgoing_;
+  std::byte* const incoming_;
+  const Put put_;
+  std::array<Flow, kNumChannels + 1> flows_;
+  std::mutex send_mutex_;
+  uint64_t total_sent_ = 0;
+  uint64_t total_arrived_ = 0;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_FRAME_RINGS_H_

@@ -1,0 +1,212 @@
+#include "xla_like/backends/cpu/collectives/gloo/gloo_link.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "xla_like/backends/cpu/collectives/gloo/signal_guards.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+// The first byte of a control message. A farewell goes on with a status code and its message.
+constexpr char kHello = 'H';
+constexpr char kFarewell = 'F';
+constexpr char kFarewellSeen = 'S';
+
+// How long a departing rank waits for a frozen peer to have seen its farewell.
+constexpr std::chrono::milliseconds kPatience{5000};
+constexpr std::chrono::milliseconds kPatienceAfterFailure{250};
+
+// A power of two, and a little for a header. Many peers get smaller frames, to bound the memory.
+int64_t FrameBytesFor(int num_ranks) {
+  const uint64_t share = std::bit_floor<uint64_t>((1 << 20) / std::max(1, num_ranks - 1));
+  return std::clamp<int64_t>(share, 16 << 10, 256 << 10) + Link::kNoticeBytes;
+}
+
+// Pages that no frame reaches take no memory.
+absl::StatusOr<std::shared_ptr<std::byte>> MapZeroed(int64_t bytes) {
+  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data == MAP_FAILED) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("cannot map ", bytes, " bytes for frames: ", std::strerror(errno)));
+  }
+  madvise(data, bytes, MADV_NOHUGEPAGE);
+  return std::shared_ptr<std::byte>(static_cast<std::byte*>(data),
+                                    [bytes](std::byte* start) { munmap(start, bytes); });
+}
+
+std::string FarewellMessage(const absl::Status& status) {
+  return absl::StrCat(std::string{kFarewell, static_cast<char>(status.raw_code())}, status.message());
+}
+
+}  // namespace
+
+GlooLink::GlooLink(const CliqueKey& clique, int rank)
+    : clique_(clique), rank_(rank), frame_bytes_(FrameBytesFor(clique.size())), peers_(clique.size()) {}
+
+absl::StatusOr<std::unique_ptr<GlooLink>> GlooLink::Listen(const CliqueKey& clique, int rank) {
+  if (clique.size() > kMaxRanks) {
+    return InvalidArgument("a Gloo clique can have ", kMaxRanks, " ranks, not ", clique.size());
+  }
+  std::unique_ptr<GlooLink> link(new GlooLink(clique, rank));
+  XL_RETURN_IF_ERROR(WithContext(link->SetUpPeers(), clique.DescribeRank(rank), " cannot open its ",
+                                 2 * (clique.size() - 1), " sockets"));
+  return link;
+}
+
+absl::Status GlooLink::SetUpPeers() {
+  const size_t bytes = FrameRings::MemoryBytes(frame_bytes_);
+  XL_ASSIGN_OR_RETURN(memory_, MapZeroed(2 * bytes * peers_.size()));
+  XL_ASSIGN_OR_RETURN(mesh_, GlooMesh::Create(clique_.size()));
+  for (int peer = 0; peer < clique_.size(); ++peer) {
+    Peer& state = peers_[peer];
+    std::byte* outgoing = memory_.get() + 2 * bytes * peer;
+    if (peer == rank_) {
+      state.rings.emplace(frame_bytes_, outgoing, outgoing, [this](int64_t, int64_t) {
+        Rings(rank_).Accept();
+        doorbell_.Ring();
+      });
+      state.greeted = true;
+      continue;
+    }
+    std::byte* incoming = outgoing + bytes;
+    state.rings.emplace(frame_bytes_, outgoing, incoming, [this, peer](int64_t offset, int64_t size) {
+      mesh_->Put(peer, offset, size);
+    });
+    XL_ASSIGN_OR_RETURN(state.own_address, mesh_->Listen(peer, {outgoing, bytes}, {incoming, bytes}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status GlooLink::StartConnecting(std::vector<std::string> addresses) {
+  mesh_->Hurry(true);
+  const ScopedSignalBlock block;
+  for (int peer = 0; peer < clique_.size(); ++peer) {
+    if (peer == rank_) continue;
+    try {
+      peers_[peer].receiver = std::thread(&GlooLink::Attend, this, peer, std::move(addresses[peer]));
+    } catch (const std::system_error& error) {
+      return absl::ResourceExhaustedError(absl::StrCat("cannot start a thread for each of ",
+                                                       clique_.size() - 1, " peers: ", error.what()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status GlooLink::AwaitConnected(absl::Time deadline) {
+  std::vector<std::string> missing;
+  std::unique_lock lock(mutex_);
+  // A peer that fails just after greeting has still connected: its error is the first operation's.
+  auto lost = [](const Peer& peer) { return peer.finished && !peer.greeted; };
+  auto greeted = [](const Peer& peer) { return peer.greeted; };
+  const absl::Duration left = std::min(deadline - absl::Now(), absl::Hours(1'000'000));
+  changed_.wait_for(lock, absl::ToChronoNanoseconds(left), [&] {
+    return std::ranges::all_of(peers_, greeted) || std::ranges::any_of(peers_, lost);
+  });
+  mesh_->Hurry(false);
+  if (std::ranges::all_of(peers_, greeted)) return absl::OkStatus();
+  XL_RETURN_IF_ERROR(failure_);
+  for (int peer = 0; peer < clique_.size(); ++peer) {
+    if (!peers_[peer].greeted) missing.push_back(clique_.DescribeRank(peer));
+  }
+  return absl::DeadlineExceededError(
+      absl::StrCat("timed out connecting to ", absl::StrJoin(missing, ", ")));
+}
+
+GlooLink::~GlooLink() {
+  if (mesh_ == nullptr) return;
+  SayFarewell(absl::OkStatus());
+  std::vector<int> finished;
+  {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, farewell_->ok() ? kPatience : kPatienceAfterFailure, [&] {
+      return std::ranges::all_of(peers_, [](const Peer& p) { return p.finished || !p.connected; });
+    });
+    for (int peer = 0; peer < clique_.size(); ++peer) {
+      if (peers_[peer].finished) finished.push_back(peer);
+    }
+  }
+  mesh_->Hurry(true);
+  for (int peer : finished) mesh_->Reset(peer);
+  mesh_->Close();
+  for (Peer& peer : peers_) {
+    if (peer.receiver.joinable()) peer.receiver.join();
+  }
+}
+
+WaitPolicy GlooLink::wait_policy() const {
+  // Spinning would keep the core from the threads that receive.
+  return {.yield = std::chrono::microseconds(100)};
+}
+
+void GlooLink::Attend(int peer, const std::string& address) {
+  absl::Status status = WithContext(mesh_->Connect(peer, address, rank_ < peer), "cannot connect to ",
+                                    clique_.DescribeRank(peer));
+  if (status.ok()) {
+    Greet(peer);
+    status = Receive(peer);
+  }
+  SetFailure(status);
+  const std::lock_guard lock(mutex_);
+  peers_[peer].finished = true;
+  changed_.notify_all();
+  doorbell_.Ring();
+}
+
+void GlooLink::Greet(int peer) {
+  const std::lock_guard lock(mutex_);
+  Rings(peer).SendControl(farewell_ ? FarewellMessage(*farewell_) : std::string{kHello});
+  peers_[peer].connected = true;
+}
+
+absl::Status GlooLink::Receive(int peer) {
+  for (bool open = true;;) {
+    open = open && mesh_->AwaitPut(peer);
+    const std::optional<std::string> message = Rings(peer).Accept();
+    if (!message) {
+      return absl::UnavailableError(absl::StrCat(clique_.DescribeRank(peer), " of clique ",
+                                                 clique_.ToString(),
+                                                 " died: its connection closed without a farewell"));
+    }
+    if (message->empty()) {
+      doorbell_.Ring();
+    } else if (message->front() == kHello) {
+      const std::lock_guard lock(mutex_);
+      peers_[peer].greeted = true;
+      changed_.notify_all();
+    } else if (message->front() == kFarewell && message->size() >= 2) {
+      const absl::Status status(static_cast<absl::StatusCode>((*message)[1]), message->substr(2));
+      peers_[peer].left = status.ok();
+      SetFailure(status);
+      Rings(peer).SendControl(std::string{kFarewellSeen});
+      return absl::OkStatus();
+    } else {
+      return absl::OkStatus();  // It has seen this rank's farewell.
+    }
+  }
+}
+
+void GlooLink::SetFailure(const absl::Status& error) {
+  const std::lock_guard lock(mutex_);
+  if (error.ok() || failed_.load()) return;
+  failure_ = error;
+  failed_ = true;
+}
+
+void GlooLink::SayFarewell(const absl::Status& status) {
+  const std::lock_guard lock(mutex_);
+  if (farewell_) return;
+  farewell_ = status;
+  for (Peer& peer : peers_) {
+    if (peer.connected && !peer.finished) peer.rings->SendControl(FarewellMessage(status));
+  }
+}
+
+}  // namespace xla_like

@@ -1,0 +1,100 @@
+// A link over Gloo's pairs.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_GLOO_LINK_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_GLOO_LINK_H_
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "xla_like/backends/cpu/collectives/gloo/frame_rings.h"
+#include "xla_like/backends/cpu/collectives/gloo/gloo_mesh.h"
+#include "xla_like/backends/cpu/collectives/network/link.h"
+#include "xla_like/core/clique.h"
+#include "xla_like/core/doorbell.h"
+
+namespace xla_like {
+
+// Gloo can wait for a buffer but not poll it, so each peer has a thread that waits for its frames.
+// Setting up takes three calls, so that one thread can take several ranks through each in turn.
+class GlooLink final : public Link {
+ public:
+  static constexpr int kMaxRanks = 1024;
+
+  static absl::StatusOr<std::unique_ptr<GlooLink>> Listen(const CliqueKey& clique, int rank);
+  // What `peer` needs in order to connect to this rank.
+  const std::string& AddressFor(int peer) const { return peers_[peer].own_address; }
+  // `addresses[p]` is rank p's AddressFor this rank.
+  absl::Status StartConnecting(std::vector<std::string> addresses);
+  absl::Status AwaitConnected(absl::Time deadline);
+
+  ~GlooLink() override;
+
+  int64_t frame_bytes() const override { return frame_bytes_; }
+  std::byte* Reserve(int peer, Channel channel) override { return Rings(peer).Reserve(channel); }
+  void Send(int peer, Channel channel, int64_t bytes) override { Rings(peer).Send(channel, bytes); }
+  std::span<const std::byte> Peek(int peer, Channel channel) override {
+    return Rings(peer).Peek(channel);
+  }
+  void Release(int peer, Channel channel) override { Rings(peer).Release(channel); }
+  bool HasLeft(int peer) const override { return peers_[peer].left.load(); }
+  absl::Status failure() const override { return failed_.load() ? failure_ : absl::OkStatus(); }
+  void Fail(const absl::Status& error) override { SayFarewell(error); }
+
+  WaitPolicy wait_policy() const override;
+  uint32_t TakeSleepTicket() override { return doorbell_.TakeTicket(); }
+  void Sleep(uint32_t ticket, std::chrono::nanoseconds limit) override {
+    doorbell_.Sleep(ticket, limit);
+  }
+  void ReturnSleepTicket() override { doorbell_.ReturnTicket(); }
+  void Wake() override { doorbell_.Ring(); }
+
+ private:
+  struct Peer {
+    std::string own_address;
+    std::optional<FrameRings> rings;
+    std::thread receiver;
+    std::atomic<bool> left = false;
+    // The rest is guarded by `mutex_`.
+    bool connected = false;  // This end can send.
+    bool greeted = false;    // The other end can, too.
+    bool finished = false;   // The peer needs nothing more from this rank.
+  };
+
+  GlooLink(const CliqueKey& clique, int rank);
+  absl::Status SetUpPeers();
+  FrameRings& Rings(int peer) { return *peers_[peer].rings; }
+
+  // The life of a peer's thread, and its parts.
+  void Attend(int peer, const std::string& address);
+  void Greet(int peer);
+  absl::Status Receive(int peer);
+
+  void SetFailure(const absl::Status& error);
+  void SayFarewell(const absl::Status& status);
+
+  const CliqueKey clique_;
+  const int rank_;
+  const int64_t frame_bytes_;
+  std::shared_ptr<std::byte> memory_;
+  std::unique_ptr<GlooMesh> mesh_;
+  std::vector<Peer> peers_;
+  Doorbell doorbell_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::optional<absl::Status> farewell_;
+  absl::Status failure_;  // Constant once `failed_`.
+  std::atomic<bool> failed_ = false;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_GLOO_LINK_H_

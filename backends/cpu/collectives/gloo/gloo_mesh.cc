@@ -1,0 +1,148 @@
+#include "xla_like/backends/cpu/collectives/gloo/gloo_mesh.h"
+
+#include <gloo/common/error.h>
+#include <gloo/transport/context.h>
+#include <gloo/transport/tcp/device.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <system_error>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "xla_like/backends/cpu/collectives/gloo/signal_guards.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like {
+namespace {
+
+namespace tcp = ::gloo::transport::tcp;
+
+template <typename Function>
+absl::Status Catching(Function function) {
+  try {
+    function();
+    return absl::OkStatus();
+  } catch (const std::exception& error) {
+    return absl::UnavailableError(absl::StrCat("Gloo: ", error.what()));
+  }
+}
+
+// A timer that does nothing but wake Gloo's event loop.
+class Ticker final : public tcp::Handler {
+ public:
+  Ticker() : fd_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) {
+    if (fd_ < 0) throw std::system_error(errno, std::generic_category(), "timerfd_create");
+  }
+  ~Ticker() override { close(fd_); }
+
+  int fd() const { return fd_; }
+
+  // Zero stops it.
+  void SetPeriod(std::chrono::nanoseconds period) {
+    const itimerspec setting = {{0, period.count()}, {0, period.count()}};
+    timerfd_settime(fd_, 0, &setting, nullptr);
+  }
+
+  void handleEvents(int) override {
+    uint64_t ticks = 0;
+    [[maybe_unused]] const ssize_t ignored = read(fd_, &ticks, sizeof(ticks));
+  }
+
+ private:
+  const int fd_;
+};
+
+class Mesh final : public GlooMesh {
+ public:
+  explicit Mesh(int num_ranks) : peers_(num_ranks) {
+    // Gloo's thread writes too.
+    const ScopedSignalBlock block;
+    const auto device = std::static_pointer_cast<tcp::Device>(tcp::CreateDevice("127.0.0.1"));
+    device->registerDescriptor(ticker_.fd(), EPOLLIN, &ticker_);
+    context_ = device->createContext(0, 2 * num_ranks);
+    // Any timeout would close all pairs for good, and deadlines are the communicator's.
+    context_->setTimeout(::gloo::kNoTimeout);
+  }
+
+  absl::StatusOr<std::string> Listen(int peer, std::span<std::byte> outgoing,
+                                     std::span<std::byte> incoming) override {
+    std::string addresses;
+    XL_RETURN_IF_ERROR(Catching([&] {
+      Peer& pairs = peers_[peer];
+      pairs.out = context_->createPair(2 * peer).get();
+      pairs.in = context_->createPair(2 * peer + 1).get();
+      pairs.outgoing = pairs.out->createSendBuffer(0, outgoing.data(), outgoing.size());
+      pairs.incoming = pairs.in->createRecvBuffer(0, incoming.data(), incoming.size());
+      for (const Pair* pair : {pairs.out, pairs.in}) {
+        const std::vector<char> address = pair->address().bytes();
+        addresses.append(address.begin(), address.end());
+      }
+    }));
+    return addresses;
+  }
+
+  absl::Status Connect(int peer, absl::string_view peer_address, bool leads) override {
+    const auto middle = peer_address.begin() + peer_address.size() / 2;
+    return Catching([&] {
+      // Connecting waits for the other end, so both take the two directions in the same order.
+      for (bool out : {leads, !leads}) {
+        if (out) {
+          peers_[peer].out->connect({middle, peer_address.end()});
+        } else {
+          peers_[peer].in->connect({peer_address.begin(), middle});
+        }
+      }
+    });
+  }
+
+  // Ranks may share a host, so the more there are, the slower each ticks.
+  void Hurry(bool on) override {
+    const int num_ranks = static_cast<int>(peers_.size());
+    ticker_.SetPeriod(std::chrono::microseconds(on ? std::min(20 * num_ranks, 2000) : 0));
+  }
+
+  void Put(int peer, int64_t offset, int64_t bytes) override {
+    const ScopedSigpipeDiscard discard;
+    // The other direction tells what became of the peer.
+    Catching([&] { peers_[peer].outgoing->send(offset, bytes, offset); }).IgnoreError();
+  }
+
+  bool AwaitPut(int peer) override {
+    return Catching([&] { peers_[peer].incoming->waitRecv(); }).ok();
+  }
+
+  void Reset(int peer) override {
+    for (Pair* pair : {peers_[peer].out, peers_[peer].in}) pair->close();
+  }
+
+  // Pair::close wakes no waiter, but a wait that times out fails every pair of its context.
+  void Close() override {
+    Catching([&] {
+      context_->createUnboundBuffer(nullptr, 0)->waitRecv(std::chrono::milliseconds(0));
+    }).IgnoreError();
+  }
+
+ private:
+  using Pair = ::gloo::transport::Pair;
+  struct Peer {
+    Pair* out = nullptr;
+    Pair* in = nullptr;
+    std::unique_ptr<::gloo::transport::Buffer> outgoing;
+    std::unique_ptr<::gloo::transport::Buffer> incoming;
+  };
+
+  Ticker ticker_;  // Outlives the event loop, which the context owns.
+  std::shared_ptr<::gloo::transport::Context> context_;
+  std::vector<Peer> peers_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<GlooMesh>> GlooMesh::Create(int num_ranks) {
+  std::unique_ptr<GlooMesh> mesh;
+  XL_RETURN_IF_ERROR(Catching([&] { mesh = std::make_unique<Mesh>(num_ranks); }));
+  return mesh;
+}
+
+}  // namespace xla_like

@@ -1,0 +1,52 @@
+// Keeps Gloo's signals from the host program, without changing how it handles any.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_SIGNAL_GUARDS_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_SIGNAL_GUARDS_H_
+
+#include <pthread.h>
+
+#include <csignal>
+#include <ctime>
+
+namespace xla_like {
+
+// Threads that start while this lives inherit its mask, and so take none of the process's signals.
+class ScopedSignalBlock {
+ public:
+  ScopedSignalBlock() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &previous_);
+  }
+  ~ScopedSignalBlock() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ private:
+  sigset_t previous_;
+};
+
+// Discards the SIGPIPE that Gloo raises on this thread by writing to a closed connection.
+class ScopedSigpipeDiscard {
+ public:
+  ScopedSigpipeDiscard() {
+    sigemptyset(&sigpipe_);
+    sigaddset(&sigpipe_, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &sigpipe_, &previous_);
+    sigset_t pending;
+    was_pending_ = sigismember(&previous_, SIGPIPE) && sigpending(&pending) == 0 &&
+                   sigismember(&pending, SIGPIPE);
+  }
+  ~ScopedSigpipeDiscard() {
+    constexpr timespec kNow = {};
+    if (!was_pending_) sigtimedwait(&sigpipe_, nullptr, &kNow);
+    pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
+  }
+
+ private:
+  sigset_t sigpipe_;
+  sigset_t previous_;
+  bool was_pending_;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_SIGNAL_GUARDS_H_
