@@ -1,8 +1,92 @@
-load("//tools:defs.bzl", "xl_library")
+load("//tools:defs.bzl", "xl_library", "xl_test")
 
 xl_library(
     name = "kernels",
+    srcs = ["cpu_device.cc"],
     hdrs = ["cpu_device.h"],
     visibility = ["//:backend_users"],
-    deps = ["//runtime:device"],
+    deps = [
+        ":fft",
+        ":fusion",
+        ":linalg",
+        ":ops",
+        "//runtime:device",
+    ],
+)
+
+xl_library(
+    name = "support",
+    srcs = ["workers.cc"],
+    hdrs = [
+        "kernel_support.h",
+        "workers.h",
+    ],
+    linkopts = ["-pthread"],
+    deps = [
+        "//hlo:ir",
+        "//runtime:device",
+    ],
+)
+
+xl_library(
+    name = "lanes",
+    srcs = [
+        "lanes/approximate_kernels.cc",
+        "lanes/conversion_kernels.cc",
+        "lanes/exact_kernels.cc",
+    ],
+    hdrs = glob(["lanes/*.h"]),
+    # These let the compiler vectorise the loops that Highway cannot express. No result changes.
+    copts = [
+        "-fno-math-errno",
+        "-fno-trapping-math",
+        "-fopenmp-simd",
+    ],
+    # glibc's libm.so brings in its vector library.
+    linkopts = ["-lm"],
+    deps = ["//backends/cpu/simd"],
+)
+
+[xl_library(
+    name = name,
+    srcs = glob(
+        [name + "/*.cc"],
+        exclude = [
+            "*/*_test.cc",
+            "linalg/fft_*.cc",
+        ],
+    ),
+    hdrs = glob([name + "/*.h"]),
+    deps = deps,
+) for name, deps in {
+    "copy": [
+        ":lanes",
+        ":support",
+    ],
+    "tile": [":copy"],
+    "elemental": [":tile"],
+    "fusion": [":elemental"],
+    "ops": [
+        ":elemental",
+        "@highway_sort",
+    ],
+    "linalg": [":elemental"],
+}.items()]
+
+# `--define=fftw=no` leaves out FFTW, which is GPL. A module with an fft is then refused.
+config_setting(
+    name = "without_fftw",
+    define_values = {"fftw": "no"},
+)
+
+xl_library(
+    name = "fft",
+    srcs = select({
+        ":without_fftw": ["linalg/fft_without_fftw.cc"],
+        "//conditions:default": ["linalg/fft_with_fftw.cc"],
+    }),
+    deps = [":linalg"] + select({
+        ":without_fftw": [],
+        "//conditions:default": ["@fftw"],
+    }),
 )

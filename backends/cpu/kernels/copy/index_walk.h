@@ -1,0 +1,81 @@
+// Steps through a box of indices, keeping an offset into each of several arrays.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_COPY_INDEX_WALK_H_
+#define XLA_LIKE_BACKENDS_CPU_KERNELS_COPY_INDEX_WALK_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "xla_like/hlo/shape.h"
+
+namespace xla_like {
+
+template <size_t kArrays>
+class IndexWalk {
+ public:
+  using Offsets = std::array<int64_t, kArrays>;
+
+  IndexWalk() : IndexWalk({}, {}) {}
+  IndexWalk(DimSpan dims, const std::array<DimSpan, kArrays>& strides) : size_(Product(dims)) {
+    for (size_t i = 0; i < dims.size(); ++i) {
+      if (dims[i] <= 1) continue;
+      axes_.push_back({dims[i], {}});
+      for (size_t array = 0; array < kArrays; ++array) {
+        axes_.back().strides[array] = strides[array][i];
+      }
+    }
+    if (axes_.empty()) axes_.push_back({1, {}});
+  }
+
+  int64_t size() const { return size_; }
+
+  Offsets At(int64_t point) const {
+    Offsets offsets = {};
+    for (auto axis = axes_.rbegin(); point != 0; point /= axis++->size) {
+      Advance(offsets, *axis, point % axis->size);
+    }
+    return offsets;
+  }
+
+  // Calls visit(offsets) for the points from `begin` to `end`, in row-major order.
+  template <typename Visit>
+  void ForEach(int64_t begin, int64_t end, const Visit& visit) const {
+    const Axis row = axes_.back();
+    while (begin < end) {
+      Offsets offsets = At(begin);
+      const int64_t stop = std::min(end, begin + row.size - (begin == 0 ? 0 : begin % row.size));
+      for (; begin < stop; ++begin, Advance(offsets, row, 1)) visit(offsets);
+    }
+  }
+
+  template <typename Visit>
+  void ForEach(const Visit& visit) const {
+    ForEach(0, size_, visit);
+  }
+
+ private:
+  struct Axis {
+    int64_t size;
+    Offsets strides;
+  };
+
+  static void Advance(Offsets& offsets, const Axis& axis, int64_t steps) {
+    for (size_t array = 0; array < kArrays; ++array) offsets[array] += steps * axis.strides[array];
+  }
+
+  std::vector<Axis> axes_;
+  int64_t size_;
+};
+
+// One list followed by another.
+inline Dims JoinDims(DimSpan first, DimSpan second) {
+  Dims joined(first.begin(), first.end());
+  joined.insert(joined.end(), second.begin(), second.end());
+  return joined;
+}
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_COPY_INDEX_WALK_H_

@@ -1,0 +1,45 @@
+#include "xla_like/backends/cpu/kernels/copy/padded_copy.h"
+
+#include <algorithm>
+
+namespace xla_like {
+namespace {
+
+// How many elements a negative padding removes from its end.
+int64_t ElementsCut(int64_t padding, int64_t step) {
+  return padding >= 0 ? 0 : (step - 1 - padding) / step;
+}
+
+}  // namespace
+
+Padding PaddingOf(const Window& window) {
+  Padding padding;
+  for (const WindowDimension& dim : window) {
+    padding.push_back({dim.padding_low, dim.padding_high, dim.base_dilation - 1});
+  }
+  return padding;
+}
+
+PaddedCopy::PaddedCopy(int64_t width, DimSpan dims, DimSpan strides, const Padding& padding) {
+  for (size_t i = 0; i < dims.size(); ++i) {
+    const int64_t gaps = std::max<int64_t>(dims[i] - 1, 0) * padding[i].interior;
+    padded_dims_.push_back(std::max<int64_t>(padding[i].low + dims[i] + gaps + padding[i].high, 0));
+  }
+  const Dims padded_strides = ByteStrides(padded_dims_, width);
+  Dims kept, to_strides;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    const int64_t step = padding[i].interior + 1;
+    const int64_t first = ElementsCut(padding[i].low, step);
+    kept.push_back(std::max<int64_t>(dims[i] - first - ElementsCut(padding[i].high, step), 0));
+    to_strides.push_back(kept[i] > 1 ? padded_strides[i] * step : 0);
+    if (kept[i] == 0) continue;
+    from_offset_ += first * strides[i];
+    to_offset_ += (padding[i].low + first * step) * padded_strides[i];
+  }
+  copy_ = StridedCopy(width, kept, strides, to_strides);
+  if (kept != padded_dims_) {
+    fill_ = StridedCopy(width, padded_dims_, Dims(dims.size(), 0), padded_strides);
+  }
+}
+
+}  // namespace xla_like

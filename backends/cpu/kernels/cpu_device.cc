@@ -1,0 +1,125 @@
+#include "xla_like/backends/cpu/kernels/cpu_device.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "xla_like/backends/cpu/kernels/fusion/fold_kernel.h"
+#include "xla_like/backends/cpu/kernels/fusion/fusion_emitter.h"
+#include "xla_like/backends/cpu/kernels/fusion/fusion_pass.h"
+#include "xla_like/backends/cpu/kernels/fusion/loop_kernel.h"
+#include "xla_like/backends/cpu/kernels/linalg/linalg.h"
+#include "xla_like/backends/cpu/kernels/ops/operations.h"
+#include "xla_like/backends/cpu/kernels/ops/scalar_function.h"
+
+namespace xla_like {
+namespace {
+
+class ZeroKernel : public Kernel {
+ public:
+  explicit ZeroKernel(int64_t bytes) : bytes_(bytes) {}
+
+  void Run(const KernelArguments& arguments) const override {
+    if (bytes_ > 0) std::memset(arguments.results[0], 0, bytes_);
+  }
+
+ private:
+  int64_t bytes_;
+};
+
+bool IsSumOfNothing(const HloInstruction& instruction) {
+  const HloOpcode opcode = instruction.opcode();
+  return (opcode == HloOpcode::kDot || opcode == HloOpcode::kConvolution ||
+          opcode == HloOpcode::kFft) &&
+         std::any_of(
+             instruction.operands().begin(), instruction.operands().end(),
+             [](const HloInstruction* operand) { return operand->shape().byte_size() == 0; });
+}
+
+// The entry and what its control flow calls, as opposed to reducers and the like.
+std::vector<HloComputation*> ScheduledComputations(const HloModule& module) {
+  std::vector<HloComputation*> found = {module.entry()};
+  absl::flat_hash_set<const HloComputation*> seen;
+  for (size_t i = 0; i < found.size(); ++i) {
+    for (const HloInstruction* instruction : found[i]->instructions()) {
+      if (ClassOf(instruction->opcode()) != OpcodeClass::kStructural) continue;
+      for (HloComputation* called : instruction->called()) {
+        if (seen.insert(called).second) found.push_back(called);
+      }
+    }
+  }
+  return found;
+}
+
+class CpuDevice : public Device {
+ public:
+  absl::Status PrepareModule(HloModule& module) const override {
+    for (HloComputation* computation : ScheduledComputations(module)) FormFusions(*computation);
+    return absl::OkStatus();
+  }
+
+  KernelOr CompileKernel(const HloInstruction& instruction) const override {
+    const HloOpcode opcode = instruction.opcode();
+    const bool is_local = IsElementwise(opcode) || ClassOf(opcode) == OpcodeClass::kLocal;
+    const bool is_empty =
+        is_local && opcode != HloOpcode::kCustomCall && instruction.shape().byte_size() == 0;
+    if (is_empty || IsSumOfNothing(instruction)) {
+      return std::make_unique<ZeroKernel>(instruction.shape().byte_size());
+    }
+    if (opcode == HloOpcode::kReshape) return CompileReshape(instruction);
+    const HloInstruction& root = *KernelRoots(instruction)[0];
+    if (IsFold(root)) return CompileFold(instruction);
+    if (IsLoopInstruction(root) || root.opcode() == HloOpcode::kDynamicUpdateSlice) {
+      return CompileLoop(instruction);
+    }
+    return CompileUnfused(instruction);
+  }
+
+  absl::StatusOr<Reduction::Function> CompileReducer(const HloComputation& reducer) const override {
+    XL_ASSIGN_OR_RETURN(ScalarFunction function, ScalarFunction::Compile(reducer, *this));
+    return [function = std::move(function)](const void* lhs, const void* rhs, void* out,
+                                            int64_t count) {
+      const std::byte* operands[] = {static_cast<const std::byte*>(lhs),
+                                     static_cast<const std::byte*>(rhs)};
+      std::byte* const result = static_cast<std::byte*>(out);
+      function.Apply(operands, &result, count);
+    };
+  }
+
+  std::shared_ptr<Workers> CreateWorkers(int num_threads) const override {
+    return num_threads > 1 ? std::make_shared<Workers>(num_threads) : nullptr;
+  }
+
+ private:
+  // clang-format off
+  KernelOr CompileUnfused(const HloInstruction& instruction) const {
+    switch (instruction.opcode()) {
+      case HloOpcode::kBitcastConvert: return CompileBitcastConvert(instruction);
+      case HloOpcode::kConvolution: return CompileConvolution(instruction);
+      case HloOpcode::kDot: return CompileDot(instruction);
+      case HloOpcode::kFft: return CompileFft(instruction);
+      case HloOpcode::kGather: return CompileGather(instruction);
+      case HloOpcode::kMap: return CompileMap(instruction, *this);
+      case HloOpcode::kPad: return CompilePad(instruction);
+      case HloOpcode::kReduce: return CompileReduce(instruction, *this);
+      case HloOpcode::kReduceWindow: return CompileReduceWindow(instruction, *this);
+      case HloOpcode::kRngBitGenerator: return CompileRngBitGenerator(instruction);
+      case HloOpcode::kScatter: return CompileScatter(instruction, *this);
+      case HloOpcode::kSelectAndScatter: return CompileSelectAndScatter(instruction, *this);
+      case HloOpcode::kSort: return CompileSort(instruction, *this);
+      case HloOpcode::kTopK: return CompileTopK(instruction);
+      case HloOpcode::kCustomCall:
+        return Unimplemented("the custom call \"", instruction.custom_call().target, "\" is not supported");
+      default:
+        return Unimplemented("the CPU has no kernel for ", HloOpcodeName(instruction.opcode()), " here");
+    }
+  }
+  // clang-format on
+};
+
+}  // namespace
+
+std::unique_ptr<Device> CreateCpuDevice() { return std::make_unique<CpuDevice>(); }
+
+}  // namespace xla_like

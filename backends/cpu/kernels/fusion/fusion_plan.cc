@@ -1,0 +1,254 @@
+#include "xla_like/backends/cpu/kernels/fusion/fusion_plan.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "xla_like/backends/cpu/kernels/elemental/elementwise.h"
+#include "xla_like/backends/cpu/kernels/fusion/fold_kernel.h"
+#include "xla_like/backends/cpu/kernels/fusion/fusion_emitter.h"
+
+namespace xla_like {
+namespace {
+
+// These bound the depth of the emitter's recursion, and the time that a group takes to compile.
+constexpr int kMaxEvaluations = 256;
+constexpr int kMaxCuts = 24;
+// Under this many elements, joining arrays is cheaper than running a loop in parts.
+constexpr int64_t kMinElementsToCut = 8192;
+// Over this many, a transpose needs the square blocks that only a plain copy has.
+constexpr int64_t kMaxElementsToTranspose = 8192;
+
+constexpr int kNever = std::numeric_limits<int>::max();
+
+// One way in which a group reads an instruction.
+struct Read {
+  int group;
+  // Zero for each element once, in order. Otherwise it tells one chain of index changes from
+  // others.
+  uint64_t path = 0;
+  bool repeats = false;
+  bool can_cut = true;
+};
+using Reads = absl::InlinedVector<Read, 1>;
+
+int64_t InnermostDimension(const Shape& shape) {
+  int64_t dimension = shape.rank() - 1;
+  while (dimension > 0 && shape.dim(dimension) == 1) --dimension;
+  return dimension;
+}
+
+bool IsCostlyTranspose(const HloInstruction& instruction) {
+  return instruction.opcode() == HloOpcode::kTranspose &&
+         instruction.shape().element_count() > kMaxElementsToTranspose &&
+         instruction.dimensions()[InnermostDimension(instruction.shape())] !=
+             InnermostDimension(instruction.operand(0)->shape());
+}
+
+int CutsOf(const HloInstruction& instruction) {
+  if (instruction.opcode() == HloOpcode::kConcatenate) return instruction.operand_count() - 1;
+  int cuts = 0;
+  for (const PaddingDimension& dim : instruction.padding()) cuts += (dim.low > 0) + (dim.high > 0);
+  return cuts;
+}
+
+bool Joins(const HloInstruction& instruction) {
+  return instruction.opcode() == HloOpcode::kConcatenate || instruction.opcode() == HloOpcode::kPad;
+}
+
+int CountLongDimensions(const Shape& shape) {
+  return static_cast<int>(std::count_if(shape.dims().begin(), shape.dims().end(),
+                                        [](int64_t size) { return size > 1; }));
+}
+
+// How a group that reads `user` in the way `read` then reads an operand.
+Read ReadThrough(const HloInstruction& user, const Shape& operand, Read read) {
+  if (operand.rank() == 0 && user.shape().rank() != 0) return {read.group, 1, true, false};
+  const HloOpcode opcode = user.opcode();
+  if (opcode == HloOpcode::kReshape) {
+    read.can_cut &= CountLongDimensions(operand) == CountLongDimensions(user.shape());
+    if (read.path == 0) return read;
+  }
+  if (ActsOnEachElement(user) || opcode == HloOpcode::kReduce) return read;
+  read.path = (read.path + user.id() + 1) * 0x9e3779b97f4a7c15 | 1;
+  read.repeats |=
+      opcode == HloOpcode::kBroadcast && operand.element_count() < user.shape().element_count();
+  read.can_cut &= opcode != HloOpcode::kDynamicSlice;
+  return read;
+}
+
+const HloInstruction* BeforeReshapes(const HloInstruction* instruction) {
+  while (instruction->opcode() == HloOpcode::kReshape) instruction = instruction->operand(0);
+  return instruction;
+}
+
+// Visits users before operands. Places count instructions from the start of the computation.
+class Planner {
+ public:
+  explicit Planner(const HloComputation& computation) : states_(computation.id_limit()) {
+    int place = static_cast<int>(computation.instruction_count());
+    states_[computation.root()->id()].is_needed = true;
+    for (HloInstruction* next = computation.last(); next != nullptr; next = next->previous()) {
+      Visit(*next, --place);
+    }
+  }
+
+  std::vector<FusionGroup> groups() && { return std::move(groups_); }
+
+ private:
+  struct State {
+    Reads reads;
+    bool is_needed = false;  // In memory.
+    int first_needed = kNever;
+    int overwritten = kNever;  // The place of an update that would like to be in place.
+  };
+  struct Budget {
+    int place;
+    int evaluations = 1;
+    int cuts = 0;
+  };
+
+  void Need(const HloInstruction& instruction, int place) {
+    State& state = states_[instruction.id()];
+    state.is_needed = true;
+    state.first_needed = std::min(state.first_needed, place);
+  }
+
+  void ReadOperands(const HloInstruction& user, const Read& read, int first_operand = 0) {
+    for (const HloInstruction* operand : user.operands().subspan(first_operand)) {
+      states_[operand->id()].reads.push_back(ReadThrough(user, operand->shape(), read));
+    }
+  }
+
+  // Puts the reads in order of group, last group first, and drops the repeated ones.
+  static void Normalize(const HloInstruction& instruction, Reads& reads) {
+    const bool is_single =
+        instruction.shape().is_array() && instruction.shape().element_count() == 1;
+    std::sort(reads.begin(), reads.end(), [](const Read& a, const Read& b) {
+      return std::pair(a.group, a.path) < std::pair(b.group, b.path);
+    });
+    size_t kept = 0;
+    for (const Read& read : reads) {
+      Read* last = kept == 0 ? nullptr : &reads[kept - 1];
+      if (last == nullptr || last->group != read.group || (last->path != read.path && !is_single)) {
+        reads[kept++] = read;
+      } else {
+        last->can_cut &= read.can_cut;
+      }
+    }
+    reads.resize(kept);
+  }
+
+  // Moving a read past an update of the same array would force that update to copy it.
+  bool HasRoom(const HloInstruction& instruction, absl::Span<const Read> reads) const {
+    const Budget& budget = budgets_[reads[0].group];
+    return budget.evaluations + reads.size() <= kMaxEvaluations &&
+           std::none_of(instruction.operands().begin(), instruction.operands().end(),
+                        [&](const HloInstruction* operand) {
+                          return states_[BeforeReshapes(operand)->id()].overwritten <= budget.place;
+                        });
+  }
+
+  void Join(HloInstruction& instruction, absl::Span<const Read> reads) {
+    groups_[reads[0].group].members.push_back(&instruction);
+    Budget& budget = budgets_[reads[0].group];
+    for (const Read& read : reads) {
+      ++budget.evaluations;
+      budget.cuts += CutsOf(instruction);
+      ReadOperands(instruction, read);
+    }
+  }
+
+  bool CanView(const HloInstruction& view, absl::Span<const Read> reads) const {
+    if (!HasRoom(view, reads) || IsCostlyTranspose(view)) return false;
+    const bool is_built_anyway = states_[view.id()].is_needed;
+    if (!Joins(view)) return !is_built_anyway || view.opcode() != HloOpcode::kTranspose;
+    const int group = reads[0].group;
+    const bool is_joined = Joins(*groups_[group].members[0]) && reads.size() == 1;
+    return !is_built_anyway && (is_joined || view.shape().element_count() >= kMinElementsToCut) &&
+           budgets_[group].cuts + CutsOf(view) * reads.size() <= kMaxCuts &&
+           std::all_of(reads.begin(), reads.end(), [](const Read& read) { return read.can_cut; });
+  }
+
+  void PlaceView(HloInstruction& view, absl::Span<const Read> reads) {
+    while (!reads.empty()) {
+      size_t count = 1;
+      while (count < reads.size() && reads[count].group == reads[0].group) ++count;
+      if (CanView(view, reads.first(count))) {
+        Join(view, reads.first(count));
+      } else {
+        Need(view, budgets_[reads[0].group].place);
+      }
+      reads.remove_prefix(count);
+    }
+  }
+
+  // Arithmetic goes into the first group that reads it, which stores it for any later reader.
+  bool JoinFirstReader(HloInstruction& instruction, const State& state) {
+    if (state.reads.empty()) return false;
+    const Read& read = state.reads.back();
+    const size_t count = state.reads.size();
+    if (count > 1 && state.reads[count - 2].group == read.group) return false;
+    if (read.repeats && instruction.shape().element_count() > 1) return false;
+    if (!HasRoom(instruction, {read})) return false;
+    if (state.is_needed || count > 1) {
+      if (read.path != 0 || state.first_needed <= budgets_[read.group].place) return false;
+      groups_[read.group].other_roots.push_back(&instruction);
+    }
+    Join(instruction, {read});
+    return true;
+  }
+
+  void StartGroup(HloInstruction& root, int place) {
+    const bool can_cut = root.opcode() != HloOpcode::kReduce || CanFoldInParts(root);
+    const Read read = {.group = static_cast<int>(groups_.size()), .can_cut = can_cut};
+    groups_.emplace_back().members.push_back(&root);
+    budgets_.push_back({place});
+    const bool updates = root.opcode() == HloOpcode::kDynamicUpdateSlice;
+    if (updates) Need(*root.operand(0), place);
+    ReadOperands(root, read, updates ? 1 : 0);
+    // The initial value is read once for many points, even where the result is a scalar too.
+    if (root.opcode() == HloOpcode::kReduce) {
+      states_[root.operand(1)->id()].reads.back() = {read.group, 1, true, false};
+    }
+  }
+
+  void Visit(HloInstruction& instruction, int place) {
+    const HloOpcode opcode = instruction.opcode();
+    State& state = states_[instruction.id()];
+    const bool is_free =
+        instruction.control_predecessors().empty() && instruction.control_successors().empty();
+    if (opcode == HloOpcode::kDynamicUpdateSlice || opcode == HloOpcode::kScatter) {
+      states_[BeforeReshapes(instruction.operand(0))->id()].overwritten = place;
+    }
+    const bool is_constant = opcode == HloOpcode::kConstant && instruction.shape().is_scalar();
+    const bool is_loop = is_free && IsLoopInstruction(instruction);
+    if (is_constant || is_loop) Normalize(instruction, state.reads);
+    if (is_constant) {
+      for (const Read& read : state.reads) groups_[read.group].members.push_back(&instruction);
+      return;
+    }
+    if (is_loop && ActsOnEachElement(instruction)) {
+      if (JoinFirstReader(instruction, state)) return;
+    } else if (is_loop) {
+      PlaceView(instruction, state.reads);
+      if (!state.is_needed && !state.reads.empty()) return;
+    }
+    // A reshape on its own costs nothing.
+    const bool can_lead = is_loop ? opcode != HloOpcode::kReshape && !IsCostlyTranspose(instruction)
+                                  : opcode == HloOpcode::kDynamicUpdateSlice || IsFold(instruction);
+    if (is_free && can_lead) return StartGroup(instruction, place);
+    for (const HloInstruction* operand : instruction.operands()) Need(*operand, place);
+  }
+
+  std::vector<State> states_;  // By id.
+  std::vector<FusionGroup> groups_;
+  std::vector<Budget> budgets_;
+};
+
+}  // namespace
+
+std::vector<FusionGroup> PlanFusions(const HloComputation& computation) {
+  return Planner(computation).groups();
+}
+
+}  // namespace xla_like

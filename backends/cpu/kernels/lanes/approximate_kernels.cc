@@ -1,0 +1,143 @@
+// The transcendental functions.
+//
+// Highway's own hold over a limited range only, and ignore NaN and infinity. So these come from
+// glibc's vector library, which is within 4 ulp everywhere. It treats special values one lane at a
+// time, though, and a masked softmax is half made of them: the f32 exponential is written here.
+
+#include <cmath>
+
+#include "xla_like/backends/cpu/kernels/lanes/lane_kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/lanes/approximate_kernels.cc"
+#include "hwy/foreach_target.h"
+#include "hwy/highway.h"
+#include "xla_like/backends/cpu/kernels/lanes/lane_loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace xla_like::HWY_NAMESPACE {
+namespace {
+
+using Floats = hn::Vec<hn::ScalableTag<float>>;
+
+// exp(x) = 2^n exp(r), where r = x - n log(2) is small.
+struct FloatExp {
+  HWY_INLINE Floats operator()(Floats x) const {
+    const hn::ScalableTag<float> d;
+    const hn::ScalableTag<int32_t> di;
+    const auto set = [d](float value) HWY_ATTR { return hn::Set(d, value); };
+    // Results that underflow are not computed, since processors are slow at it.
+    const auto vanishes = hn::Lt(x, set(-104));
+    x = hn::IfThenElse(hn::Gt(x, set(89)), set(89), hn::IfThenZeroElse(vanishes, x));
+
+    const Floats rounder = set(0x1.8p23f);
+    const Floats biased_n = hn::MulAdd(x, set(1.44269504f), rounder);
+    const Floats n = hn::Sub(biased_n, rounder);
+    const Floats r = hn::MulAdd(n, set(-1.42860677e-6f), hn::MulAdd(n, set(-0.693145752f), x));
+    Floats series = hn::MulAdd(set(1.0f / 5040), r, set(1.0f / 720));
+    series = hn::MulAdd(hn::MulAdd(series, r, set(1.0f / 120)), r, set(1.0f / 24));
+    series = hn::MulAdd(hn::MulAdd(series, r, set(1.0f / 6)), r, set(0.5f));
+    series = hn::MulAdd(hn::MulAdd(series, r, set(1)), r, set(1));
+
+    // Two factors, because 2^n alone may be out of range.
+    const auto exponent = hn::Sub(hn::BitCast(di, biased_n), hn::BitCast(di, rounder));
+    const auto half = hn::ShiftRight<1>(exponent);
+    const auto power_of_two = [=](auto e) HWY_ATTR {
+      return hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(e, hn::Set(di, 127))));
+    };
+    const Floats scaled = hn::Mul(series, power_of_two(half));
+    return hn::IfThenZeroElse(vanishes, hn::Mul(scaled, power_of_two(hn::Sub(exponent, half))));
+  }
+};
+
+// X(op, name in the C library, number of arguments)
+// clang-format off
+#define XL_LIBRARY_FUNCTIONS(X) \
+  X(kExp, exp, 1) X(kExpm1, expm1, 1) X(kLog, log, 1) X(kLog1p, log1p, 1) X(kPower, pow, 2) \
+  X(kCbrt, cbrt, 1) X(kHypot, hypot, 2) X(kErf, erf, 1) X(kSin, sin, 1) X(kCos, cos, 1) \
+  X(kTan, tan, 1) X(kAsin, asin, 1) X(kAcos, acos, 1) X(kAtan2, atan2, 2) X(kSinh, sinh, 1) \
+  X(kCosh, cosh, 1) X(kTanh, tanh, 1) X(kAsinh, asinh, 1) X(kAcosh, acosh, 1) X(kAtanh, atanh, 1)
+// clang-format on
+
+}  // namespace
+
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+
+// The vector function ABI spells the instruction set, the lanes and the arguments into a name.
+#if HWY_TARGET == HWY_AVX3
+#define XL_FLOAT_PREFIX "_ZGVeN16"
+#define XL_DOUBLE_PREFIX "_ZGVeN8"
+using RawFloats = __m512;
+using RawDoubles = __m512d;
+#else
+#define XL_FLOAT_PREFIX "_ZGVdN8"
+#define XL_DOUBLE_PREFIX "_ZGVdN4"
+using RawFloats = __m256;
+using RawDoubles = __m256d;
+#endif
+#define XL_INFIX_1 "v_"
+#define XL_INFIX_2 "vv_"
+#define XL_PARAMETERS_1(Raw) Raw
+#define XL_PARAMETERS_2(Raw) Raw, Raw
+
+#define XL_DEFINE_FUNCTION(op, name, arity)                        \
+  RawFloats name##_vector(XL_PARAMETERS_##arity(RawFloats)) asm(   \
+      XL_FLOAT_PREFIX XL_INFIX_##arity #name "f");                 \
+  RawDoubles name##_vector(XL_PARAMETERS_##arity(RawDoubles)) asm( \
+      XL_DOUBLE_PREFIX XL_INFIX_##arity #name);                    \
+  struct name##_op {                                               \
+    template <typename V, typename... Rest>                        \
+    HWY_INLINE V operator()(V first, Rest... rest) const {         \
+      return V{name##_vector(first.raw, rest.raw...)};             \
+    }                                                              \
+  };
+#define XL_LOOP OverVectors
+
+#else
+
+#define XL_DEFINE_FUNCTION(op, name, arity)            \
+  struct name##_op {                                   \
+    template <typename... T>                           \
+    HWY_INLINE auto operator()(T... arguments) const { \
+      return std::name(arguments...);                  \
+    }                                                  \
+  };
+#define XL_LOOP OverScalars
+
+#endif
+
+XL_LIBRARY_FUNCTIONS(XL_DEFINE_FUNCTION)
+
+namespace {
+
+LaneKernel ApproximateKernel(LaneOp op, ElementType type) {
+  const bool single = type == ElementType::kF32;
+  if (!single && type != ElementType::kF64) return nullptr;
+  if (single && op == LaneOp::kExp) return OverVectors<float, 1, FloatExp>;
+#define XL_FIND(kind, name, arity) \
+  if (op == LaneOp::kind)          \
+    return single ? XL_LOOP<float, arity, name##_op> : XL_LOOP<double, arity, name##_op>;
+  XL_LIBRARY_FUNCTIONS(XL_FIND)
+  return nullptr;
+}
+
+#undef XL_DEFINE_FUNCTION
+#undef XL_DOUBLE_PREFIX
+#undef XL_FLOAT_PREFIX
+#undef XL_LOOP
+
+}  // namespace
+}  // namespace xla_like::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace xla_like {
+
+HWY_EXPORT(ApproximateKernel);
+
+LaneKernel FindApproximateKernel(LaneOp op, ElementType type) {
+  return HWY_DYNAMIC_DISPATCH(ApproximateKernel)(op, type);
+}
+
+}  // namespace xla_like
+#endif  // HWY_ONCE

@@ -1,0 +1,17 @@
+// The kernels of linear algebra and of Fourier transforms.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_LINALG_LINALG_H_
+#define XLA_LIKE_BACKENDS_CPU_KERNELS_LINALG_LINALG_H_
+
+#include "xla_like/backends/cpu/kernels/kernel_support.h"
+
+namespace xla_like {
+
+// No operand of these is empty.
+KernelOr CompileDot(const HloInstruction& dot);
+KernelOr CompileConvolution(const HloInstruction& convolution);
+KernelOr CompileFft(const HloInstruction& fft);
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_LINALG_LINALG_H_

@@ -1,0 +1,54 @@
+// A computation of scalars, applied to whole arrays.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_OPS_SCALAR_FUNCTION_H_
+#define XLA_LIKE_BACKENDS_CPU_KERNELS_OPS_SCALAR_FUNCTION_H_
+
+#include <optional>
+#include <vector>
+
+#include "xla_like/backends/cpu/kernels/elemental/element.h"
+#include "xla_like/backends/cpu/kernels/kernel_support.h"
+#include "xla_like/backends/cpu/kernels/tile/program.h"
+
+namespace xla_like {
+
+// The leaves of each instruction of a computation, by id.
+using ScalarValues = std::vector<absl::InlinedVector<Element, 1>>;
+
+// Nothing unless the computation is straight-line arithmetic on scalars. There is an argument for
+// each parameter.
+std::optional<ScalarValues> EmitScalars(const HloComputation& computation, Graph& graph,
+                                        absl::Span<const Element> arguments);
+
+class ScalarFunction {
+ public:
+  // `device` supplies the kernels for a computation that EmitScalars declines.
+  static absl::StatusOr<ScalarFunction> Compile(const HloComputation& computation,
+                                                const Device& device);
+
+  // The arrays are dense, and hold `count` elements. A result may be one of the operands.
+  void Apply(const std::byte* const* operands, std::byte* const* results, int64_t count) const {
+    if (for_many_ != nullptr) {
+      (count == 1 ? for_one_ : for_many_)(operands[0], operands[1], nullptr, results[0], count, 0);
+    } else if (interpreter_ == nullptr) {
+      program_.RunLength(operands, results, count);
+    } else {
+      Interpret(operands, results, count);
+    }
+  }
+
+ private:
+  bool CompileProgram(const HloComputation& computation);
+  void Interpret(const std::byte* const* operands, std::byte* const* results, int64_t count) const;
+
+  // From the quickest form to the most general. The first that is present runs.
+  LaneKernel for_one_ = nullptr;
+  LaneKernel for_many_ = nullptr;
+  Program program_;
+  std::shared_ptr<const Kernel> interpreter_;
+  Dims operand_widths_, result_widths_;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_OPS_SCALAR_FUNCTION_H_

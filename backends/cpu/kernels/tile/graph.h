@@ -1,0 +1,91 @@
+// A straight-line computation that is done at every point of a box of indices.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_TILE_GRAPH_H_
+#define XLA_LIKE_BACKENDS_CPU_KERNELS_TILE_GRAPH_H_
+
+#include <array>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "xla_like/backends/cpu/kernels/lanes/lane_kernels.h"
+#include "xla_like/hlo/shape.h"
+
+namespace xla_like {
+
+using NodeId = int32_t;
+inline constexpr NodeId kNoNode = -1;
+
+// The address, in bytes, that is touched at each point.
+struct Access {
+  int32_t buffer = 0;  // The number of an operand, or for a store of a result.
+  int64_t offset = 0;
+  Dims strides;
+  // Each adds a stride times the value of an s64 node that is the same at every point.
+  std::vector<std::pair<NodeId, int64_t>> shifts;
+
+  bool operator==(const Access&) const = default;
+};
+
+// A value is only bits: a node may read an input as any type of the same width.
+struct Node {
+  enum class Kind : uint8_t {
+    kConstant,
+    kLoad,
+    kIndex,  // The address of an access with no buffer, as an integer.
+    kOp,
+  };
+
+  Kind kind;
+  ElementType type;
+  LaneOp op = LaneOp::kConvert;
+  ElementType input_type = type;
+  std::array<NodeId, 3> inputs = {kNoNode, kNoNode, kNoNode};
+  uint64_t bits = 0;  // A constant's value, or the number of an access.
+
+  bool has_access() const { return kind == Kind::kLoad || kind == Kind::kIndex; }
+  bool operator==(const Node&) const = default;
+};
+
+struct Store {
+  NodeId value;
+  int32_t access;
+};
+
+// Nodes come after their inputs. Equal nodes are merged, and operations on constants are folded.
+class Graph {
+ public:
+  explicit Graph(Dims dims) : dims_(std::move(dims)) { nodes_.reserve(kFewNodes); }
+
+  NodeId Constant(ElementType type, uint64_t bits);
+  NodeId Load(ElementType type, Access access);
+  NodeId Index(ElementType type, Access access);
+  NodeId Apply(LaneOp op, ElementType type, NodeId a, NodeId b = kNoNode, NodeId c = kNoNode);
+  NodeId Convert(ElementType from, ElementType to, NodeId input);
+  void AddStore(NodeId value, Access access);
+
+  const Dims& dims() const { return dims_; }
+  const std::vector<Node>& nodes() const { return nodes_; }
+  const Node& node(NodeId id) const { return nodes_[id]; }
+  const std::vector<Access>& accesses() const { return accesses_; }
+  const std::vector<Store>& stores() const { return stores_; }
+
+ private:
+  // Up to this many, searching is quicker than hashing.
+  static constexpr size_t kFewNodes = 32;
+
+  NodeId AddAccessNode(Node::Kind kind, ElementType type, Access access);
+  NodeId AddOp(const Node& node);
+  NodeId Intern(const Node& node);
+
+  Dims dims_;
+  std::vector<Node> nodes_;
+  absl::flat_hash_map<std::array<uint64_t, 3>, NodeId> later_nodes_;
+  std::vector<Access> accesses_;
+  std::vector<Store> stores_;
+};
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_TILE_GRAPH_H_
