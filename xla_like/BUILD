@@ -14,6 +14,7 @@ xl_library(
         "loaded_executable.h",
     ],
     deps = [
+        "//backends/cpu/collectives/shm",
         "//backends/cpu/kernels",
         "//core",
         "//hlo",
