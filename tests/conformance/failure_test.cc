@@ -129,7 +129,7 @@ TEST(Conformance, AbortFromAnotherThreadFailsEverythingPending) {
          }
          const Trial queued[] = {{rank, {Form::kAllReduce, 100'000}},
                                  {rank, {Form::kAllGather, 1}},
-                                 {rank, {Form::kSendRecv, 100'000, 1}}};
+                                 {rank, {Form::kSendRecv, 1'000'000, 1}}};
          ++*issued;
          const std::jthread aborter([&] {
            if (rank.index == 0 && WaitUntil([&] { return *issued == 2; }).ok()) {

@@ -28,3 +28,16 @@ xl_library(
         "@gloo",
     ],
 )
+
+xl_test(
+    name = "gloo_test",
+    srcs = [
+        "frame_rings_test.cc",
+        "gloo_collectives_test.cc",
+        "gloo_link_test.cc",
+    ],
+    deps = [
+        ":gloo",
+        ":gloo_link",
+    ],
+)

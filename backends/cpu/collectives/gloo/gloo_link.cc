@@ -125,10 +125,7 @@ GlooLink::~GlooLink() {
   SayFarewell(absl::OkStatus());
   std::vector<int> finished;
   {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, farewell_->ok() ? kPatience : kPatienceAfterFailure, [&] {
-      return std::ranges::all_of(peers_, [](const Peer& p) { return p.finished || !p.connected; });
-    });
+    const std::lock_guard lock(mutex_);
     for (int peer = 0; peer < clique_.size(); ++peer) {
       if (peers_[peer].finished) finished.push_back(peer);
     }
@@ -201,12 +198,15 @@ void GlooLink::SetFailure(const absl::Status& error) {
 }
 
 void GlooLink::SayFarewell(const absl::Status& status) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (farewell_) return;
   farewell_ = status;
+  auto attending = [](const Peer& peer) { return peer.connected && !peer.finished; };
   for (Peer& peer : peers_) {
-    if (peer.connected && !peer.finished) peer.rings->SendControl(FarewellMessage(status));
+    if (attending(peer)) peer.rings->SendControl(FarewellMessage(status));
   }
+  changed_.wait_for(lock, status.ok() ? kPatience : kPatienceAfterFailure,
+                    [&] { return std::ranges::none_of(peers_, attending); });
 }
 
 }  // namespace xla_like

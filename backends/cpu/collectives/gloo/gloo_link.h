@@ -78,6 +78,7 @@ class GlooLink final : public Link {
   absl::Status Receive(int peer);
 
   void SetFailure(const absl::Status& error);
+  // Returns once the peers have seen it, which takes no help from their callers.
   void SayFarewell(const absl::Status& status);
 
   const CliqueKey clique_;

@@ -2,10 +2,14 @@
 
 #include <gloo/common/error.h>
 #include <gloo/transport/context.h>
+#include <gloo/transport/tcp/address.h>
 #include <gloo/transport/tcp/device.h>
+#include <netinet/in.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include <array>
+#include <cstring>
 #include <system_error>
 #include <vector>
 
@@ -26,6 +30,19 @@ absl::Status Catching(Function function) {
   } catch (const std::exception& error) {
     return absl::UnavailableError(absl::StrCat("Gloo: ", error.what()));
   }
+}
+
+// Gloo's own look-up would report a lack of descriptors as an unknown address.
+tcp::attr Loopback() {
+  const sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  tcp::attr attributes;
+  attributes.ai_family = AF_INET;
+  attributes.ai_socktype = SOCK_STREAM;
+  attributes.ai_protocol = 0;
+  attributes.ai_addr = {};
+  std::memcpy(&attributes.ai_addr, &address, sizeof(address));
+  attributes.ai_addrlen = sizeof(address);
+  return attributes;
 }
 
 // A timer that does nothing but wake Gloo's event loop.
@@ -58,7 +75,7 @@ class Mesh final : public GlooMesh {
   explicit Mesh(int num_ranks) : peers_(num_ranks) {
     // Gloo's thread writes too.
     const ScopedSignalBlock block;
-    const auto device = std::static_pointer_cast<tcp::Device>(tcp::CreateDevice("127.0.0.1"));
+    const auto device = std::make_shared<tcp::Device>(Loopback());
     device->registerDescriptor(ticker_.fd(), EPOLLIN, &ticker_);
     context_ = device->createContext(0, 2 * num_ranks);
     // Any timeout would close all pairs for good, and deadlines are the communicator's.
@@ -75,23 +92,22 @@ class Mesh final : public GlooMesh {
       pairs.outgoing = pairs.out->createSendBuffer(0, outgoing.data(), outgoing.size());
       pairs.incoming = pairs.in->createRecvBuffer(0, incoming.data(), incoming.size());
       for (const Pair* pair : {pairs.out, pairs.in}) {
-        const std::vector<char> address = pair->address().bytes();
-        addresses.append(address.begin(), address.end());
+        const auto& address = static_cast<const tcp::Address&>(pair->address()).getSockaddr();
+        addresses.append(reinterpret_cast<const char*>(&address), sizeof(sockaddr_in));
       }
     }));
     return addresses;
   }
 
   absl::Status Connect(int peer, absl::string_view peer_address, bool leads) override {
-    const auto middle = peer_address.begin() + peer_address.size() / 2;
+    std::array<sockaddr_in, 2> addresses;  // Of the peer's `out` and `in`.
+    if (peer_address.size() != sizeof(addresses)) return InvalidArgument("its address is malformed");
+    std::memcpy(addresses.data(), peer_address.data(), sizeof(addresses));
     return Catching([&] {
       // Connecting waits for the other end, so both take the two directions in the same order.
       for (bool out : {leads, !leads}) {
-        if (out) {
-          peers_[peer].out->connect({middle, peer_address.end()});
-        } else {
-          peers_[peer].in->connect({peer_address.begin(), middle});
-        }
+        const tcp::Address address(reinterpret_cast<sockaddr*>(&addresses[out]), sizeof(sockaddr_in));
+        (out ? peers_[peer].out : peers_[peer].in)->connect(address.bytes());
       }
     });
   }

@@ -18,7 +18,7 @@ enum class Channel : uint8_t { kCollectives, kMessages, kNotices };
 inline constexpr int kNumChannels = 3;
 
 // One rank's connections to all the ranks of a clique, itself included. A link owns the memory of
-// its frames, so it never touches a caller's buffer. No method but Sleep waits. Threading is as for
+// its frames, so it never touches a caller's buffer. Only Sleep and Fail wait. Threading is as for
 // Transport. Destruction without Fail is a clean departure, which delivers all that was sent.
 class Link {
  public:
@@ -44,6 +44,7 @@ class Link {
 
   // The first error that a peer passed to Fail, or one that names a dead peer. Cheap if none.
   virtual absl::Status failure() const = 0;
+  // Tells the peers. It may wait a moment for that, as the process is likely to exit next.
   virtual void Fail(const absl::Status& error) = 0;
 
   // As in Transport. Any change in what the methods above return ends a sleep.

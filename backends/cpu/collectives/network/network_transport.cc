@@ -70,15 +70,15 @@ class NetworkTransport final : public Transport {
     const absl::StatusOr<bool> advanced = run.Advance(budget_bytes);
     if (advanced.ok() && run.finished()) return Progress::kFinished;
     if (advanced.ok() && *advanced) return Progress::kAdvanced;
-    // The audit knows the first difference, of which the run may only see a consequence.
+    // The run may only have met a consequence of the first trouble.
     absl::Status trouble = FindTrouble();
     trouble.Update(advanced.status());
     return trouble.ok() ? Progress::kBlocked : Failed(trouble);
   }
 
   absl::Status FindTrouble() {
-    XL_RETURN_IF_ERROR(audit_.Inspect());
-    return link_->failure();
+    XL_RETURN_IF_ERROR(link_->failure());
+    return audit_.Inspect();
   }
 
   Progress Failed(const absl::Status& status) {
