@@ -231,6 +231,7 @@ absl::StatusOr<std::unique_ptr<Plan>> LowerModule(std::unique_ptr<HloModule> mod
                                                   DeviceGrid grid,
                                                   std::shared_ptr<const Device> device,
                                                   bool reuse) {
+  ExposeFoldableInstructions(*module);
   auto plan = std::make_unique<Plan>();
   plan->module = std::move(module);
   plan->device = std::move(device);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "xla_like/hlo/copy_body.h"
 #include "xla_like/runtime/element_order.h"
 
 namespace xla_like::runtime {
@@ -23,6 +24,20 @@ std::optional<int64_t> BlockDimension(const HloInstruction& collective, bool rec
     return std::nullopt;
   }
   return receiving ? dimensions.back() : dimensions.front();
+}
+
+bool IsOneMoveAmongReshapes(const HloComputation& fused) {
+  int moves = 0;
+  for (const HloInstruction* instruction : fused.instructions()) {
+    const HloOpcode opcode = instruction->opcode();
+    if (opcode == HloOpcode::kTranspose || opcode == HloOpcode::kSlice ||
+        opcode == HloOpcode::kConcatenate) {
+      ++moves;
+    } else if (opcode != HloOpcode::kParameter && opcode != HloOpcode::kReshape) {
+      return false;
+    }
+  }
+  return moves == 1;
 }
 
 class ViewPlanner {
@@ -178,6 +193,17 @@ class ViewPlanner {
 };
 
 }  // namespace
+
+void ExposeFoldableInstructions(HloModule& module) {
+  for (HloComputation* computation : module.Computations()) {
+    for (HloInstruction* fusion : computation->instructions()) {
+      if (fusion->opcode() == HloOpcode::kFusion && IsOneMoveAmongReshapes(*fusion->to_apply())) {
+        computation->Replace(
+            fusion, CopyBody(*fusion->to_apply(), fusion->operands(), *computation, fusion));
+      }
+    }
+  }
+}
 
 bool IsTupleAllToAll(const HloInstruction& instruction) {
   return instruction.opcode() == HloOpcode::kAllToAll && instruction.dimensions().empty();

@@ -30,6 +30,10 @@ struct CollectiveViews {
   std::vector<const HloInstruction*> folded;
 };
 
+// Takes apart the fusions that are only reshapes around one such instruction. A reshape is free, so
+// this costs nothing, and PlanViews can then see the instruction.
+void ExposeFoldableInstructions(HloModule& module);
+
 bool IsTupleAllToAll(const HloInstruction& instruction);
 
 // Leaves alone the instructions whose ids are set in `taken`.

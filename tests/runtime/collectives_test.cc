@@ -1,0 +1,158 @@
+#include "absl/strings/substitute.h"
+#include "tests/runtime/support.h"
+
+namespace xla_like {
+namespace {
+
+// Each `$0` is an alias: one that folding sees through, and then one that it does not.
+void ExpectFoldingChangesNothing(absl::string_view entry, int steps_left) {
+  const auto folded = Job::Start(Module(2, absl::Substitute(entry, "reshape")));
+  const auto plain = Job::Start(Module(2, absl::Substitute(entry, "opt-barrier")));
+  ASSERT_TRUE(folded && plain);
+  for (Job* job : {folded.get(), plain.get()}) {
+    job->NumberArguments();
+    XL_ASSERT_OK(job->Execute());
+  }
+  EXPECT_TRUE(folded->Result(0) == plain->Result(0));
+  const std::string thunks = folded->executable().ThunksText();
+  EXPECT_EQ(std::ranges::count(thunks, '\n'), 1 + steps_left) << thunks;
+  EXPECT_GT(plain->executable().ThunksText().size(), thunks.size());
+}
+
+TEST(Collectives, TransposesFoldIntoViews) {
+  ExpectFoldingChangesNothing(R"(
+ENTRY main {
+  x = s32[6,4,128] parameter(0)
+  t = s32[4,6,128] transpose(x), dimensions={1,0,2}
+  a = s32[4,6,128] $0(t)
+  c = s32[4,6,128] all-to-all(a), replica_groups={}, dimensions={1}
+  b = s32[4,6,128] $0(c)
+  r = s32[2,2,6,128] reshape(b)
+  ROOT y = s32[6,2,2,128] transpose(r), dimensions={2,0,1,3}
+})",
+                              1);
+}
+
+TEST(Collectives, SlicesAndAConcatenateFoldIntoATupleAllToAll) {
+  ExpectFoldingChangesNothing(R"(
+ENTRY main {
+  x = s32[3,256] parameter(0)
+  s0 = s32[3,128] slice(x), slice={[0:3], [0:128]}
+  s1 = s32[3,128] slice(x), slice={[0:3], [128:256]}
+  a = s32[3,128] $0(s0)
+  c = (s32[3,128], s32[3,128]) all-to-all(a, s1), replica_groups={{1,0}}
+  r0 = s32[3,128] get-tuple-element(c), index=0
+  r1 = s32[3,128] get-tuple-element(c), index=1
+  b = s32[3,128] $0(r1)
+  ROOT y = s32[3,256] concatenate(b, r0), dimensions={1}
+})",
+                              1);
+}
+
+TEST(Collectives, SmallOperandsShareOneMessage) {
+  const auto job = Job::Start(Module(2, R"(
+ENTRY main {
+  a = s32[2,2] parameter(0)
+  b = s32[1,4] parameter(1)
+  s = (s32[2,1], s32[1,2]) reduce-scatter(a, b), replica_groups={}, dimensions={1}, to_apply=sum
+  c = s32[2,1] get-tuple-element(s), index=0
+  d = s32[1,2] get-tuple-element(s), index=1
+  g = (s32[2,2], s32[1,4]) all-gather(c, d), replica_groups={{1,0}}, dimensions={1}
+  ROOT r = (s32[2,1], (s32[2,2], s32[1,4])) tuple(c, g)
+})"));
+  ASSERT_TRUE(job);
+  const std::string thunks = job->executable().ThunksText();
+  EXPECT_EQ(thunks.find("all-gather s32"), thunks.rfind("all-gather s32")) << thunks;
+  job->NumberArguments();
+  XL_ASSERT_OK(job->Execute());
+  EXPECT_EQ(job->Result(0), (PerDevice{{10, 14}, {12, 16}}));
+  EXPECT_EQ(job->Result(1), PerDevice(2, {12, 10, 16, 14}));
+  EXPECT_EQ(job->Result(2), PerDevice(2, {22, 24, 18, 20}));
+}
+
+TEST(Collectives, ADeviceOutsideEveryBroadcastGroupGetsZeros) {
+  const auto job = Job::Start(Module(3, R"(
+ENTRY main {
+  x = s32[2] parameter(0)
+  y = s32[2] negate(x)
+  ROOT z = s32[2] collective-broadcast(y), replica_groups={{2,0}}
+})"));
+  ASSERT_TRUE(job);
+  job->NumberArguments();
+  XL_ASSERT_OK(job->Execute());
+  EXPECT_EQ(job->Result(0), (PerDevice{{-5, -6}, {0, 0}, {-5, -6}}));
+}
+
+TEST(Collectives, RaggedTablesMayHaveAnyIntegerType) {
+  for (absl::string_view type : {"s8", "u8", "s16", "u16", "s32", "u32", "s64", "u64"}) {
+    const auto job = Job::Start(Module(2, absl::Substitute(R"(
+ENTRY main {
+  x = s32[3] parameter(0)
+  y = s32[4] parameter(1)
+  from = $0[2] constant({2, 0})
+  sizes = $0[2] constant({1, 1})
+  id = u32[] replica-id()
+  at = $0[] convert(id)
+  to = $0[2] broadcast(at), dimensions={}
+  ROOT z = s32[4] ragged-all-to-all(x, y, from, sizes, to, sizes), replica_groups={{0,1}}
+})",
+                                                           type)));
+    ASSERT_TRUE(job);
+    job->NumberArguments();
+    XL_ASSERT_OK(job->Execute());
+    EXPECT_EQ(job->Result(0), (PerDevice{{3, 10, 6, 7}, {1, 8, 13, 14}})) << type;
+  }
+}
+
+// Each iteration starts the next transfer, and finishes the one from the iteration before.
+TEST(Collectives, SendAndRecvContextsAreCarriedThroughALoop) {
+  constexpr absl::string_view kState =
+      "(s32[], s32[2], (s32[2], u32[], token[]), (s32[2], u32[], token[]))";
+  const std::string computations = absl::Substitute(
+      R"(
+body {
+  s = $0 parameter(0)
+  i = s32[] get-tuple-element(s), index=0
+  x = s32[2] get-tuple-element(s), index=1
+  receiving = $1 get-tuple-element(s), index=2
+  sending = $1 get-tuple-element(s), index=3
+  t = token[] after-all()
+  recv = $1 recv(t), $2
+  received = (s32[2], token[]) recv-done(receiving)
+  sent = token[] send-done(sending)
+  data = s32[2] get-tuple-element(received), index=0
+  y = s32[2] add(x, data)
+  send = $1 send(y, t), $2
+  one = s32[] constant(1)
+  next = s32[] add(i, one)
+  ROOT r = $0 tuple(next, y, recv, send)
+}
+ENTRY main {
+  x = s32[2] parameter(0)
+  t = token[] after-all()
+  recv = $1 recv(t), $2
+  send = $1 send(x, t), $2
+  zero = s32[] constant(0)
+  initial = $0 tuple(zero, x, recv, send)
+  loop = $0 while(initial), condition=more, body=body
+  receiving = $1 get-tuple-element(loop), index=2
+  sending = $1 get-tuple-element(loop), index=3
+  received = (s32[2], token[]) recv-done(receiving)
+  sent = token[] send-done(sending)
+  ROOT data = s32[2] get-tuple-element(received), index=0
+})",
+      kState, "(s32[2], u32[], token[])",
+      "frontend_attributes={_xla_send_recv_source_target_pairs={{0,1},{1,2}}}");
+  for (const CompileOptions& options : {kUnoptimised, CompileOptions()}) {
+    const auto job = Job::Start(Module(3, CountTo("more", kState, 3) + computations), options);
+    ASSERT_TRUE(job);
+    job->NumberArguments();
+    for (int run = 0; run < 2; ++run) {
+      XL_ASSERT_OK(job->Execute());
+      EXPECT_EQ(job->Result(0), (PerDevice{{0, 0}, {1, 2}, {6, 10}}));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace xla_like
