@@ -61,7 +61,10 @@ xl_library(
 xl_library(
     name = "test_support",
     testonly = True,
-    hdrs = ["test_support.h"],
+    hdrs = [
+        "corpus_reasons.h",
+        "test_support.h",
+    ],
     deps = [
         ":hlo",
         "//core:test_support",

@@ -131,26 +131,32 @@ absl::StatusOr<LoadedExecutable> LoadedExecutable::Load(const Executable& execut
 }
 
 // One allocation serves all the buffers, since each costs a mapping in every peer.
-absl::StatusOr<DeviceBuffers> LoadedExecutable::AllocateBuffers() const {
+absl::StatusOr<DeviceBuffers> LoadedExecutable::AllocateBuffers(bool donate) const {
   const std::vector<Shape>& arguments = executable_.parameter_shapes();
   const std::vector<Shape>& results = executable_.result_shapes();
   XL_RETURN_IF_ERROR(executable_.CheckMemoryFits(static_cast<int>(devices_.size())));
+  const auto donor = [&](int result) {
+    return donate ? executable_.DonatableArgument(result) : std::nullopt;
+  };
   int64_t bytes = 0;
-  for (const std::vector<Shape>* shapes : {&arguments, &results}) {
-    for (const Shape& shape : *shapes) bytes += RoundUp(shape.byte_size(), kCacheLineBytes);
+  for (const Shape& shape : arguments) bytes += RoundUp(shape.byte_size(), kCacheLineBytes);
+  for (int i = 0; i < results.size(); ++i) {
+    if (!donor(i)) bytes += RoundUp(results[i].byte_size(), kCacheLineBytes);
   }
   XL_ASSIGN_OR_RETURN(Buffer allocated, collectives_->Allocate(bytes));
   const auto all = std::make_shared<Buffer>(std::move(allocated));
   std::byte* next = all->data();
-  const auto cut = [&](const std::vector<Shape>& shapes) {
-    std::vector<Buffer> buffers;
-    for (const Shape& shape : shapes) {
-      buffers.emplace_back(std::shared_ptr<std::byte>(all, next), shape.byte_size(), all->kind());
-      next += RoundUp(shape.byte_size(), kCacheLineBytes);
-    }
-    return buffers;
+  const auto cut = [&](const Shape& shape) {
+    std::byte* start = std::exchange(next, next + RoundUp(shape.byte_size(), kCacheLineBytes));
+    return Buffer(std::shared_ptr<std::byte>(all, start), shape.byte_size(), all->kind());
   };
-  return DeviceBuffers{cut(arguments), cut(results)};
+  DeviceBuffers buffers;
+  for (const Shape& shape : arguments) buffers.arguments.push_back(cut(shape));
+  for (int i = 0; i < results.size(); ++i) {
+    const std::optional<int> argument = donor(i);
+    buffers.results.push_back(argument ? buffers.arguments[*argument] : cut(results[i]));
+  }
+  return buffers;
 }
 
 absl::Status LoadedExecutable::ForEachDevice(

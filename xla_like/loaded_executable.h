@@ -80,8 +80,9 @@ class LoadedExecutable {
   // In the order of LoadOptions::devices.
   std::span<LoadedDevice> devices() { return devices_; }
 
-  // Zeroed buffers for one device, in the memory that collectives move without copies.
-  absl::StatusOr<DeviceBuffers> AllocateBuffers() const;
+  // Zeroed buffers for one device, in the memory that collectives move without copies. With
+  // `donate`, each result that Executable::DonatableArgument allows shares its argument's buffer.
+  absl::StatusOr<DeviceBuffers> AllocateBuffers(bool donate = false) const;
 
   // Calls `function` for all of devices() at once, on a thread each. A failure aborts them all,
   // so that no peer waits; the first one is returned.

@@ -77,3 +77,12 @@ xl_library(
         ":module_commands",
     ],
 )
+
+xl_test(
+    name = "launcher_test",
+    srcs = [
+        "core_shares_test.cc",
+        "launcher_test.cc",
+    ],
+    deps = [":launcher"],
+)

@@ -38,6 +38,8 @@ struct LaunchOptions {
   int num_nodes = 1;
   // Describes the work, for the tasks to compare. The options above are compared as well.
   std::string fingerprint;
+  // Whether the same tasks have just run another job, whose coordinator may still be answering.
+  bool follows_earlier_job = false;
 
   // Ranks that are still running after this long are killed, and Launch fails.
   absl::Duration time_limit = absl::InfiniteDuration();

@@ -8,22 +8,6 @@
 namespace xla_like {
 namespace {
 
-// A donated argument is also its result's buffer.
-absl::StatusOr<DeviceBuffers> AllocateWithDonation(const Executable& executable,
-                                                   Collectives& collectives) {
-  DeviceBuffers buffers;
-  for (const Shape& shape : executable.parameter_shapes()) {
-    XL_ASSIGN_OR_RETURN(buffers.arguments.emplace_back(), collectives.Allocate(shape.byte_size()));
-  }
-  for (const Shape& shape : executable.result_shapes()) {
-    const std::optional<int> donor = executable.DonatableArgument(buffers.results.size());
-    XL_ASSIGN_OR_RETURN(
-        buffers.results.emplace_back(),
-        donor ? buffers.arguments[*donor] : collectives.Allocate(shape.byte_size()));
-  }
-  return buffers;
-}
-
 std::vector<int> DonatedArguments(const Executable& executable) {
   std::vector<int> donated;
   for (int result = 0; result < std::ssize(executable.result_shapes()); ++result) {
@@ -52,7 +36,7 @@ absl::StatusOr<RankExecution> RankExecution::Run(const Executable& executable,
 
 absl::Status RankExecution::Repeat(const RankContext& context, const ArgumentSource& arguments,
                                    int num_repeats) {
-  XL_ASSIGN_OR_RETURN(buffers_, AllocateWithDonation(loaded_.executable(), *context.collectives));
+  XL_ASSIGN_OR_RETURN(buffers_, loaded_.AllocateBuffers(/*donate=*/true));
   std::vector<int> unfilled(buffers_.arguments.size());
   std::iota(unfilled.begin(), unfilled.end(), 0);
   const std::vector<int> donated = DonatedArguments(loaded_.executable());

@@ -7,6 +7,7 @@
 #include <exception>
 #include <thread>
 
+#include "absl/time/clock.h"
 #include "xla_like/cli/core_shares.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
@@ -18,6 +19,7 @@ namespace {
 
 // How long task 0 keeps the coordinator up for the others to learn of a failure.
 constexpr absl::Duration kTimeToSpreadFailure = absl::Seconds(1);
+constexpr absl::Duration kTimeToEndEarlierJob = absl::Seconds(3);
 
 absl::Status SendPort(const Pipe& pipe, int port, int num_readers) {
   const std::vector<int> copies(num_readers, port);
@@ -76,7 +78,14 @@ class Task {
       XL_ASSIGN_OR_RETURN(const int port, ReceivePort(*plan_.port_pipe));
       job.address = absl::StrCat(job.address.substr(0, job.address.rfind(':') + 1), port);
     }
-    XL_ASSIGN_OR_RETURN(client_, CoordinatorClient::Join(job, plan_.id));
+    absl::StatusOr<std::shared_ptr<CoordinatorClient>> client =
+        CoordinatorClient::Join(job, plan_.id);
+    for (const absl::Time end = absl::Now() + kTimeToEndEarlierJob;
+         !client.ok() && options_.follows_earlier_job && absl::Now() < end;) {
+      absl::SleepFor(absl::Milliseconds(10));
+      client = CoordinatorClient::Join(job, plan_.id);
+    }
+    XL_ASSIGN_OR_RETURN(client_, std::move(client));
     if (options_.joins_job()) {
       // The ranks may be computing, and would not notice for a long time.
       client_->OnFailure([this](const absl::Status& error) {

@@ -59,6 +59,7 @@ class TestCommand : public Command {
       const absl::StatusOr<std::string> outcome = RunCase(folder, options_);
       const absl::string_view message = outcome.ok() ? *outcome : outcome.status().message();
       passed += outcome.ok();
+      options_.launch.follows_earlier_job = options_.launch.joins_job();
       progress.Print(absl::StrCat(outcome.ok() ? "PASS " : "FAIL ", folder,
                                   message.empty() ? "" : "\n    ",
                                   outcome.ok() && !message.empty() ? "refused: " : "",

@@ -46,3 +46,21 @@ xl_library(
         "//hlo",
     ],
 )
+
+xl_library(
+    name = "test_support",
+    testonly = True,
+    srcs = ["test_support.cc"],
+    hdrs = ["test_support.h"],
+    copts = UNOPTIMISED,
+    deps = [
+        ":io",
+        "//core:test_support",
+    ],
+)
+
+xl_test(
+    name = "io_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [":test_support"],
+)

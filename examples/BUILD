@@ -1,0 +1,5 @@
+filegroup(
+    name = "modules",
+    srcs = glob(["*.hlo"]),
+    visibility = ["//tests:__pkg__"],
+)

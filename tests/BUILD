@@ -1,0 +1,40 @@
+load("//tools:defs.bzl", "UNOPTIMISED", "xl_library", "xl_test")
+
+xl_library(
+    name = "command_process",
+    testonly = True,
+    srcs = ["command_process.cc"],
+    hdrs = [
+        "command_process.h",
+        "modules.h",
+    ],
+    copts = UNOPTIMISED,
+    data = [
+        "//examples:modules",
+        "//xla_like",
+    ],
+    deps = ["//xla_like/io:test_support"],
+)
+
+xl_test(
+    name = "command_test",
+    srcs = [
+        "failures_test.cc",
+        "inspection_test.cc",
+        "run_command_test.cc",
+        "test_command_test.cc",
+    ],
+    deps = [
+        ":command_process",
+        "//hlo/passes",
+    ],
+)
+
+xl_test(
+    name = "corpus_test",
+    tags = ["corpus"],
+    deps = [
+        ":command_process",
+        "//hlo:test_support",
+    ],
+)

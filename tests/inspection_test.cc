@@ -1,0 +1,42 @@
+// `xla_like check` and `xla_like dump`.
+
+#include "absl/strings/str_replace.h"
+#include "xla_like/hlo/passes/pipeline.h"
+#include "xla_like/io/json.h"
+#include "xla_like/tests/command_process.h"
+#include "xla_like/tests/modules.h"
+
+namespace xla_like {
+namespace {
+
+TEST(CheckTest, DoesNotRunTheModule) {
+  EXPECT_TRUE(RunCommand({"check", "-"}, kEndlessModule).Printed({"valid on 3 ranks"}));
+  EXPECT_TRUE(RunCommand({"check", "examples/mesh.hlo", "--json"})
+                  .Printed({R"("num_partitions": 3)", R"("results": ["u32[3]", "u32[2]"])"}));
+}
+
+TEST(DumpTest, ShowsEverySectionOrTheChosenOnes) {
+  EXPECT_TRUE(RunCommand({"dump", "examples/mesh.hlo"})
+                  .Printed({"ENTRY", "== Groups ==", "{1,4}", "== Buffer plan ==", "== Thunks =="}));
+  const Ending ending = RunCommand({"dump", "examples/mesh.hlo", "--show=groups", "--json"});
+  XL_ASSERT_OK_AND_ASSIGN(const auto sections, ParseJsonObject(ending.out));
+  EXPECT_TRUE(sections.contains("groups"));
+  EXPECT_FALSE(sections.contains("hlo"));
+}
+
+TEST(DumpTest, TheModuleAfterAnyPassStillRuns) {
+  for (const HloPass& pass : AllPasses()) {
+    const Ending dump = RunCommand({"dump", "examples/ring.hlo", "--after", std::string(pass.name)});
+    EXPECT_TRUE(RunCommand({"run", "-", "--backend=threads"}, dump.out).Printed({"1: 1, 0, 3, 2\n"}))
+        << pass.name;
+  }
+}
+
+TEST(DumpTest, TextAsWindowsSavesItIsTheSameModule) {
+  const std::string saved =
+      "\xEF\xBB\xBF" + absl::StrReplaceAll(kSumModule, {{"\n", "\r\n"}, {"  ", "\t"}});
+  EXPECT_TRUE(RunCommand({"dump", "-"}, saved).Printed({RunCommand({"dump", "-"}, kSumModule).out}));
+}
+
+}  // namespace
+}  // namespace xla_like
