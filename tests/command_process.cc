@@ -35,7 +35,8 @@ testing::AssertionResult Check(const Ending& ending, bool as_expected, const std
   for (absl::string_view part : parts) {
     if (!absl::StrContains(stream, part)) result = testing::AssertionFailure() << "no " << part;
   }
-  return result << "\nstatus " << ending.status << "\nout: " << ending.out << "\nerr: " << ending.err;
+  return result << "\nstatus " << ending.status << "\nout: " << ending.out
+                << "\nerr: " << ending.err;
 }
 
 }  // namespace

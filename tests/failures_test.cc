@@ -57,15 +57,18 @@ TEST(BadInputTest, AWrongArrayKeepsEarlierOutputs) {
   const ScratchFolder folder;
   folder.WriteArray<float>("arg0.npy", "f32[2,1]", {1, 2});
   folder.Write("out0.npy", "earlier");
-  EXPECT_TRUE(RunCommand({"run", "-", "--inputs", folder.Path(), "--outputs", folder.Path()}, kSumModule)
-                  .Complained({"arg0.npy", "f32[2,1]", "s32[3,2]"}));
+  EXPECT_TRUE(
+      RunCommand({"run", "-", "--inputs", folder.Path(), "--outputs", folder.Path()}, kSumModule)
+          .Complained({"arg0.npy", "f32[2,1]", "s32[3,2]"}));
   EXPECT_EQ(folder.Read("out0.npy"), "earlier");
 }
 
 TEST(BadInputTest, WhatCannotFitIsRefused) {
-  EXPECT_TRUE(RunCommand({"run", "-"}, "HloModule m\nENTRY e { ROOT x = f32[9999999,999999] parameter(0) }")
-                  .Complained({"memory"}));
-  EXPECT_TRUE(RunCommand({"run", "-", "--num_replicas=5000"}, "HloModule m\nENTRY e { ROOT x = u32[] replica-id() }")
+  EXPECT_TRUE(
+      RunCommand({"run", "-"}, "HloModule m\nENTRY e { ROOT x = f32[9999999,999999] parameter(0) }")
+          .Complained({"memory"}));
+  EXPECT_TRUE(RunCommand({"run", "-", "--num_replicas=5000"},
+                         "HloModule m\nENTRY e { ROOT x = u32[] replica-id() }")
                   .Complained({"5000 ranks", "1024"}));
 }
 
@@ -74,8 +77,11 @@ class FaultTest : public testing::TestWithParam<const char*> {
   ~FaultTest() override { EXPECT_TRUE(outputs_.List().empty()); }
 
   Arguments EndlessRun(const char* timeout = "5m") const {
-    return {"run",       "-",           "--backend", GetParam(),       "--timeout", timeout,
-            "--outputs", outputs_.Path("results"), "--trace",   outputs_.Path("trace.json")};
+    return {"run",       "-",
+            "--backend", GetParam(),
+            "--timeout", timeout,
+            "--outputs", outputs_.Path("results"),
+            "--trace",   outputs_.Path("trace.json")};
   }
 
   bool one_process() const { return std::string(GetParam()) == "threads"; }

@@ -16,8 +16,9 @@ TEST(CheckTest, DoesNotRunTheModule) {
 }
 
 TEST(DumpTest, ShowsEverySectionOrTheChosenOnes) {
-  EXPECT_TRUE(RunCommand({"dump", "examples/mesh.hlo"})
-                  .Printed({"ENTRY", "== Groups ==", "{1,4}", "== Buffer plan ==", "== Thunks =="}));
+  EXPECT_TRUE(
+      RunCommand({"dump", "examples/mesh.hlo"})
+          .Printed({"ENTRY", "== Groups ==", "{1,4}", "== Buffer plan ==", "== Thunks =="}));
   const Ending ending = RunCommand({"dump", "examples/mesh.hlo", "--show=groups", "--json"});
   XL_ASSERT_OK_AND_ASSIGN(const auto sections, ParseJsonObject(ending.out));
   EXPECT_TRUE(sections.contains("groups"));
@@ -26,8 +27,10 @@ TEST(DumpTest, ShowsEverySectionOrTheChosenOnes) {
 
 TEST(DumpTest, TheModuleAfterAnyPassStillRuns) {
   for (const HloPass& pass : AllPasses()) {
-    const Ending dump = RunCommand({"dump", "examples/ring.hlo", "--after", std::string(pass.name)});
-    EXPECT_TRUE(RunCommand({"run", "-", "--backend=threads"}, dump.out).Printed({"1: 1, 0, 3, 2\n"}))
+    const Ending dump =
+        RunCommand({"dump", "examples/ring.hlo", "--after", std::string(pass.name)});
+    EXPECT_TRUE(
+        RunCommand({"run", "-", "--backend=threads"}, dump.out).Printed({"1: 1, 0, 3, 2\n"}))
         << pass.name;
   }
 }
@@ -35,7 +38,8 @@ TEST(DumpTest, TheModuleAfterAnyPassStillRuns) {
 TEST(DumpTest, TextAsWindowsSavesItIsTheSameModule) {
   const std::string saved =
       "\xEF\xBB\xBF" + absl::StrReplaceAll(kSumModule, {{"\n", "\r\n"}, {"  ", "\t"}});
-  EXPECT_TRUE(RunCommand({"dump", "-"}, saved).Printed({RunCommand({"dump", "-"}, kSumModule).out}));
+  EXPECT_TRUE(
+      RunCommand({"dump", "-"}, saved).Printed({RunCommand({"dump", "-"}, kSumModule).out}));
 }
 
 }  // namespace

@@ -42,8 +42,9 @@ TEST_P(RunTest, WritesResultsAndRemovesStaleOnes) {
 TEST_P(RunTest, EveryRepeatSeesADonatedArgumentAfresh) {
   const std::string donating = absl::StrReplaceAll(
       kSumModule, {{"replica_count=3", "input_output_alias={ {0}: (0, {}, may-alias) }"}});
-  EXPECT_TRUE(Run({"-", "--inputs", inputs_.Path(), "--num_replicas=3", "--num_repeats=4"}, donating)
-                  .Printed({"ranks 0-2: 111, 222\n", "rank 1: -10, -20\n", "median of 4"}));
+  EXPECT_TRUE(
+      Run({"-", "--inputs", inputs_.Path(), "--num_replicas=3", "--num_repeats=4"}, donating)
+          .Printed({"ranks 0-2: 111, 222\n", "rank 1: -10, -20\n", "median of 4"}));
 }
 
 TEST_P(RunTest, Examples) {

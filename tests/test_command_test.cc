@@ -51,7 +51,8 @@ TEST_F(TestCommandTest, IncompleteCasesFail) {
   WriteCase("no arrays", kSumModule);
   WriteSumCase("extra result", -6);
   cases_.Write("extra result/out2.npy", "");
-  EXPECT_TRUE(RunCommand(test_).Printed({"case.json", "arg0.npy", "out2.npy", "0 passed, 3 failed"}, 1));
+  EXPECT_TRUE(
+      RunCommand(test_).Printed({"case.json", "arg0.npy", "out2.npy", "0 passed, 3 failed"}, 1));
 }
 
 TEST_F(TestCommandTest, NoCasesIsAFailure) {
@@ -60,7 +61,8 @@ TEST_F(TestCommandTest, NoCasesIsAFailure) {
 
 TEST_F(TestCommandTest, AHangFailsEvenAnErrorCase) {
   WriteCase("endless", kEndlessModule, true);
-  EXPECT_TRUE(RunCommand({"test", cases_.Path(), "--timeout=200ms"}).Printed({"0 passed, 1 failed"}, 1));
+  EXPECT_TRUE(
+      RunCommand({"test", cases_.Path(), "--timeout=200ms"}).Printed({"0 passed, 1 failed"}, 1));
 }
 
 TEST_F(TestCommandTest, ACrashFailsOnlyItsCase) {

@@ -8,6 +8,9 @@ WARNINGS = [
     "-Wno-sign-compare",
 ]
 
+# For code that is slow to optimise and gains nothing from it.
+UNOPTIMISED = ["-O0", "-U_FORTIFY_SOURCE"]
+
 def xl_library(name, copts = [], **kwargs):
     """A library whose headers are included as `xla_like/PACKAGE/NAME.h`."""
     if native.package_name().split("/")[0] != "xla_like":

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "xl_library", "xl_test")
+load("//tools:defs.bzl", "UNOPTIMISED", "xl_library", "xl_test")
 
 package(default_visibility = ["//:top_layers"])
 
@@ -17,6 +17,8 @@ xl_library(
         "launcher.h",
     ],
     deps = [
+        "//backends/cpu/collectives/gloo",
+        "//backends/cpu/collectives/shm",
         "//core",
         "//runtime/distributed",
         "//xla_like/io:file",
@@ -28,10 +30,7 @@ xl_library(
     srcs = ["command.cc"],
     hdrs = ["command.h"],
     # It runs once, and CLI11 takes long to optimise.
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     deps = [
         ":launcher",
         "//xla_like/io:json",

@@ -20,11 +20,13 @@ class LauncherTest : public testing::TestWithParam<const char*> {
 
   // Rank 2 does `fault` while the others wait for it at a barrier.
   absl::Status LaunchWithFault(const std::function<absl::Status(Communicator&)>& fault) {
-    return Launch(options_, 4, [&](const RankContext& context) -> Outcome {
-             XL_ASSIGN_OR_RETURN(const auto all, context.ConnectAll());
-             XL_RETURN_IF_ERROR(context.rank == 2 ? fault(*all) : all->Barrier().Await());
-             return "";
-           }).status();
+    return Launch(options_, 4,
+                  [&](const RankContext& context) -> Outcome {
+                    XL_ASSIGN_OR_RETURN(const auto all, context.ConnectAll());
+                    XL_RETURN_IF_ERROR(context.rank == 2 ? fault(*all) : all->Barrier().Await());
+                    return "";
+                  })
+        .status();
   }
 
   bool one_process() const { return options_.backend == "threads"; }
@@ -61,7 +63,8 @@ TEST_P(LauncherTest, NamesAKilledRank) {
     raise(SIGKILL);
     return absl::OkStatus();
   });
-  EXPECT_TRUE(FailsWith(status, {one_process() ? "ranks 0-3" : "rank 2", " was killed by signal 9"}));
+  EXPECT_TRUE(
+      FailsWith(status, {one_process() ? "ranks 0-3" : "rank 2", " was killed by signal 9"}));
 }
 
 TEST_P(LauncherTest, DoesNotWaitForRanksThatAreStillConnecting) {

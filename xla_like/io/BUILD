@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "xl_library", "xl_test")
+load("//tools:defs.bzl", "UNOPTIMISED", "xl_library", "xl_test")
 
 package(default_visibility = ["//:top_layers"])
 
@@ -17,10 +17,7 @@ xl_library(
     srcs = ["json.cc"],
     hdrs = ["json.h"],
     # Its values are tiny, and nlohmann/json takes long to optimise.
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     deps = ["//core:status"],
 )
 

@@ -9,8 +9,9 @@ using Paths = std::vector<std::string>;
 
 TEST(CaseFolderTest, ReadsSettingsAsWindowsSavesThem) {
   const ScratchFolder folder;
-  folder.Write("case.json",
-               "\xEF\xBB\xBF{\"replicas\": 2,\r\n\t\"partitions\": 3, \"rtol\": 1e-3, \"x\": []}\r\n");
+  folder.Write(
+      "case.json",
+      "\xEF\xBB\xBF{\"replicas\": 2,\r\n\t\"partitions\": 3, \"rtol\": 1e-3, \"x\": []}\r\n");
   XL_ASSERT_OK_AND_ASSIGN(const CaseSettings settings, ReadCaseSettings(folder.Path()));
   EXPECT_EQ(settings.replicas, 2);
   EXPECT_EQ(settings.partitions, 3);
@@ -46,7 +47,8 @@ TEST(CaseFolderTest, FindsCasesAtAnyDepth) {
 
 TEST(CaseFolderTest, ListsOnlyItsOwnArrays) {
   const ScratchFolder folder;
-  for (const char* name : {"out0.npy", "out12.npy", "out07.npy", "out3.npy.bak", "output.npy", "5"}) {
+  for (const char* name :
+       {"out0.npy", "out12.npy", "out07.npy", "out3.npy.bak", "output.npy", "5"}) {
     folder.Write(name, "");
   }
   EXPECT_EQ(ArraysFrom(folder.Path(), kResultStem, 1), Paths{folder.Path("out12.npy")});

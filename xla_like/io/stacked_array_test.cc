@@ -36,7 +36,8 @@ class StackedArrayTest : public testing::Test {
 
 TEST_F(StackedArrayTest, ReadsEveryVersion) {
   for (int version : {1, 2, 3}) {
-    EXPECT_EQ(Read(Save("'<u2'", "False", "(2, 2)", "abcdefgh", version), {kU16, {2}}, 1, 2), "efgh");
+    EXPECT_EQ(Read(Save("'<u2'", "False", "(2, 2)", "abcdefgh", version), {kU16, {2}}, 1, 2),
+              "efgh");
   }
   EXPECT_EQ(Read(Save("\"|u1\"", "False", "(2L, 1L)", "ab"), {kU8, {1}}, 1, 2), "b");
 }
@@ -80,7 +81,8 @@ TEST_F(StackedArrayTest, WritesWhatNumPyWrites) {
   const std::byte values[] = {std::byte{0xff}, std::byte{3}};
   for (int rank : {1, 0}) XL_ASSERT_OK(WriteStackedArray(*file, {kS4, {}}, rank, 2, values + rank));
   XL_ASSERT_OK(files.Publish());
-  std::string expected = "\x93NUMPY\1\0\x76\0{'descr': '<V1', 'fortran_order': False, 'shape': (2,), }"s;
+  std::string expected =
+      "\x93NUMPY\1\0\x76\0{'descr': '<V1', 'fortran_order': False, 'shape': (2,), }"s;
   expected.resize(127, ' ');
   EXPECT_EQ(folder_.Read("a.npy"), expected + "\n\x0f\x03");
 }
@@ -98,7 +100,8 @@ TEST_F(StackedArrayTest, ErrorsNameTheFileAndTheCause) {
   const auto open = [](const std::string& path) {
     return StackedArrayReader::Open(path, {kF32, {3}}, 2).status();
   };
-  EXPECT_TRUE(FailsWith(open(Save("'<f4'", "False", "(4, 3)", "")), {"a.npy", "f32[4,3]", "f32[2,3]"}));
+  EXPECT_TRUE(
+      FailsWith(open(Save("'<f4'", "False", "(4, 3)", "")), {"a.npy", "f32[4,3]", "f32[2,3]"}));
   EXPECT_TRUE(FailsWith(open(Save("'<f8'", "False", "(2, 3)", "")), {"f64[2,3]", "f32[2,3]"}));
   EXPECT_TRUE(FailsWith(open(Save("'|O'", "False", "(2, 3)", "")), {"'|O'[2,3]"}));
   EXPECT_TRUE(FailsWith(open(Save("'<f4'", "False", "(2, 3)", "abc")), {"a.npy is cut short"}));
