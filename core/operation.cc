@@ -229,7 +229,7 @@ absl::Status Validate(const Operation& operation, int rank, int num_ranks) {
 absl::Status ValidateRaggedSlice(const Operation& operation, const CliqueKey& clique, int rank,
                                  int sender, int64_t index, int64_t offset, int64_t rows) {
   const int64_t expected = operation.ragged.recv_sizes[index];
-  const absl::Status status =
+  absl::Status status =
       rows == expected
           ? ValidateRows(offset, rows, operation.recv, operation.UnitBytes(clique.size()),
                          "receive")

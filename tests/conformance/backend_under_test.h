@@ -8,7 +8,7 @@
 #include "xla_like/core/test_support.h"
 #include "xla_like/tests/conformance/job.h"
 
-namespace xla_like {
+namespace xla_like::conformance {
 
 inline Job JobOf(int num_ranks) {
   const char* backend = std::getenv("XLA_LIKE_TEST_BACKEND");
@@ -23,6 +23,6 @@ inline Job JobOf(int num_ranks) {
     }                                                                                      \
   } while (false)
 
-}  // namespace xla_like
+}  // namespace xla_like::conformance
 
 #endif  // XLA_LIKE_TESTS_CONFORMANCE_BACKEND_UNDER_TEST_H_

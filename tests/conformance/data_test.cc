@@ -8,7 +8,7 @@
 #include "xla_like/tests/conformance/backend_under_test.h"
 #include "xla_like/tests/conformance/trial.h"
 
-namespace xla_like {
+namespace xla_like::conformance {
 namespace {
 
 // Calls `test` with each form, and a seed that is new each time.
@@ -195,4 +195,4 @@ TEST(Conformance, SplitOrdersByKeyAndTheCliquesAreIndependent) {
 }
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::conformance

@@ -9,7 +9,7 @@
 #include "xla_like/tests/conformance/backend_under_test.h"
 #include "xla_like/tests/conformance/trial.h"
 
-namespace xla_like {
+namespace xla_like::conformance {
 namespace {
 
 using enum ElementType;
@@ -185,4 +185,4 @@ TEST(ProcessConformance, AKilledRankIsNamed) {
 }
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::conformance

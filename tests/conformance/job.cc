@@ -15,7 +15,7 @@
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::conformance {
 namespace {
 
 using Body = std::function<absl::Status(Rank&)>;
@@ -164,4 +164,4 @@ absl::Status WaitUntil(const std::function<bool()>& condition) {
   return absl::OkStatus();
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::conformance

@@ -10,7 +10,7 @@
 
 #include "xla_like/core/collectives.h"
 
-namespace xla_like {
+namespace xla_like::conformance {
 
 struct Rank {
   Collectives& collectives;
@@ -44,6 +44,6 @@ std::shared_ptr<T> SharedByAllRanks() {
 // Returns once `condition` holds, or fails after a minute.
 absl::Status WaitUntil(const std::function<bool()>& condition);
 
-}  // namespace xla_like
+}  // namespace xla_like::conformance
 
 #endif  // XLA_LIKE_TESTS_CONFORMANCE_JOB_H_

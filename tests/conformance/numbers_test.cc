@@ -8,7 +8,7 @@
 #include "xla_like/core/narrow_float.h"
 #include "xla_like/tests/conformance/backend_under_test.h"
 
-namespace xla_like {
+namespace xla_like::conformance {
 namespace {
 
 // One size for each way that a backend may move a reduction.
@@ -142,4 +142,4 @@ TEST(Conformance, ReproducibleMeansRankOrder) {
 }
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::conformance

@@ -4,7 +4,7 @@
 
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::conformance {
 namespace {
 
 constexpr ElementType kType = ElementType::kU32;
@@ -236,4 +236,4 @@ absl::Status Trial::Finish() {
                      spec_.in_place ? ", in place" : "");
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::conformance

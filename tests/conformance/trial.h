@@ -10,7 +10,7 @@
 
 #include "xla_like/tests/conformance/job.h"
 
-namespace xla_like {
+namespace xla_like::conformance {
 
 // The operations, with the two forms of all-to-all apart and a send paired with a receive.
 enum class Form {
@@ -80,6 +80,6 @@ inline absl::Status RunTrial(Rank& rank, const TrialSpec& spec) {
   return Trial(rank, spec).Finish();
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::conformance
 
 #endif  // XLA_LIKE_TESTS_CONFORMANCE_TRIAL_H_

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_like {
+namespace xla_like::shm {
 namespace {
 
 // Values of Slot::target.
@@ -106,4 +106,4 @@ absl::Status CollectiveLane::CheckPermute() const {
   return PermuteMismatchError(member_.clique(), operation_->peer, rank, false);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

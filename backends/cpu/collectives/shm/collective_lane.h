@@ -8,7 +8,7 @@
 #include "xla_like/backends/cpu/collectives/shm/ragged_exchange.h"
 #include "xla_like/backends/cpu/collectives/shm/staged_collective.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 // CollectivesOptions::algorithm.
 enum class ShmAlgorithm {
@@ -49,6 +49,6 @@ class CollectiveLane {
   bool permute_unchecked_ = false;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_COLLECTIVE_LANE_H_

@@ -2,7 +2,7 @@
 
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 ControlBlock::ControlBlock(int num_ranks, const Tuning& tuning)
     : num_ranks_(num_ranks),
@@ -41,4 +41,4 @@ absl::Status ControlBlock::ReserveChannel(int from, int to) const {
   return ReservePages(*file_, ChannelOffset(from, to), channel_stride_);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -14,7 +14,7 @@
 #include "xla_like/core/doorbell.h"
 #include "xla_like/core/signature.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 // Processors fetch lines in pairs, so data with different writers is kept this far apart.
 constexpr int64_t kApart = 2 * kLineBytes;
@@ -139,6 +139,6 @@ T* AddressOf(Block block) {
 
 inline Block operator+(Block block, int64_t bytes) { return {block.view, block.position + bytes}; }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_CONTROL_BLOCK_H_

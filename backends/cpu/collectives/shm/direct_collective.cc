@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_like {
+namespace xla_like::shm {
 namespace {
 
 enum Role { kInput, kOutput };
@@ -171,7 +171,11 @@ Progress DirectCollective::Work() {
   bool planned = true;
   const bool healthy = member_.InPeerMemory([&] {
     for (int64_t budget = kWorkQuantumBytes; budget > 0;) {
-      if (offset_ == end_ && (jobs_planned_ == num_jobs() || !(planned = PlanJob()))) return;
+      if (offset_ == end_) {
+        if (jobs_planned_ == num_jobs()) return;
+        planned = PlanJob();
+        if (!planned) return;
+      }
       const int64_t bytes = std::min(end_ - offset_, kWorkQuantumBytes);
       member_.mover().Fold(*operation_, sources_, destinations_, offset_, bytes,
                            {stream ? destinations_.size() : 0});
@@ -185,4 +189,4 @@ Progress DirectCollective::Work() {
   return Progress::kFinished;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

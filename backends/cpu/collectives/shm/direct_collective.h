@@ -10,7 +10,7 @@
 
 #include "xla_like/backends/cpu/collectives/shm/lockstep.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 class DirectCollective {
  public:
@@ -57,6 +57,6 @@ class DirectCollective {
   int64_t end_ = 0;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_DIRECT_COLLECTIVE_H_

@@ -12,7 +12,7 @@
 #include "absl/time/clock.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 namespace {
 
 constexpr socklen_t kNameOffset = offsetof(sockaddr_un, sun_path);
@@ -153,4 +153,4 @@ absl::StatusOr<LocalSocket::Message> LocalSocket::Receive(absl::Time deadline) c
   return message;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -10,7 +10,7 @@
 #include "absl/time/time.h"
 #include "xla_like/backends/cpu/collectives/shm/os_handles.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 // Names are in the abstract namespace, so they leave no file. A wait that passes its deadline is
 // DeadlineExceeded, and a closed connection Unavailable.
@@ -46,6 +46,6 @@ class LocalSocket {
   Descriptor socket_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_LOCAL_SOCKET_H_

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_like {
+namespace xla_like::shm {
 
 void Lockstep::Post(uint16_t flags) {
   Slot& own = next_slot();
@@ -94,4 +94,4 @@ std::vector<int> Lockstep::RanksNotPosted() const {
   return ranks;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -7,7 +7,7 @@
 
 #include "xla_like/backends/cpu/collectives/shm/member.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 // Two slots a rank are enough: whoever has posted step s + 1 has finished reading step s. So once a
 // step is complete, its slots can be read and the next one written, until the next Post.
@@ -53,6 +53,6 @@ class Lockstep {
   bool tree_found_mismatch_ = false;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_LOCKSTEP_H_

@@ -6,7 +6,7 @@
 
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 Member::Member(Membership membership, int rank)
     : membership_(std::move(membership)), rank_(rank), mover_(num_ranks() + 1) {}
@@ -99,4 +99,4 @@ void Member::WakeAll() const {
   for (int peer = 0; peer < num_ranks(); ++peer) control().rank(peer).doorbell.Ring();
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -12,7 +12,7 @@
 #include "xla_like/backends/cpu/collectives/shm/peer_process.h"
 #include "xla_like/backends/cpu/collectives/shm/shared_heap.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 // What the ranks that connected together have in common.
 struct Membership {
@@ -98,6 +98,6 @@ class Member {
   absl::Status failure_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_MEMBER_H_

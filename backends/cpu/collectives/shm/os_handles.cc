@@ -9,7 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 int64_t PageBytes() { return sysconf(_SC_PAGESIZE); }
 
@@ -56,4 +56,4 @@ absl::StatusOr<Mapping> MapShared(const Descriptor& file, int64_t offset, int64_
   return mapping;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

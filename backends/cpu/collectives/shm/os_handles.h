@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 constexpr int64_t kHugePageBytes = 2 << 20;
 int64_t PageBytes();
@@ -53,6 +53,6 @@ using Mapping = std::shared_ptr<std::byte>;
 // A large mapping starts on a huge page.
 absl::StatusOr<Mapping> MapShared(const Descriptor& file, int64_t offset, int64_t bytes);
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_OS_HANDLES_H_

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_like {
+namespace xla_like::shm {
 
 Progress PairLane::Begin(const Operation& operation, const Signature& signature) {
   if (!std::exchange(reserved_, true)) {
@@ -100,4 +100,4 @@ Progress PairLane::ReceiveInPlace(const Cell& cell) {
   return position_ == signature_->unit_bytes ? Progress::kFinished : Progress::kAdvanced;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

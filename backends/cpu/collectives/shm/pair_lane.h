@@ -5,7 +5,7 @@
 
 #include "xla_like/backends/cpu/collectives/shm/member.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 // A message goes through the pair's ring of cells, a chunk in each. A large one that the receiver
 // can read in place takes a single cell, which refers to it.
@@ -42,6 +42,6 @@ class PairLane {
   bool referenced_ = false;  // The sender has posted a reference to its buffer.
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_PAIR_LANE_H_

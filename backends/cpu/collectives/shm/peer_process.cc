@@ -7,7 +7,7 @@
 
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 bool PeerProcess::HasExited() const {
   pollfd request = {.fd = pidfd_.get(), .events = POLLIN};
@@ -28,4 +28,4 @@ absl::StatusOr<std::byte*> PeerProcess::Map(int64_t offset, int64_t bytes) {
   return window->mapping.get() + offset;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -9,7 +9,7 @@
 
 #include "xla_like/backends/cpu/collectives/shm/os_handles.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 // Shared by all the communicators that have the process as a peer. Thread-safe.
 class PeerProcess {
@@ -39,6 +39,6 @@ class PeerProcess {
   std::atomic<const Window*> largest_ = nullptr;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_PEER_PROCESS_H_

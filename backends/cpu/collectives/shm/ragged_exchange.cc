@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-namespace xla_like {
+namespace xla_like::shm {
 namespace {
 
 constexpr int64_t kReferenceBytes = RoundUp(sizeof(Reference), kLineBytes);
@@ -99,8 +99,8 @@ Progress RaggedExchange::ReadStream(int peer, int64_t& budget) {
   BufferView remote;
   if (in_place && !own) {
     const Reference& reference = *AddressOf<Reference>(payload);
-    if (!member_.Resolve(peer, reference.location, remote = reference.pattern))
-      return Progress::kFailed;
+    remote = reference.pattern;
+    if (!member_.Resolve(peer, reference.location, remote)) return Progress::kFailed;
   }
   for (Cursor& cursor = incoming_[peer];;) {
     const int64_t bytes = std::min(cursor.bytes, in_place ? budget : place_bytes_ - cursor.used);
@@ -144,4 +144,4 @@ Progress RaggedExchange::Continue() {
   return Progress::kAdvanced;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -7,7 +7,7 @@
 
 #include "xla_like/backends/cpu/collectives/shm/lockstep.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 // A slot has a place for each rank. A record describes one slice. The slice's bytes follow it,
 // unless the sender lets its buffer be read in place. A stream goes on over as many steps as it
@@ -64,6 +64,6 @@ class RaggedExchange {
   int streams_read_ = 0;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_RAGGED_EXCHANGE_H_

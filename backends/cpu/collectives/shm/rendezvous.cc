@@ -16,7 +16,7 @@
 #include "xla_like/backends/cpu/collectives/shm/local_socket.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 namespace {
 
 using RankSet = std::bitset<kMaxRanksOnHost>;
@@ -241,4 +241,4 @@ absl::StatusOr<std::shared_ptr<PeerProcess>> Rendezvous::Adopt(Descriptor heap, 
   return process;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -16,7 +16,7 @@
 #include "xla_like/backends/cpu/collectives/shm/member.h"
 #include "xla_like/core/collectives.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 // One for each Collectives. Thread-safe.
 class Rendezvous {
@@ -38,6 +38,6 @@ class Rendezvous {
   std::map<uint64_t, std::weak_ptr<PeerProcess>> processes_;  // By the heap's inode.
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_RENDEZVOUS_H_

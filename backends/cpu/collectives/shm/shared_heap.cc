@@ -10,7 +10,7 @@
 
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 namespace {
 
 // MADV_COLLAPSE, of Linux 6.1, which Debian 12's C library does not name.
@@ -136,4 +136,4 @@ void SharedHeap::Detach(const BufferView& view) {
   }
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -14,7 +14,7 @@
 #include "xla_like/backends/cpu/collectives/shm/os_handles.h"
 #include "xla_like/core/buffer_view.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 // All allocations are ranges of one sparse memory file. Peers get its descriptor once, when they
 // connect, and from then on an offset names any buffer. Thread-safe.
@@ -58,6 +58,6 @@ class SharedHeap : public std::enable_shared_from_this<SharedHeap> {
   std::map<int64_t, int64_t> free_ranges_;  // From begin to end.
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_SHARED_HEAP_H_

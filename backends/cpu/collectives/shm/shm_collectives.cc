@@ -7,7 +7,7 @@
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 namespace {
 
 absl::StatusOr<ShmAlgorithm> ParseAlgorithm(const std::string& name) {
@@ -47,8 +47,7 @@ class ShmCollectives final : public Collectives {
       communicators.push_back(
           MakeCpuCommunicator(clique, rank, MakeShmTransport(*membership, rank.value(), algorithm_),
                               options().timeout));
-      if (const absl::Status status = membership->control.ReserveSlots(rank.value());
-          !status.ok()) {
+      if (absl::Status status = membership->control.ReserveSlots(rank.value()); !status.ok()) {
         communicators.back()->Abort(status);
         return status;
       }
@@ -66,4 +65,4 @@ class ShmCollectives final : public Collectives {
     RegisterCollectives("shm", ShmCollectives::Create).ok();
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla_like/backends/cpu/collectives/shm/pair_lane.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 namespace {
 
 class ShmTransport final : public Transport {
@@ -96,4 +96,4 @@ std::unique_ptr<Transport> MakeShmTransport(Membership membership, int rank,
   return std::make_unique<ShmTransport>(std::move(membership), rank, algorithm);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -9,11 +9,11 @@
 #include "xla_like/backends/cpu/collectives/shm/member.h"
 #include "xla_like/backends/cpu/collectives/transport.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 std::unique_ptr<Transport> MakeShmTransport(Membership membership, int rank,
                                             ShmAlgorithm algorithm);
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_SHM_TRANSPORT_H_

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_like {
+namespace xla_like::shm {
 namespace {
 
 // A short reduction is left to the first few ranks, so that it costs no line for each pair.
@@ -170,4 +170,4 @@ Progress StagedCollective::Continue() {
   return Progress::kAdvanced;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -9,7 +9,7 @@
 
 #include "xla_like/backends/cpu/collectives/shm/lockstep.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 class StagedCollective {
  public:
@@ -65,6 +65,6 @@ class StagedCollective {
   bool stream_ = false;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_STAGED_COLLECTIVE_H_

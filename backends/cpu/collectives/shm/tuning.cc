@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace xla_like {
+namespace xla_like::shm {
 namespace {
 
 // Some processors and virtual machines do not say.
@@ -37,4 +37,4 @@ Tuning Tuning::For(int num_ranks, int cores) {
   return tuning;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::shm

@@ -7,7 +7,7 @@
 
 #include "xla_like/backends/cpu/collectives/transport.h"
 
-namespace xla_like {
+namespace xla_like::shm {
 
 constexpr int64_t kLineBytes = 64;
 constexpr int kMaxRanksOnHost = 1024;
@@ -28,6 +28,6 @@ struct Tuning {
   WaitPolicy wait_policy;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::shm
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_TUNING_H_
