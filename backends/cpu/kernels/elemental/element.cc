@@ -41,7 +41,9 @@ Expression ConvertLanes(Expression value, ElementType from, ElementType to) {
   }
   if (to == ElementType::kPred) return NotEqual(value, value.Number(0));
   if (IsFloat(from) && IsInteger(to) && BitWidth(to) < 32) value = ClampToRangeOf(to, value);
-  if (value.type == ElementType::kF64 && IsNarrowFloat(to)) return RoundToOdd(value);
+  // XLA goes from f64 to bf16 by way of f32, and so rounds twice.
+  const bool rounds_once = IsNarrowFloat(to) && to != ElementType::kBF16;
+  if (value.type == ElementType::kF64 && rounds_once) return RoundToOdd(value);
   return value.To(lane);
 }
 
@@ -131,7 +133,10 @@ Expression SortKeyOf(const Element& element) {
   if (element.type == ElementType::kPred) return element.real & 1;
   if (!IsFloat(element.type)) return element.real;
   const Expression bits = element.real.AsSigned();
-  return bits ^ ((bits >> (BitWidth(bits.type) - 1)) & ~bits.SignBit());
+  const Expression key = bits ^ ((bits >> (BitWidth(bits.type) - 1)) & ~bits.SignBit());
+  // The one NaN of these types has the sign bit.
+  const bool nan_is_negative = element.type == ElementType::kF8E4M3FNUZ || element.type == ElementType::kF8E4M3B11FNUZ || element.type == ElementType::kF8E5M2FNUZ;
+  return nan_is_negative ? Select(IsNan(element.real), key.SignBit(), key) : key;
 }
 
 }  // namespace xla_like

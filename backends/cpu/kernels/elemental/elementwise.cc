@@ -133,7 +133,7 @@ Expression EmitCompare(const Comparison& comparison, const Element& a, const Ele
   }
   if (IsFloat(a.type) && !comparison.total_order) return CompareLanes(direction, a.real, b.real);
   const Expression key = SortKeyOf(a);
-  return CompareLanes(direction, key, MaskFor(SortKeyOf(b), key));
+  return CompareLanes(direction, key, MaskFor(SortKeyOf(b), key).As(key.type));
 }
 
 int MantissaBits(ElementType type) {

@@ -109,6 +109,7 @@ struct MultiplyHigh {
   }
 };
 
+// Like XLA, this looks at the exponent's sign and its six lowest bits.
 struct IntegerPower {
   template <typename T>
   HWY_INLINE T operator()(T base, T exponent) const {
@@ -116,7 +117,7 @@ struct IntegerPower {
       if (exponent < 0 && base != 1 && base != -1) return 0;
     }
     Bits<T> result = 1;
-    for (Bits<T> square = base, left = exponent; left != 0; left >>= 1, square *= square) {
+    for (Bits<T> square = base, left = exponent & 63; left != 0; left >>= 1, square *= square) {
       if ((left & 1) != 0) result *= square;
     }
     return result;
