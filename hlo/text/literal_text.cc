@@ -95,12 +95,13 @@ class ArrayReader {
   }
 
   bool StoreInteger(absl::string_view word) {
-    int64_t value = word == "true";
+    int64_t value = 0;
     uint64_t large = 0;
     if (type_ == ElementType::kU64 && absl::SimpleAtoi(word, &large)) {
       value = static_cast<int64_t>(large);
-    } else if (!absl::SimpleAtoi(word, &value) &&
-               !(type_ == ElementType::kPred && (word == "true" || word == "false"))) {
+    } else if (type_ == ElementType::kPred && (word == "true" || word == "false")) {
+      value = word == "true";
+    } else if (!absl::SimpleAtoi(word, &value)) {
       return false;
     }
     values_.SetInteger(next_, value);
