@@ -64,7 +64,7 @@ absl::StatusOr<std::unique_ptr<GlooLink>> GlooLink::Listen(const CliqueKey& cliq
 absl::Status GlooLink::SetUpPeers() {
   const size_t bytes = FrameRings::MemoryBytes(frame_bytes_);
   XL_ASSIGN_OR_RETURN(memory_, MapZeroed(2 * bytes * peers_.size()));
-  XL_ASSIGN_OR_RETURN(mesh_, GlooMesh::Create(clique_.size()));
+  XL_ASSIGN_OR_RETURN(mesh_, GlooMesh::Create(rank_, clique_.size()));
   for (int peer = 0; peer < clique_.size(); ++peer) {
     Peer& state = peers_[peer];
     std::byte* outgoing = memory_.get() + 2 * bytes * peer;
@@ -101,18 +101,16 @@ absl::Status GlooLink::StartConnecting(std::vector<std::string> addresses) {
 }
 
 absl::Status GlooLink::AwaitConnected(absl::Time deadline) {
-  std::vector<std::string> missing;
   std::unique_lock lock(mutex_);
-  // A peer that fails just after greeting has still connected: its error is the first operation's.
-  auto lost = [](const Peer& peer) { return peer.finished && !peer.greeted; };
-  auto greeted = [](const Peer& peer) { return peer.greeted; };
+  auto connected = [&] { return std::ranges::all_of(peers_, &Peer::greeted); };
   const absl::Duration left = std::min(deadline - absl::Now(), absl::Hours(1'000'000));
-  changed_.wait_for(lock, absl::ToChronoNanoseconds(left), [&] {
-    return std::ranges::all_of(peers_, greeted) || std::ranges::any_of(peers_, lost);
-  });
+  changed_.wait_for(lock, absl::ToChronoNanoseconds(left), [&] { return connected() || failed_.load(); });
+  // A peer may be connected to all and fail at once. That is an error of the first operation.
+  if (failed_.load()) changed_.wait_for(lock, kPatienceAfterFailure, connected);
   mesh_->Hurry(false);
-  if (std::ranges::all_of(peers_, greeted)) return absl::OkStatus();
+  if (connected()) return absl::OkStatus();
   XL_RETURN_IF_ERROR(failure_);
+  std::vector<std::string> missing;
   for (int peer = 0; peer < clique_.size(); ++peer) {
     if (!peers_[peer].greeted) missing.push_back(clique_.DescribeRank(peer));
   }
@@ -144,7 +142,7 @@ WaitPolicy GlooLink::wait_policy() const {
 }
 
 void GlooLink::Attend(int peer, const std::string& address) {
-  absl::Status status = WithContext(mesh_->Connect(peer, address, rank_ < peer), "cannot connect to ",
+  absl::Status status = WithContext(mesh_->Connect(peer, address), "cannot connect to ",
                                     clique_.DescribeRank(peer));
   if (status.ok()) {
     Greet(peer);

@@ -65,12 +65,12 @@ TEST(GlooMeshTest, WritingToAClosedConnectionRaisesNoSignal) {
     std::array<std::unique_ptr<GlooMesh>, 2> meshes;
     std::array<std::string, 2> addresses;
     for (int rank : {0, 1}) {
-      XL_ASSERT_OK_AND_ASSIGN(meshes[rank], GlooMesh::Create(2));
+      XL_ASSERT_OK_AND_ASSIGN(meshes[rank], GlooMesh::Create(rank, 2));
       XL_ASSERT_OK_AND_ASSIGN(addresses[rank], meshes[rank]->Listen(1 - rank, memory, memory));
       meshes[rank]->Hurry(true);
     }
-    auto other = std::async(std::launch::async, [&] { return meshes[1]->Connect(0, addresses[0], false); });
-    XL_ASSERT_OK(meshes[0]->Connect(1, addresses[1], true));
+    auto other = std::async(std::launch::async, [&] { return meshes[1]->Connect(0, addresses[0]); });
+    XL_ASSERT_OK(meshes[0]->Connect(1, addresses[1]));
     XL_ASSERT_OK(other.get());
     auto closed = std::async(std::launch::async, [&] { meshes[1]->Close(); });
     while (closed.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {

@@ -32,9 +32,10 @@ absl::Status Catching(Function function) {
   }
 }
 
-// Gloo's own look-up would report a lack of descriptors as an unknown address.
-tcp::attr Loopback() {
-  const sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+// Each end of each pair listens on a port of its own. On one shared address, the kernel's search for
+// free ones takes seconds with 64 ranks, so each rank has another address in 127.0.0.0/8.
+tcp::attr LoopbackOf(int rank) {
+  const sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK + rank)}};
   tcp::attr attributes;
   attributes.ai_family = AF_INET;
   attributes.ai_socktype = SOCK_STREAM;
@@ -72,10 +73,10 @@ class Ticker final : public tcp::Handler {
 
 class Mesh final : public GlooMesh {
  public:
-  explicit Mesh(int num_ranks) : peers_(num_ranks) {
+  Mesh(int rank, int num_ranks) : rank_(rank), peers_(num_ranks) {
     // Gloo's thread writes too.
     const ScopedSignalBlock block;
-    const auto device = std::make_shared<tcp::Device>(Loopback());
+    const auto device = std::make_shared<tcp::Device>(LoopbackOf(rank));
     device->registerDescriptor(ticker_.fd(), EPOLLIN, &ticker_);
     context_ = device->createContext(0, 2 * num_ranks);
     // Any timeout would close all pairs for good, and deadlines are the communicator's.
@@ -99,13 +100,13 @@ class Mesh final : public GlooMesh {
     return addresses;
   }
 
-  absl::Status Connect(int peer, absl::string_view peer_address, bool leads) override {
+  absl::Status Connect(int peer, absl::string_view peer_address) override {
     std::array<sockaddr_in, 2> addresses;  // Of the peer's `out` and `in`.
     if (peer_address.size() != sizeof(addresses)) return InvalidArgument("its address is malformed");
     std::memcpy(addresses.data(), peer_address.data(), sizeof(addresses));
     return Catching([&] {
       // Connecting waits for the other end, so both take the two directions in the same order.
-      for (bool out : {leads, !leads}) {
+      for (bool out : {rank_ < peer, rank_ > peer}) {
         const tcp::Address address(reinterpret_cast<sockaddr*>(&addresses[out]), sizeof(sockaddr_in));
         (out ? peers_[peer].out : peers_[peer].in)->connect(address.bytes());
       }
@@ -148,6 +149,7 @@ class Mesh final : public GlooMesh {
     std::unique_ptr<::gloo::transport::Buffer> incoming;
   };
 
+  const int rank_;
   Ticker ticker_;  // Outlives the event loop, which the context owns.
   std::shared_ptr<::gloo::transport::Context> context_;
   std::vector<Peer> peers_;
@@ -155,9 +157,9 @@ class Mesh final : public GlooMesh {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<GlooMesh>> GlooMesh::Create(int num_ranks) {
+absl::StatusOr<std::unique_ptr<GlooMesh>> GlooMesh::Create(int rank, int num_ranks) {
   std::unique_ptr<GlooMesh> mesh;
-  XL_RETURN_IF_ERROR(Catching([&] { mesh = std::make_unique<Mesh>(num_ranks); }));
+  XL_RETURN_IF_ERROR(Catching([&] { mesh = std::make_unique<Mesh>(rank, num_ranks); }));
   return mesh;
 }
 

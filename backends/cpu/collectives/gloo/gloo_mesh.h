@@ -22,7 +22,7 @@ namespace xla_like {
 class GlooMesh {
  public:
   // Listens on loopback.
-  static absl::StatusOr<std::unique_ptr<GlooMesh>> Create(int num_ranks);
+  static absl::StatusOr<std::unique_ptr<GlooMesh>> Create(int rank, int num_ranks);
 
   // Call Close first, and let the waits that it ends return.
   virtual ~GlooMesh() = default;
@@ -31,8 +31,8 @@ class GlooMesh {
   virtual absl::StatusOr<std::string> Listen(int peer, std::span<std::byte> outgoing,
                                              std::span<std::byte> incoming) = 0;
 
-  // Waits until `peer` has called it too. Of the two, exactly one `leads`.
-  virtual absl::Status Connect(int peer, absl::string_view peer_address, bool leads) = 0;
+  // Waits until `peer` has called it too.
+  virtual absl::Status Connect(int peer, absl::string_view peer_address) = 0;
 
   // Gloo connects and closes a pair only when its event loop wakes, which is every 10 ms unless it
   // is hurried.
