@@ -10,9 +10,12 @@ namespace xla_like {
 namespace {
 
 // Up to this size, a frame costs more than the bytes in it.
-constexpr int64_t kSmallBytes = 32 << 10;
-// Up to this many ranks, one rank can afford a frame for each of the others.
-constexpr int kFewRanks = 8;
+constexpr int64_t kSmallBytes = 128 << 10;
+// Beyond this size, the data fills so many frames that fewer rounds save nothing.
+constexpr int64_t kMediumBytes = 512 << 10;
+// Up to this many ranks, one rank can afford a frame for each of the others; or all of them can.
+constexpr int kStarRanks = 8;
+constexpr int kDirectRanks = 4;
 
 std::string ListAlgorithms(bool rank_order_only) {
   std::vector<absl::string_view> names;
@@ -22,13 +25,15 @@ std::string ListAlgorithms(bool rank_order_only) {
   return absl::StrJoin(names, ", ");
 }
 
-const Algorithm& SelectTree(int num_ranks, bool rank_order) {
-  return num_ranks <= kFewRanks || rank_order ? kStar : kBinomialTree;
+const Algorithm& SelectTree(int num_ranks, int64_t bytes, bool rank_order) {
+  if (rank_order || (num_ranks <= kStarRanks && bytes <= kSmallBytes)) return kStar;
+  // A chain takes a frame's time for each rank to fill.
+  return bytes / num_ranks <= kMediumBytes ? kBinomialTree : kChain;
 }
 
-const Algorithm& SelectForShares(int num_ranks, int64_t share_bytes, bool rank_order, bool widens) {
+const Algorithm& SelectForShares(int num_ranks, int64_t whole_bytes, bool rank_order, bool widens) {
   if (num_ranks <= 2 || rank_order) return kDirect;
-  if (share_bytes <= kSmallBytes) return num_ranks == 3 ? kDirect : kHalvingDoubling;
+  if (whole_bytes <= kMediumBytes) return num_ranks <= kDirectRanks ? kDirect : kHalvingDoubling;
   // Only the direct algorithm sends no partial results.
   return widens ? kDirect : kRing;
 }
@@ -52,20 +57,18 @@ const Algorithm& AlgorithmSelector::Select(OperationKind kind, int num_ranks, in
                                            bool widens) const {
   if (forced_ != nullptr && forced_->supports(kind)) return *forced_;
   const bool rank_order = reproducible_ && Reduces(kind);
-  const bool small = unit_bytes <= kSmallBytes;
   switch (kind) {
     case OperationKind::kAllReduce:
     case OperationKind::kBarrier:
       if (num_ranks <= 2) return kExchange;
-      if (small) return SelectTree(num_ranks, rank_order);
-      return SelectForShares(num_ranks, unit_bytes / num_ranks, rank_order, widens);
+      if (unit_bytes <= kSmallBytes) return SelectTree(num_ranks, unit_bytes, rank_order);
+      return SelectForShares(num_ranks, unit_bytes, rank_order, widens);
     case OperationKind::kReduceScatter:
     case OperationKind::kAllGather:
-      return SelectForShares(num_ranks, unit_bytes, rank_order, widens);
+      return SelectForShares(num_ranks, unit_bytes * num_ranks, rank_order, widens);
     case OperationKind::kReduce:
     case OperationKind::kBroadcast:
-      return unit_bytes / num_ranks <= kSmallBytes || rank_order ? SelectTree(num_ranks, rank_order)
-                                                                 : kChain;
+      return SelectTree(num_ranks, unit_bytes, rank_order);
     default:
       return kPairwise;
   }

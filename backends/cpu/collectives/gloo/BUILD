@@ -13,12 +13,12 @@ xl_library(
 xl_library(
     name = "gloo_link",
     srcs = [
-        "frame_rings.cc",
+        "frame_slots.cc",
         "gloo_link.cc",
         "gloo_mesh.cc",
     ],
     hdrs = [
-        "frame_rings.h",
+        "frame_slots.h",
         "gloo_link.h",
         "gloo_mesh.h",
         "signal_guards.h",
@@ -32,7 +32,7 @@ xl_library(
 xl_test(
     name = "gloo_test",
     srcs = [
-        "frame_rings_test.cc",
+        "frame_slots_test.cc",
         "gloo_collectives_test.cc",
         "gloo_link_test.cc",
     ],

@@ -1,5 +1,6 @@
 #include "xla_like/backends/cpu/collectives/gloo/gloo_link.h"
 
+#include <sched.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -25,8 +26,8 @@ constexpr std::chrono::milliseconds kPatienceAfterFailure{250};
 
 // A power of two, and a little for a header. Many peers get smaller frames, to bound the memory.
 int64_t FrameBytesFor(int num_ranks) {
-  const uint64_t share = std::bit_floor<uint64_t>((1 << 20) / std::max(1, num_ranks - 1));
-  return std::clamp<int64_t>(share, 16 << 10, 256 << 10) + Link::kNoticeBytes;
+  const uint64_t share = std::bit_floor<uint64_t>((2 << 20) / std::max(1, num_ranks - 1));
+  return std::clamp<int64_t>(share, 16 << 10, 512 << 10) + Link::kNoticeBytes;
 }
 
 // Pages that no frame reaches take no memory.
@@ -40,6 +41,13 @@ absl::StatusOr<std::shared_ptr<std::byte>> MapZeroed(int64_t bytes) {
   madvise(data, bytes, MADV_NOHUGEPAGE);
   return std::shared_ptr<std::byte>(static_cast<std::byte*>(data),
                                     [bytes](std::byte* start) { munmap(start, bytes); });
+}
+
+// Gloo's thread wakes a receiver while it holds the lock that the receiver needs. Letting it finish
+// first halves the time of a small collective.
+void StopPreempting() {
+  const sched_param no_priority = {};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
 }
 
 std::string FarewellMessage(const absl::Status& status) {
@@ -62,22 +70,22 @@ absl::StatusOr<std::unique_ptr<GlooLink>> GlooLink::Listen(const CliqueKey& cliq
 }
 
 absl::Status GlooLink::SetUpPeers() {
-  const size_t bytes = FrameRings::MemoryBytes(frame_bytes_);
+  const size_t bytes = FrameSlots::MemoryBytes(frame_bytes_);
   XL_ASSIGN_OR_RETURN(memory_, MapZeroed(2 * bytes * peers_.size()));
   XL_ASSIGN_OR_RETURN(mesh_, GlooMesh::Create(rank_, clique_.size()));
   for (int peer = 0; peer < clique_.size(); ++peer) {
     Peer& state = peers_[peer];
     std::byte* outgoing = memory_.get() + 2 * bytes * peer;
     if (peer == rank_) {
-      state.rings.emplace(frame_bytes_, outgoing, outgoing, [this](int64_t, int64_t) {
-        Rings(rank_).Accept();
+      state.slots.emplace(frame_bytes_, outgoing, outgoing, [this](int64_t, int64_t) {
+        Slots(rank_).Accept();
         doorbell_.Ring();
       });
       state.greeted = true;
       continue;
     }
     std::byte* incoming = outgoing + bytes;
-    state.rings.emplace(frame_bytes_, outgoing, incoming, [this, peer](int64_t offset, int64_t size) {
+    state.slots.emplace(frame_bytes_, outgoing, incoming, [this, peer](int64_t offset, int64_t size) {
       mesh_->Put(peer, offset, size);
     });
     XL_ASSIGN_OR_RETURN(state.own_address, mesh_->Listen(peer, {outgoing, bytes}, {incoming, bytes}));
@@ -142,6 +150,7 @@ WaitPolicy GlooLink::wait_policy() const {
 }
 
 void GlooLink::Attend(int peer, const std::string& address) {
+  StopPreempting();
   absl::Status status = WithContext(mesh_->Connect(peer, address), "cannot connect to ",
                                     clique_.DescribeRank(peer));
   if (status.ok()) {
@@ -157,14 +166,14 @@ void GlooLink::Attend(int peer, const std::string& address) {
 
 void GlooLink::Greet(int peer) {
   const std::lock_guard lock(mutex_);
-  Rings(peer).SendControl(farewell_ ? FarewellMessage(*farewell_) : std::string{kHello});
+  Slots(peer).SendControl(farewell_ ? FarewellMessage(*farewell_) : std::string{kHello});
   peers_[peer].connected = true;
 }
 
 absl::Status GlooLink::Receive(int peer) {
   for (bool open = true;;) {
     open = open && mesh_->AwaitPut(peer);
-    const std::optional<std::string> message = Rings(peer).Accept();
+    const std::optional<std::string> message = Slots(peer).Accept();
     if (!message) {
       return absl::UnavailableError(absl::StrCat(clique_.DescribeRank(peer), " of clique ",
                                                  clique_.ToString(),
@@ -180,7 +189,7 @@ absl::Status GlooLink::Receive(int peer) {
       const absl::Status status(static_cast<absl::StatusCode>((*message)[1]), message->substr(2));
       peers_[peer].left = status.ok();
       SetFailure(status);
-      Rings(peer).SendControl(std::string{kFarewellSeen});
+      Slots(peer).SendControl(std::string{kFarewellSeen});
       return absl::OkStatus();
     } else {
       return absl::OkStatus();  // It has seen this rank's farewell.
@@ -201,7 +210,7 @@ void GlooLink::SayFarewell(const absl::Status& status) {
   farewell_ = status;
   auto attending = [](const Peer& peer) { return peer.connected && !peer.finished; };
   for (Peer& peer : peers_) {
-    if (attending(peer)) peer.rings->SendControl(FarewellMessage(status));
+    if (attending(peer)) peer.slots->SendControl(FarewellMessage(status));
   }
   changed_.wait_for(lock, status.ok() ? kPatience : kPatienceAfterFailure,
                     [&] { return std::ranges::none_of(peers_, attending); });

@@ -14,7 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "xla_like/backends/cpu/collectives/gloo/frame_rings.h"
+#include "xla_like/backends/cpu/collectives/gloo/frame_slots.h"
 #include "xla_like/backends/cpu/collectives/gloo/gloo_mesh.h"
 #include "xla_like/backends/cpu/collectives/network/link.h"
 #include "xla_like/core/clique.h"
@@ -38,12 +38,12 @@ class GlooLink final : public Link {
   ~GlooLink() override;
 
   int64_t frame_bytes() const override { return frame_bytes_; }
-  std::byte* Reserve(int peer, Channel channel) override { return Rings(peer).Reserve(channel); }
-  void Send(int peer, Channel channel, int64_t bytes) override { Rings(peer).Send(channel, bytes); }
+  std::byte* Reserve(int peer, Channel channel) override { return Slots(peer).Reserve(channel); }
+  void Send(int peer, Channel channel, int64_t bytes) override { Slots(peer).Send(channel, bytes); }
   std::span<const std::byte> Peek(int peer, Channel channel) override {
-    return Rings(peer).Peek(channel);
+    return Slots(peer).Peek(channel);
   }
-  void Release(int peer, Channel channel) override { Rings(peer).Release(channel); }
+  void Release(int peer, Channel channel) override { Slots(peer).Release(channel); }
   bool HasLeft(int peer) const override { return peers_[peer].left.load(); }
   absl::Status failure() const override { return failed_.load() ? failure_ : absl::OkStatus(); }
   void Fail(const absl::Status& error) override { SayFarewell(error); }
@@ -59,7 +59,7 @@ class GlooLink final : public Link {
  private:
   struct Peer {
     std::string own_address;
-    std::optional<FrameRings> rings;
+    std::optional<FrameSlots> slots;
     std::thread receiver;
     std::atomic<bool> left = false;
     // The rest is guarded by `mutex_`.
@@ -70,7 +70,7 @@ class GlooLink final : public Link {
 
   GlooLink(const CliqueKey& clique, int rank);
   absl::Status SetUpPeers();
-  FrameRings& Rings(int peer) { return *peers_[peer].rings; }
+  FrameSlots& Slots(int peer) { return *peers_[peer].slots; }
 
   // The life of a peer's thread, and its parts.
   void Attend(int peer, const std::string& address);

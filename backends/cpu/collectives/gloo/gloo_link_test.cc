@@ -1,5 +1,7 @@
 #include "xla_like/backends/cpu/collectives/gloo/gloo_link.h"
 
+#include <sys/socket.h>
+
 #include <csignal>
 #include <cstring>
 #include <future>
@@ -25,6 +27,11 @@ class GlooLinkTest : public ::testing::Test {
     XL_ASSERT_OK(links_[rank]->StartConnecting({address, address}));
   }
 
+  void Connect() {
+    for (int rank : {0, 1}) Start(rank);
+    for (int rank : {0, 1}) XL_ASSERT_OK(links_[rank]->AwaitConnected(absl::Now() + kLong));
+  }
+
   std::array<std::unique_ptr<GlooLink>, 2> links_;
 };
 
@@ -34,20 +41,32 @@ TEST_F(GlooLinkTest, ConnectingTimesOutAndNamesThePeer) {
                         {"timed out", "rank 1"}));
 }
 
+TEST_F(GlooLinkTest, SmallMessagesLeaveNoSocketWithASmallBuffer) {
+  Connect();
+  int sockets = 0;
+  for (int fd = 3; fd < 100; ++fd) {
+    int bytes = 0;
+    socklen_t length = sizeof(bytes);
+    if (getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &bytes, &length) != 0) continue;
+    EXPECT_GT(bytes, 1 << 16);
+    ++sockets;
+  }
+  EXPECT_GE(sockets, 4);
+}
+
 TEST_F(GlooLinkTest, AllThatWasSentOutlivesTheSender) {
-  for (int rank : {0, 1}) Start(rank);
-  for (int rank : {0, 1}) XL_ASSERT_OK(links_[rank]->AwaitConnected(absl::Now() + kLong));
+  Connect();
   // More than a socket holds, and in both directions, so that rank 0 leaves with frames unread.
   const int64_t bytes = links_[0]->frame_bytes();
   for (int rank : {1, 0}) {
-    for (int frame = 0; frame < FrameRings::kSlots; ++frame) {
+    for (int frame = 0; frame < FrameSlots::kSlots; ++frame) {
       std::memset(links_[rank]->Reserve(1 - rank, Channel::kMessages), frame, bytes);
       links_[rank]->Send(1 - rank, Channel::kMessages, bytes);
     }
   }
   links_[0].reset();
   EXPECT_TRUE(links_[1]->HasLeft(0));
-  for (int frame = 0; frame < FrameRings::kSlots; ++frame) {
+  for (int frame = 0; frame < FrameSlots::kSlots; ++frame) {
     const std::vector<std::byte> expected(bytes, std::byte(frame));
     const std::span<const std::byte> found = links_[1]->Peek(0, Channel::kMessages);
     ASSERT_EQ(found.size(), bytes);

@@ -46,6 +46,12 @@ tcp::attr LoopbackOf(int rank) {
   return attributes;
 }
 
+// Gloo sets a socket's send buffer by the largest message so far. One that holds under a few TCP
+// segments stalls for 40 ms on delayed acknowledgements, so each pair first carries this much.
+constexpr size_t kPrimerBytes = 192 << 10;
+std::array<std::byte, kPrimerBytes> primer_source;
+std::array<std::byte, kPrimerBytes> primer_sink;
+
 // A timer that does nothing but wake Gloo's event loop.
 class Ticker final : public tcp::Handler {
  public:
@@ -92,6 +98,8 @@ class Mesh final : public GlooMesh {
       pairs.in = context_->createPair(2 * peer + 1).get();
       pairs.outgoing = pairs.out->createSendBuffer(0, outgoing.data(), outgoing.size());
       pairs.incoming = pairs.in->createRecvBuffer(0, incoming.data(), incoming.size());
+      pairs.primer_source = pairs.out->createSendBuffer(1, primer_source.data(), kPrimerBytes);
+      pairs.primer_sink = pairs.in->createRecvBuffer(1, primer_sink.data(), kPrimerBytes);
       for (const Pair* pair : {pairs.out, pairs.in}) {
         const auto& address = static_cast<const tcp::Address&>(pair->address()).getSockaddr();
         addresses.append(reinterpret_cast<const char*>(&address), sizeof(sockaddr_in));
@@ -110,6 +118,8 @@ class Mesh final : public GlooMesh {
         const tcp::Address address(reinterpret_cast<sockaddr*>(&addresses[out]), sizeof(sockaddr_in));
         (out ? peers_[peer].out : peers_[peer].in)->connect(address.bytes());
       }
+      const ScopedSigpipeDiscard discard;
+      peers_[peer].primer_source->send();
     });
   }
 
@@ -147,6 +157,8 @@ class Mesh final : public GlooMesh {
     Pair* in = nullptr;
     std::unique_ptr<::gloo::transport::Buffer> outgoing;
     std::unique_ptr<::gloo::transport::Buffer> incoming;
+    std::unique_ptr<::gloo::transport::Buffer> primer_source;
+    std::unique_ptr<::gloo::transport::Buffer> primer_sink;
   };
 
   const int rank_;

@@ -70,24 +70,21 @@ void StepEvaluator::Evaluate(const StepContext& context, const Step& step, int s
   for (size_t i = 0; i < sources_.size(); ++i) {
     if (sources_[i] != nullptr) continue;
     const Place& place = step.sources[i];
-    std::byte* gathered = copies ? destinations_.back() : Temporary();
+    std::byte* gathered = copies ? destinations_.front() : Temporary();
     LayoutAt(context, place).Read(place.index, place.offset * width, bytes, gathered);
     sources_[i] = gathered;
   }
 
-  const bool output_first = step.destinations.front().space == Place::Space::kOutput &&
-                            scattered == nullptr &&
-                            !(copies && sources_.front() == destinations_.front());
-  const Streamed streamed = {context.streams_output && output_first};
+  const Streamed streamed = {context.streams_output && scattered == nullptr &&
+                             step.destinations.front().space == Place::Space::kOutput};
   if (step.sources.empty()) {
     for (std::byte* destination : destinations_) std::memset(destination, 0, bytes);
   } else if (widens) {
     ReduceWidened(context, step);
   } else if (!copies) {
     ReduceElements(context.type, *context.reduction, sources_, destinations_, step.count, streamed);
-  } else {
-    std::erase(destinations_, sources_.front());
-    if (!destinations_.empty()) CopyToAll(sources_.front(), destinations_, bytes, streamed);
+  } else if (!destinations_.empty()) {
+    CopyToAll(sources_.front(), destinations_, bytes, streamed);
   }
   if (scattered != nullptr) {
     context.output.Write(scattered->index, scattered->offset * width, bytes, result);

@@ -1,4 +1,4 @@
-#include "xla_like/backends/cpu/collectives/gloo/frame_rings.h"
+#include "xla_like/backends/cpu/collectives/gloo/frame_slots.h"
 
 #include <cstring>
 #include <deque>
@@ -26,10 +26,10 @@ struct End {
   }
   static std::byte* Bytes(std::vector<Line>& lines) { return reinterpret_cast<std::byte*>(lines.data()); }
 
-  std::vector<Line> outgoing = std::vector<Line>(FrameRings::MemoryBytes(kFrameBytes) / 64);
+  std::vector<Line> outgoing = std::vector<Line>(FrameSlots::MemoryBytes(kFrameBytes) / 64);
   std::vector<Line> incoming = outgoing;
   std::deque<std::pair<int64_t, int64_t>> puts;
-  FrameRings rings{kFrameBytes, Bytes(outgoing), Bytes(incoming),
+  FrameSlots slots{kFrameBytes, Bytes(outgoing), Bytes(incoming),
                    [this](int64_t offset, int64_t bytes) { puts.emplace_back(offset, bytes); }};
   int unaccepted = 0;
   std::array<int, kNumChannels> sent = {};
@@ -39,24 +39,24 @@ struct End {
 int64_t SizeOfFrame(int number) { return 1 + number * 37 % kFrameBytes; }
 
 bool TrySend(End& end, int channel) {
-  std::byte* frame = end.rings.Reserve(Channel(channel));
+  std::byte* frame = end.slots.Reserve(Channel(channel));
   if (frame == nullptr) return false;
   const int number = end.sent[channel]++;
   std::memset(frame, number + channel, SizeOfFrame(number));
-  end.rings.Send(Channel(channel), SizeOfFrame(number));
+  end.slots.Send(Channel(channel), SizeOfFrame(number));
   return true;
 }
 
 void TryUse(End& end, int channel) {
-  const std::span<const std::byte> frame = end.rings.Peek(Channel(channel));
+  const std::span<const std::byte> frame = end.slots.Peek(Channel(channel));
   if (frame.empty()) return;
   const int number = end.used[channel]++;
   ASSERT_EQ(std::ranges::count(frame, std::byte(number + channel)), SizeOfFrame(number));
   ASSERT_EQ(frame.size(), SizeOfFrame(number));
-  end.rings.Release(Channel(channel));
+  end.slots.Release(Channel(channel));
 }
 
-TEST(FrameRingsTest, FramesArriveWholeAndInOrderUnderAnyTiming) {
+TEST(FrameSlotsTest, FramesArriveWholeAndInOrderUnderAnyTiming) {
   for (int seed = 0; seed < 20; ++seed) {
     std::mt19937 random(seed);
     std::array<End, 2> ends;
@@ -73,43 +73,43 @@ TEST(FrameRingsTest, FramesArriveWholeAndInOrderUnderAnyTiming) {
         end.CopyTo(other);
         ++other.unaccepted;
       } else if (action / 2 == 2 && end.unaccepted > 0) {
-        ASSERT_EQ(end.rings.Accept(), "");
+        ASSERT_EQ(end.slots.Accept(), "");
         --end.unaccepted;
       } else if (action / 2 == 3) {
         TryUse(end, channel);
       }
     }
     for (int channel = 0; channel < kNumChannels; ++channel) {
-      EXPECT_GT(ends[0].used[channel] + ends[1].used[channel], 4 * FrameRings::kSlots);
+      EXPECT_GT(ends[0].used[channel] + ends[1].used[channel], 4 * FrameSlots::kSlots);
     }
   }
 }
 
-TEST(FrameRingsTest, AFullChannelHoldsUpNothingElse) {
+TEST(FrameSlotsTest, AFullChannelHoldsUpNothingElse) {
   End a;
   End b;
   while (TrySend(a, 0)) continue;
-  EXPECT_EQ(a.sent[0], FrameRings::kSlots);
+  EXPECT_EQ(a.sent[0], FrameSlots::kSlots);
   EXPECT_TRUE(TrySend(a, 1));
-  a.rings.SendControl(std::string(10000, 'x'));
+  a.slots.SendControl(std::string(10000, 'x'));
   std::optional<std::string> last;
   while (!a.puts.empty()) {
     a.CopyTo(b);
-    last = b.rings.Accept();
+    last = b.slots.Accept();
   }
-  EXPECT_EQ(last, std::string(FrameRings::kMaxControlBytes, 'x'));
-  EXPECT_FALSE(b.rings.Peek(Channel(1)).empty());
+  EXPECT_EQ(last, std::string(FrameSlots::kMaxControlBytes, 'x'));
+  EXPECT_FALSE(b.slots.Peek(Channel(1)).empty());
 }
 
-TEST(FrameRingsTest, AFrameThatWasCutOffIsNotAccepted) {
+TEST(FrameSlotsTest, AFrameThatWasCutOffIsNotAccepted) {
   End a;
   End b;
   TrySend(a, 0);
   TrySend(a, 0);
   a.CopyTo(b);
   a.CopyTo(b, /*missing_bytes=*/9);
-  EXPECT_EQ(b.rings.Accept(), "");
-  EXPECT_EQ(b.rings.Accept(), std::nullopt);
+  EXPECT_EQ(b.slots.Accept(), "");
+  EXPECT_EQ(b.slots.Accept(), std::nullopt);
 }
 
 }  // namespace
