@@ -129,14 +129,16 @@ TEST(Conformance, AbortFromAnotherThreadFailsEverythingPending) {
          }
          const Trial queued[] = {{rank, {Form::kAllReduce, 100'000}},
                                  {rank, {Form::kAllGather, 1}},
-                                 {rank, {Form::kSendRecv, 1'000'000, 1}}};
+                                 {rank, {Form::kSendRecv, 100'000, 1}}};
          ++*issued;
          const std::jthread aborter([&] {
            if (rank.index == 0 && WaitUntil([&] { return *issued == 2; }).ok()) {
              rank.communicator->Abort(absl::AbortedError("the user's reason"));
            }
          });
-         RANK_CHECK(!AwaitAll(queued[1].futures()).ok() && !AwaitAll(queued[2].futures()).ok());
+         RANK_CHECK(!AwaitAll(queued[1].futures()).ok());
+         // Rank 1 only sends to the absent rank, and a send may finish first.
+         RANK_CHECK(!AwaitAll(queued[2].futures()).ok() || rank.index == 1);
          return AwaitAll(queued[0].futures());
        })) {
     EXPECT_TRUE(FailsWith(result, {"the user's reason"}));
