@@ -18,7 +18,12 @@ constexpr size_t kMaxPlacedBySize = 1024;
 using Blocks = std::span<const TimedBlock>;
 using Indices = std::vector<int32_t>;
 
+// The heap deals in whole cache lines.
 int64_t Footprint(const TimedBlock& block) { return RoundUp(block.bytes, kCacheLineBytes); }
+
+int64_t PlacedAlignment(const TimedBlock& block) {
+  return block.bytes >= kCacheLineBytes ? kCacheLineBytes : block.alignment;
+}
 
 template <typename Key>
 Indices SortedBy(std::span<const int32_t> indices, Key key) {
@@ -94,9 +99,10 @@ class Heap {
 
 // Allocates and frees the `chosen` blocks in the order of time, above what `packing` holds.
 void PlaceByTime(Blocks blocks, std::span<const int32_t> chosen, Packing& packing) {
+  if (chosen.empty()) return;
   const Indices by_first = SortedBy(chosen, [&](int32_t index) { return blocks[index].first; });
   const Indices by_last = SortedBy(chosen, [&](int32_t index) { return blocks[index].last; });
-  const int64_t floor = packing.arena_bytes;
+  const int64_t floor = RoundUp(packing.arena_bytes, kCacheLineBytes);
   Heap heap;
   auto dying = by_last.begin();
   for (int32_t index : by_first) {
@@ -105,7 +111,7 @@ void PlaceByTime(Blocks blocks, std::span<const int32_t> chosen, Packing& packin
     }
     packing.places[index].offset = floor + heap.Allocate(Footprint(blocks[index]));
   }
-  packing.arena_bytes += heap.peak();
+  packing.arena_bytes = floor + heap.peak();
 }
 
 // A vacancy, or the arena, with the blocks placed in it so far.
@@ -127,6 +133,7 @@ class Region {
         block.alignment > extent_.alignment) {
       return best;
     }
+    const int64_t mask = PlacedAlignment(block) - 1;
     int64_t start = 0;
     const auto consider = [&](int64_t end) {
       if (end - start >= block.bytes && end - start < best.bytes) best = {start, end - start};
@@ -134,7 +141,7 @@ class Region {
     for (const Tenant& tenant : tenants_) {
       if (tenant.last < block.first || block.last < tenant.first) continue;
       consider(tenant.offset);
-      start = std::max(start, tenant.end);
+      start = std::max(start, (tenant.end + mask) & ~mask);
     }
     consider(extent_.bytes);
     return best;
@@ -143,7 +150,7 @@ class Region {
   void Add(const TimedBlock& block, int64_t offset) {
     const auto after = std::partition_point(tenants_.begin(), tenants_.end(),
                                             [&](const Tenant& t) { return t.offset < offset; });
-    tenants_.insert(after, {offset, offset + Footprint(block), block.first, block.last});
+    tenants_.insert(after, {offset, offset + block.bytes, block.first, block.last});
   }
 
  private:
@@ -179,7 +186,7 @@ void PlaceBySize(Blocks blocks, std::span<const int32_t> largest_first, Blocks v
     home->Add(block, best.offset);
     packing.places[index] = {home->vacancy(), best.offset};
     if (home->vacancy() == Packing::kArena) {
-      packing.arena_bytes = std::max(packing.arena_bytes, best.offset + Footprint(block));
+      packing.arena_bytes = std::max(packing.arena_bytes, best.offset + block.bytes);
     }
   }
 }

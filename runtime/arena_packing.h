@@ -12,7 +12,7 @@ namespace xla_like::runtime {
 // Memory that is needed, or that is vacant, from step `first` to step `last` inclusive.
 struct TimedBlock {
   int64_t bytes = 0;
-  int64_t alignment = 1;  // At most a cache line.
+  int64_t alignment = 1;  // A power of two, up to a cache line.
   int32_t first = 0;
   int32_t last = 0;
 };
@@ -21,7 +21,7 @@ struct Packing {
   static constexpr int32_t kArena = -1;
   struct Place {
     int32_t vacancy = kArena;
-    int64_t offset = 0;  // A multiple of a cache line.
+    int64_t offset = 0;  // A multiple of a cache line, unless the block is smaller than one.
   };
   std::vector<Place> places;  // One for each block.
   int64_t arena_bytes = 0;

@@ -24,7 +24,7 @@ void ExpectValid(const std::vector<TimedBlock>& blocks, const std::vector<TimedB
   for (size_t i = 0; i < blocks.size(); ++i) {
     const TimedBlock& a = blocks[i];
     const Packing::Place at = packing.places[i];
-    ASSERT_EQ(at.offset % 64, 0);
+    ASSERT_EQ(at.offset % (a.bytes < 64 ? a.alignment : 64), 0);
     if (at.vacancy == Packing::kArena) {
       ASSERT_LE(at.offset + a.bytes, packing.arena_bytes);
     } else {
@@ -72,10 +72,10 @@ TEST(PackArena, UsesAVacancyOnlyWhenItFits) {
     return PackArena({&block, 1}, vacancies).arena_bytes;
   };
   EXPECT_EQ(arena_bytes({1000, 4, 2, 5}), 0);
-  EXPECT_EQ(arena_bytes({1001, 4, 2, 5}), 1024);
-  EXPECT_EQ(arena_bytes({1000, 8, 2, 5}), 1024);
-  EXPECT_EQ(arena_bytes({1000, 4, 1, 5}), 1024);
-  EXPECT_EQ(arena_bytes({1000, 4, 2, 6}), 1024);
+  EXPECT_EQ(arena_bytes({1001, 4, 2, 5}), 1001);
+  EXPECT_EQ(arena_bytes({1000, 8, 2, 5}), 1000);
+  EXPECT_EQ(arena_bytes({1000, 4, 1, 5}), 1000);
+  EXPECT_EQ(arena_bytes({1000, 4, 2, 6}), 1000);
 }
 
 }  // namespace

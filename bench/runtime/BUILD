@@ -1,0 +1,7 @@
+load("//tools:defs.bzl", "xl_binary")
+
+xl_binary(
+    name = "overheads",
+    srcs = ["overheads.cc"],
+    deps = ["//xla_like:client"],
+)
