@@ -22,6 +22,7 @@ absl::Status TakeIn(RankContext& rank, Pending& finished) {
 }  // namespace
 
 absl::Status RankContext::Poll() {
+  work_since_poll = 0;
   while (Pending* finished = pending.TakeFinished(kPolledOperations)) {
     XL_RETURN_IF_ERROR(TakeIn(*this, *finished));
   }
@@ -29,6 +30,7 @@ absl::Status RankContext::Poll() {
 }
 
 absl::Status RankContext::WaitForOne() {
+  work_since_poll = 0;
   if (!recorder) return TakeIn(*this, pending.WaitForAny());
   const Recorder::Span span = recorder->Begin();
   Pending& finished = pending.WaitForAny();

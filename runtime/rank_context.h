@@ -25,7 +25,14 @@ struct Transfer {
 };
 
 struct RankContext {
-  // Takes in what has finished, without waiting.
+  // A poll costs about as much as touching a few KiB, so cheap thunks share one.
+  static constexpr int32_t kWorkBetweenPolls = 32 << 10;
+
+  // Takes in what has finished, without waiting, once thunks have touched enough bytes.
+  absl::Status PollAfter(int32_t work) {
+    if (pending.empty() || (work_since_poll += work) < kWorkBetweenPolls) return absl::OkStatus();
+    return Poll();
+  }
   absl::Status Poll();
   // Takes in one operation, waiting if need be. Some operation is pending.
   absl::Status WaitForOne();
@@ -39,6 +46,7 @@ struct RankContext {
   std::optional<Recorder> recorder;
 
   PendingSet pending;
+  int32_t work_since_poll = 0;
   std::vector<std::unique_ptr<Transfer>> transfers;
   std::vector<std::byte*> kernel_pointers;  // Room for any one kernel's operands and results.
   const Step* failed_step = nullptr;

@@ -20,6 +20,16 @@ const void* QueueOf(const RankContext& rank, const Communication& communication)
                                                                : &rank.plan.cliques[clique];
 }
 
+int32_t WorkOf(const Routine& routine, const Step& step) {
+  int64_t bytes = 1024;  // Stands for the call itself.
+  for (const ValueIds* ids : {&step.reads, &step.writes}) {
+    for (ValueId id : *ids) {
+      bytes = std::min<int64_t>(bytes + routine.values[id].bytes, RankContext::kWorkBetweenPolls);
+    }
+  }
+  return static_cast<int32_t>(bytes);
+}
+
 }  // namespace
 
 RoutineExecutor::RoutineExecutor(RankContext& rank, const Routine& routine,
@@ -34,6 +44,7 @@ RoutineExecutor::RoutineExecutor(RankContext& rank, const Routine& routine,
     const Step& step = routine.steps[index];
     Node& node = nodes_[index];
     node.thunk = make_thunk({rank, routine, frame_, step});
+    node.work = WorkOf(routine, step);
     if (step.ordered) {
       if (last_ordered != kNone) nodes_[last_ordered].next_ordered = index;
       node.previous_ordered = std::exchange(last_ordered, index);
@@ -62,10 +73,10 @@ inline Future RoutineExecutor::Execute(int32_t index) {
 
 absl::Status RoutineExecutor::RunInOrder() {
   for (int32_t index = 0; index < nodes_.size(); ++index) {
-    if (!rank_.pending.empty()) XL_RETURN_IF_ERROR(rank_.Poll());
     if (absl::Status status = Execute(index).Await(); !status.ok()) [[unlikely]] {
       return rank_.Blame(routine_.steps[index], std::move(status));
     }
+    XL_RETURN_IF_ERROR(rank_.PollAfter(nodes_[index].work));
   }
   return absl::OkStatus();
 }
@@ -102,7 +113,7 @@ inline absl::Status RoutineExecutor::Start(int32_t index) {
     return rank_.Blame(routine_.steps[index], std::move(status));
   }
   if (was_blocked) Finish(index);
-  return rank_.pending.empty() ? absl::OkStatus() : rank_.Poll();
+  return rank_.PollAfter(node.work);
 }
 
 inline bool RoutineExecutor::BlockIfNeeded(int32_t index) {

@@ -38,6 +38,7 @@ class RoutineExecutor {
     std::unique_ptr<Thunk> thunk;
     Pending* pending = nullptr;  // Of an asynchronous step.
     int32_t previous_ordered = kNone, next_ordered = kNone;
+    int32_t work = 0;
     int32_t blockers = 0;
     State state = State::kFinished;
   };
