@@ -22,7 +22,7 @@ class ModuleLowering {
   CollectiveTables& tables() { return tables_; }
 
   // Returns an index into Plan::routines.
-  absl::StatusOr<int32_t> Lower(const HloComputation& computation, Sharing sharing,
+  absl::StatusOr<int32_t> Lower(HloComputation& computation, Sharing sharing,
                                 absl::Span<const int32_t> shares = {});
 
   int64_t AddConstant(const Literal& literal) {
@@ -182,7 +182,7 @@ class ComputationLowering {
     ConditionalAction action;
     std::vector<ReadAndWrite> allowed;
     int64_t temporary_bytes = 0;
-    for (const HloComputation* computation : conditional.called()) {
+    for (HloComputation* computation : conditional.called()) {
       XL_ASSIGN_OR_RETURN(const int32_t index, module_.Lower(*computation, Sharing::kDiscovered));
       action.branches.push_back(index);
       const Routine& branch = routine(index);
@@ -214,10 +214,11 @@ class ComputationLowering {
   CollectiveLowering collectives_;
 };
 
-absl::StatusOr<int32_t> ModuleLowering::Lower(const HloComputation& computation, Sharing sharing,
+absl::StatusOr<int32_t> ModuleLowering::Lower(HloComputation& computation, Sharing sharing,
                                               absl::Span<const int32_t> shares) {
   const std::pair key(&computation, sharing);
   if (const auto known = routines_.find(key); known != routines_.end()) return known->second;
+  ExposeFoldableInstructions(computation);
   RoutineBuilder builder(computation);
   XL_RETURN_IF_ERROR(ComputationLowering(*this, builder).Run());
   XL_ASSIGN_OR_RETURN(Routine routine, builder.Finish(sharing, shares, reuse_));
@@ -231,7 +232,6 @@ absl::StatusOr<std::unique_ptr<Plan>> LowerModule(std::unique_ptr<HloModule> mod
                                                   DeviceGrid grid,
                                                   std::shared_ptr<const Device> device,
                                                   bool reuse) {
-  ExposeFoldableInstructions(*module);
   auto plan = std::make_unique<Plan>();
   plan->module = std::move(module);
   plan->device = std::move(device);

@@ -194,13 +194,11 @@ class ViewPlanner {
 
 }  // namespace
 
-void ExposeFoldableInstructions(HloModule& module) {
-  for (HloComputation* computation : module.Computations()) {
-    for (HloInstruction* fusion : computation->instructions()) {
-      if (fusion->opcode() == HloOpcode::kFusion && IsOneMoveAmongReshapes(*fusion->to_apply())) {
-        computation->Replace(
-            fusion, CopyBody(*fusion->to_apply(), fusion->operands(), *computation, fusion));
-      }
+void ExposeFoldableInstructions(HloComputation& computation) {
+  for (HloInstruction* fusion : computation.instructions()) {
+    if (fusion->opcode() == HloOpcode::kFusion && IsOneMoveAmongReshapes(*fusion->to_apply())) {
+      computation.Replace(fusion,
+                          CopyBody(*fusion->to_apply(), fusion->operands(), computation, fusion));
     }
   }
 }

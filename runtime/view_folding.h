@@ -32,7 +32,7 @@ struct CollectiveViews {
 
 // Takes apart the fusions that are only reshapes around one such instruction. A reshape is free, so
 // this costs nothing, and PlanViews can then see the instruction.
-void ExposeFoldableInstructions(HloModule& module);
+void ExposeFoldableInstructions(HloComputation& computation);
 
 bool IsTupleAllToAll(const HloInstruction& instruction);
 

@@ -40,6 +40,15 @@ absl::StatusOr<std::vector<DeviceId>> LocalDevices(const LoadOptions& options, i
   return options.devices;
 }
 
+absl::Status StartThreads(int first, int end, std::vector<std::jthread>& threads,
+                          const std::function<void(int)>& function) try {
+  for (int index = first; index < end; ++index) threads.emplace_back(function, index);
+  return absl::OkStatus();
+} catch (const std::system_error& error) {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("cannot start a thread for each of ", end, " devices: ", error.what()));
+}
+
 void ViewAll(const std::vector<Buffer>& buffers, std::vector<BufferView>& views) {
   for (const Buffer& buffer : buffers) views.push_back(buffer.view());
 }
@@ -115,17 +124,25 @@ absl::StatusOr<LoadedExecutable> LoadedExecutable::Load(const Executable& execut
                       ConnectCliques(plan, collectives, devices));
   const int threads = options.threads_per_device > 0 ? options.threads_per_device
                                                      : UsableCores() / plan.grid.size();
-  LoadedExecutable loaded(executable, collectives);
-  for (size_t i = 0; i < devices.size(); ++i) {
-    runtime::RankResources resources{devices[i], std::move(communicators[i])};
+  std::vector<absl::StatusOr<std::unique_ptr<RankExecutor>>> executors(devices.size());
+  const auto build = [&](int index) -> absl::StatusOr<std::unique_ptr<RankExecutor>> {
+    runtime::RankResources resources{devices[index], std::move(communicators[index])};
     XL_ASSIGN_OR_RETURN(resources.arena, collectives.Allocate(memory.temporaries));
     if (threads > 1) resources.workers = plan.device->CreateWorkers(threads);
     if (options.time_instructions || options.record_timeline) {
       resources.recorder.emplace(options.record_timeline);
     }
-    loaded.devices_.emplace_back(
-        std::make_unique<RankExecutor>(executable.plan_, std::move(resources)),
-        plan.arguments.size() + plan.results.size());
+    return std::make_unique<RankExecutor>(executable.plan_, std::move(resources));
+  };
+  // A new thread allocates from a heap of its own, so that ranks share no cache lines.
+  std::vector<std::jthread> builders;
+  XL_RETURN_IF_ERROR(StartThreads(0, static_cast<int>(devices.size()), builders,
+                                  [&](int index) { executors[index] = build(index); }));
+  builders.clear();
+  LoadedExecutable loaded(executable, collectives);
+  for (auto& executor : executors) {
+    XL_RETURN_IF_ERROR(executor.status());
+    loaded.devices_.emplace_back(*std::move(executor), plan.arguments.size() + plan.results.size());
   }
   return loaded;
 }
@@ -171,15 +188,10 @@ absl::Status LoadedExecutable::ForEachDevice(
   const auto run = [&](int index) {
     if (const absl::Status status = function(index, devices_[index]); !status.ok()) fail(status);
   };
-  std::vector<std::thread> threads;
-  try {
-    for (int index = 1; index < devices_.size(); ++index) threads.emplace_back(run, index);
-  } catch (const std::system_error& error) {
-    fail(absl::ResourceExhaustedError(
-        absl::StrCat("cannot start ", devices_.size(), " threads: ", error.what())));
-  }
-  run(0);
-  for (std::thread& thread : threads) thread.join();
+  std::vector<std::jthread> threads;
+  const absl::Status started = StartThreads(1, static_cast<int>(devices_.size()), threads, run);
+  started.ok() ? run(0) : fail(started);
+  threads.clear();
   return first_error;
 }
 
