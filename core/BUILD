@@ -67,3 +67,15 @@ xl_test(
     name = "narrow_float_test",
     deps = [":element_type"],
 )
+
+xl_test(
+    name = "core_test",
+    srcs = [
+        "buffer_view_test.cc",
+        "collectives_test.cc",
+        "future_test.cc",
+        "operation_test.cc",
+    ],
+    tags = ["tsan"],
+    deps = [":core"],
+)

@@ -48,3 +48,21 @@ xl_library(
     ("shm", "shm", [], []),
     ("gloo", "gloo", [], []),
 ]]
+
+xl_test(
+    name = "shared_memory_test",
+    deps = [
+        ":harness",
+        "//backends/cpu/collectives/shm",
+    ],
+)
+
+xl_test(
+    name = "huge_message_test",
+    tags = ["manual"],
+    deps = [
+        ":harness",
+        "//backends/cpu/collectives/gloo",
+        "//backends/cpu/collectives/shm",
+    ],
+)

@@ -72,6 +72,7 @@ xl_library(
     name = "main",
     srcs = ["main.cc"],
     deps = [
+        ":bench_command",
         ":command",
         ":module_commands",
     ],
@@ -84,4 +85,24 @@ xl_test(
         "launcher_test.cc",
     ],
     deps = [":launcher"],
+)
+
+xl_library(
+    name = "bench_method",
+    srcs = ["bench_method.cc"],
+    hdrs = ["bench_method.h"],
+)
+
+xl_library(
+    name = "bench_command",
+    srcs = [
+        "bench_command.cc",
+        "bench_rank.cc",
+        "bench_rank.h",
+    ],
+    hdrs = ["bench_command.h"],
+    deps = [
+        ":bench_method",
+        ":command",
+    ],
 )

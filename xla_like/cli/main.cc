@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "xla_like/cli/bench_command.h"
 #include "xla_like/cli/check_command.h"
 #include "xla_like/cli/command.h"
 #include "xla_like/cli/dump_command.h"
@@ -28,5 +29,6 @@ int main(int argc, char** argv) {
   commands.push_back(xla_like::MakeTestCommand());
   commands.push_back(xla_like::MakeCheckCommand());
   commands.push_back(xla_like::MakeDumpCommand());
+  commands.push_back(xla_like::MakeBenchCommand());
   return xla_like::RunCommandLine(commands, argc, argv);
 }

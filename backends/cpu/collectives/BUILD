@@ -36,3 +36,11 @@ xl_library(
         "//core",
     ],
 )
+
+xl_test(
+    name = "reduce_kernels_test",
+    deps = [
+        ":reduce_kernels",
+        "//backends/cpu/simd:for_each_target",
+    ],
+)

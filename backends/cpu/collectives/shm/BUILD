@@ -47,3 +47,8 @@ xl_library(
     ],
     alwayslink = True,
 )
+
+xl_test(
+    name = "shared_heap_test",
+    deps = [":shm"],
+)

@@ -1,0 +1,53 @@
+#include "xla_like/backends/cpu/collectives/shm/shared_heap.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <random>
+
+#include "xla_like/core/test_support.h"
+
+namespace xla_like::shm {
+namespace {
+
+struct stat StatusOf(const SharedHeap& heap) {
+  struct stat file = {};
+  fstat(heap.file().get(), &file);
+  return file;
+}
+
+TEST(SharedHeap, BuffersAreZeroedAndDistinctAndFreeingReturnsTheMemory) {
+  XL_ASSERT_OK_AND_ASSIGN(const auto heap, SharedHeap::Create());
+  std::mt19937 random(1);
+  std::vector<Buffer> live(8);
+  for (int round = 0; round < 200; ++round) {
+    const int index = random() % live.size();
+    const auto holds = [&](int value) {
+      const std::span<uint64_t> words = live[index].As<uint64_t>();
+      return std::count(words.begin(), words.end(), value) == words.size();
+    };
+    ASSERT_TRUE(holds(index + 1));
+    XL_ASSERT_OK_AND_ASSIGN(live[index], heap->Allocate(random() % (1 << random() % 23)));
+    ASSERT_TRUE(holds(0));
+    std::ranges::fill(live[index].As<uint64_t>(), index + 1);
+  }
+  live.clear();
+  EXPECT_EQ(StatusOf(*heap).st_blocks, 0);
+  EXPECT_LT(StatusOf(*heap).st_size, 32 << 20) << "offsets are not reused";
+}
+
+TEST(SharedHeap, FindsOnlyViewsWithinOneAllocation) {
+  XL_ASSERT_OK_AND_ASSIGN(const auto heap, SharedHeap::Create());
+  XL_ASSERT_OK_AND_ASSIGN(const Buffer buffer, heap->Allocate(PageBytes()));
+  EXPECT_EQ(heap->OffsetOf(buffer.view(8, 8)), 8);
+  EXPECT_EQ(heap->OffsetOf(buffer.view(8, PageBytes())), std::nullopt);
+  EXPECT_EQ(heap->OffsetOf({&buffer, sizeof(buffer)}), std::nullopt);
+}
+
+TEST(SharedHeap, RefusesMoreThanTheMachineHas) {
+  XL_ASSERT_OK_AND_ASSIGN(const auto heap, SharedHeap::Create());
+  EXPECT_TRUE(FailsWith(heap->Allocate(int64_t{1} << 60).status(), {"1152921504606846976 bytes"}));
+}
+
+}  // namespace
+}  // namespace xla_like::shm

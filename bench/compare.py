@@ -1,0 +1,121 @@
+"""Times our collectives beside the peers', alternating them. Start it with `./dev bench`."""
+
+import argparse
+import functools
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from peers import ROOT, XLA_LIKE, Mpi, Times, Workload, output_of, time_gloo, time_ours
+
+PEER_NAMES = {"openmpi": "Open MPI", "mpich": "MPICH", "gloo": "Gloo"}
+Row = dict[str, str | float]
+
+
+def parse_arguments() -> argparse.Namespace:
+    def words(text: str) -> list[str]:
+        return text.split(",")
+
+    def sizes(text: str) -> list[int]:
+        shifts = {"K": 10, "M": 20, "G": 30}
+        return [int(word.rstrip("KMG")) << shifts.get(word[-1], 0) for word in words(text)]
+
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        description=__doc__,
+        epilog="Other flags, such as --buffers plain or --backend gloo, go to `xla_like bench`.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--op", type=words, default="all-reduce,all-gather,reduce-scatter,all-to-all")
+    parser.add_argument("--bytes", type=sizes, default="64,4K,64K,1M,16M,64M")
+    parser.add_argument("--ranks", type=int, help="default: 2, and 4 for --startup")
+    parser.add_argument("--peers", type=words, default=",".join(PEER_NAMES))
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--milliseconds", type=int, default=30, help="for each cell of a round")
+    parser.add_argument("--check_every_call", action="store_true")
+    parser.add_argument("--startup", action="store_true", help="time to the first all-reduce instead")
+    parser.add_argument("--save", type=Path, help="also write the rows to this JSON file")
+    arguments, flags = parser.parse_known_args()
+    arguments.our_flags = flags
+    if unknown := set(arguments.peers) - set(PEER_NAMES):
+        parser.error(f"unknown peers {sorted(unknown)}; the peers are {list(PEER_NAMES)}")
+    return arguments
+
+
+def compare_startup(mpis: list[Mpi], ranks: int, rounds: int) -> None:
+    def ours(ranks: int) -> float:
+        start = time.monotonic()
+        module = ROOT / "examples/all_reduce.hlo"
+        output_of([str(XLA_LIKE), "run", str(module), "--backend=shm", f"--num_replicas={ranks}"])
+        return time.monotonic() - start
+
+    timers = {"xla_like": ours} | {mpi.name: mpi.seconds_to_first_all_reduce for mpi in mpis}
+    samples = [{name: timer(ranks) for name, timer in timers.items()} for _ in range(rounds)]
+    print(f"Start to the first all-reduce on {ranks} ranks; ours also counts the exit.")
+    for name in timers:
+        share = median(sample["xla_like"] / sample[name] for sample in samples)
+        milliseconds = 1e3 * median(sample[name] for sample in samples)
+        print(f"{name:10} {milliseconds:8.1f} ms   ours is {share:.0%} of it")
+
+
+def summarise(cell: tuple[str, int], rounds: list[dict[str, Times]]) -> Row:
+    """Median times and median ratios. Gloo stalls for whole scheduler ticks, so it gets its best."""
+    row: Row = {"op": cell[0], "bytes": cell[1]}
+    times = {name: [r[name][cell] for r in rounds if cell in r[name]] for name in rounds[0]}
+    for name, values in times.items():
+        if values:
+            row[name] = min(values) if name == "Gloo" else median(values)
+    if mpis := [times[name] for name in ("Open MPI", "MPICH") if name in row]:
+        by_round = zip(times["xla_like"], *mpis, strict=True)
+        row["vs MPI"] = median(min(theirs) / ours for ours, *theirs in by_round)
+    if "Gloo" in row:
+        row["vs Gloo"] = min(times["Gloo"]) / median(times["xla_like"])
+    return row
+
+
+def print_table(rows: list[Row]) -> None:
+    names = ["xla_like", *PEER_NAMES.values(), "vs MPI", "vs Gloo"]
+    columns = [name for name in names if any(name in row for row in rows)]
+    print(f"{'op (microseconds)':18}{'bytes':>10}" + "".join(f"{name:>11}" for name in columns))
+    for row in rows:
+        values = [f"{row[name]:11.2f}" if name in row else f"{'-':>11}" for name in columns]
+        print(f"{row['op']:18}{row['bytes']:10}" + "".join(values))
+    for name in (name for name in columns if name.startswith("vs")):
+        ratios: dict[str, list[float]] = {}
+        for row in (row for row in rows if name in row):
+            ratios.setdefault(str(row["op"]), []).append(float(row[name]))
+        every = [ratio for values in ratios.values() for ratio in values]
+        by_op = ", ".join(f"{op} {geometric_mean(values):.2f}" for op, values in ratios.items())
+        print(f"{name}: {geometric_mean(every):.2f}x, worst {min(every):.2f}x ({by_op})")
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    mpis = [Mpi(PEER_NAMES[peer], arguments.cache) for peer in arguments.peers if peer != "gloo"]
+    if arguments.startup:
+        compare_startup(mpis, arguments.ranks or 4, arguments.rounds)
+        return
+    workload = Workload(
+        arguments.ranks or 2,
+        arguments.op,
+        arguments.bytes,
+        arguments.milliseconds,
+        arguments.check_every_call,
+    )
+    timers: dict[str, Callable[[Workload], Times]] = {
+        "xla_like": functools.partial(time_ours, flags=arguments.our_flags)
+    }
+    timers |= {mpi.name: mpi.time for mpi in mpis}
+    timers |= {"Gloo": time_gloo} if "gloo" in arguments.peers else {}
+    rounds = [{name: run(workload) for name, run in timers.items()} for _ in range(arguments.rounds)]
+    rows = [summarise(cell, rounds) for cell in workload.cells()]
+    print_table(rows)
+    if arguments.save:
+        arguments.save.write_text(json.dumps(rows, indent=1))
+
+
+if __name__ == "__main__":
+    main()

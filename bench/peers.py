@@ -1,0 +1,148 @@
+"""Installs, builds and starts the libraries that are timed."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+XLA_LIKE = ROOT / "bazel-bin/xla_like/xla_like"
+MPI_PACKAGES = {"Open MPI": "openmpi=5", "MPICH": "mpich=5"}
+
+# These keep the peers' temporary buffers from going back to the kernel after every call.
+PEER_ENVIRONMENT = os.environ | {
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 30),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+}
+
+
+@dataclass(frozen=True)
+class Workload:
+    ranks: int
+    ops: list[str]
+    sizes: list[int]
+    milliseconds: int
+    check_every_call: bool
+
+    def cells(self) -> list[tuple[str, int]]:
+        return [(op, size) for op in self.ops for size in ([0] if op == "barrier" else self.sizes)]
+
+    def driver_arguments(self, cells: list[tuple[str, int]]) -> list[str]:
+        words = [str(word) for cell in cells for word in cell]
+        return [str(self.milliseconds), str(int(self.check_every_call)), *words]
+
+
+# Microseconds by operation and size.
+Times = dict[tuple[str, int], float]
+
+
+def output_of(command: list[str], environment: dict[str, str] | None = None) -> str:
+    return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def right_times(name: str, cells: list[tuple[str, int]], rows: list[dict[str, float]]) -> Times:
+    """A time counts only if the result was right."""
+    times = {}
+    for cell, row in zip(cells, rows, strict=True):
+        if row["wrong"] == 0:
+            times[cell] = row["median_us"]
+        else:
+            print(f"{name} gave wrong results for {cell}; not counted", file=sys.stderr)
+    return times
+
+
+def json_lines(text: str) -> list[dict[str, float]]:
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def time_ours(workload: Workload, flags: list[str]) -> Times:
+    command = [str(XLA_LIKE), "bench", "--json", f"--ranks={workload.ranks}", *flags]
+    command += ["--op", ",".join(workload.ops), "--bytes", ",".join(map(str, workload.sizes))]
+    command += [f"--milliseconds={workload.milliseconds}"]
+    command += ["--check_every_call"] if workload.check_every_call else []
+    return right_times("xla_like", workload.cells(), json.loads(output_of(command)))
+
+
+def time_gloo(workload: Workload) -> Times:
+    times: Times = {}
+    # Its reduce-scatter shrinks the socket buffers for good, so each cell gets new connections.
+    for cell in workload.cells():
+        if cell[0] not in ("all-reduce", "all-gather", "reduce-scatter", "all-to-all"):
+            continue
+        with tempfile.TemporaryDirectory() as store:
+            ranks = [
+                subprocess.Popen(
+                    [ROOT / "bazel-bin/bench/gloo_driver", str(rank), str(workload.ranks), store]
+                    + workload.driver_arguments([cell]),
+                    env=PEER_ENVIRONMENT,
+                    stdout=subprocess.PIPE,
+                    text=True,
+                )
+                for rank in range(workload.ranks)
+            ]
+            outputs = [rank.communicate()[0] for rank in ranks]
+        times |= right_times("Gloo", [cell], json_lines(outputs[0]))
+    return times
+
+
+class Mpi:
+    """One MPI from conda-forge, with the driver built against it."""
+
+    def __init__(self, name: str, cache: Path) -> None:
+        self.name = name
+        self.prefix = cache / MPI_PACKAGES[name].replace("=", "-")
+        self.driver = self.prefix / "xla_like_driver"
+        if not (self.prefix / "bin/mpirun").exists():
+            self.install()
+        sources = [ROOT / "bench/mpi_driver.cc", ROOT / "xla_like/cli/bench_method.cc"]
+        headers = [ROOT / "bench/driver.h", ROOT / "xla_like/cli/bench_method.h"]
+        newest = max(file.stat().st_mtime for file in sources + headers)
+        if not self.driver.exists() or self.driver.stat().st_mtime < newest:
+            libraries = self.prefix / "lib"
+            command = ["g++", "-std=c++20", "-O2", f"-I{ROOT}", f"-isystem{self.prefix}/include"]
+            command += [*map(str, sources), f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lmpi"]
+            subprocess.run([*command, "-o", self.driver], check=True)
+
+    def install(self) -> None:
+        if shutil.which("micromamba") is None:
+            sys.exit(f"Installing {self.name} 5 needs micromamba; or pass --peers gloo.")
+        command = ["micromamba", "create", "-qy", "-p", str(self.prefix), "-c", "conda-forge"]
+        subprocess.run([*command, MPI_PACKAGES[self.name]], check=True, stdout=sys.stderr)
+
+    def launchers(self, ranks: int) -> list[list[str]]:
+        """The settings that win somewhere: single copy through the kernel, and double copy."""
+        crowded = ranks > len(os.sched_getaffinity(0))
+        command = [str(self.prefix / "bin/mpirun"), "-n", str(ranks)]
+        if self.name == "MPICH":
+            command += ["-genv", "MPIR_CVAR_ENABLE_HEAVY_YIELD", "1"] if crowded else []
+            command += ["-genv", "MPIR_CVAR_POLLS_BEFORE_YIELD", "1"] if crowded else []
+            command += [] if crowded else ["-bind-to", "core"]
+            command += ["-genv", "FI_PROVIDER", "tcp", "-genv", "FI_TCP_IFACE", "lo", "-genv", "UCX_TLS", "self,sm"]
+            return [[*command, "-genv", "MPIR_CVAR_CH4_CMA_ENABLE", cma] for cma in "01"]
+        command += ["--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
+        command += ["--oversubscribe", "--mca", "mpi_yield_when_idle", "1"] if crowded else []
+        command += ["--bind-to", "none" if crowded else "core"]
+        return [[*command, "--mca", "smsc", copies] for copies in ("cma", "^cma")]
+
+    def time(self, workload: Workload) -> Times:
+        """The best of the settings, for each cell."""
+        best: Times = {}
+        cells = workload.cells()
+        for launcher in self.launchers(workload.ranks):
+            command = [*launcher, str(self.driver), *workload.driver_arguments(cells)]
+            rows = json_lines(output_of(command, PEER_ENVIRONMENT))
+            for cell, us in right_times(self.name, cells, rows).items():
+                best[cell] = min(us, best.get(cell, us))
+        return best
+
+    def seconds_to_first_all_reduce(self, ranks: int) -> float:
+        start = time.monotonic()
+        command = [*self.launchers(ranks)[0], str(self.driver)]
+        return float(output_of(command, PEER_ENVIRONMENT)) - start
