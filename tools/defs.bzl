@@ -15,7 +15,7 @@ def xl_library(name, copts = [], **kwargs):
     """A library whose headers are included as `xla_like/PACKAGE/NAME.h`."""
     if native.package_name().split("/")[0] != "xla_like":
         kwargs.update(strip_include_prefix = "/", include_prefix = "xla_like")
-    native.cc_library(name = name, copts = WARNINGS + copts, **kwargs)
+    native.cc_library(name = name, copts = WARNINGS + copts, linkstatic = True, **kwargs)
 
 def xl_binary(name, copts = [], **kwargs):
     native.cc_binary(name = name, copts = WARNINGS + copts, **kwargs)
