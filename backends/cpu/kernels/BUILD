@@ -10,7 +10,19 @@ xl_library(
         ":fusion",
         ":linalg",
         ":ops",
+        ":rewrites",
         "//runtime:device",
+    ],
+)
+
+xl_library(
+    name = "rewrites",
+    srcs = ["rewrites.cc"],
+    hdrs = ["rewrites.h"],
+    deps = [
+        ":elemental",
+        "//hlo",
+        "//hlo/passes",
     ],
 )
 

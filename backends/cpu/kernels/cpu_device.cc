@@ -12,6 +12,7 @@
 #include "xla_like/backends/cpu/kernels/linalg/linalg.h"
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
 #include "xla_like/backends/cpu/kernels/ops/scalar_function.h"
+#include "xla_like/backends/cpu/kernels/rewrites.h"
 
 namespace xla_like {
 namespace {
@@ -55,7 +56,10 @@ std::vector<HloComputation*> ScheduledComputations(const HloModule& module) {
 class CpuDevice : public Device {
  public:
   absl::Status PrepareModule(HloModule& module) const override {
-    for (HloComputation* computation : ScheduledComputations(module)) FormFusions(*computation);
+    for (HloComputation* computation : ScheduledComputations(module)) {
+      XL_RETURN_IF_ERROR(RewriteForCpu(*computation));
+      FormFusions(*computation);
+    }
     return absl::OkStatus();
   }
 

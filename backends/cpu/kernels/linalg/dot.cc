@@ -80,7 +80,7 @@ class DotKernel : public KernelWithScratch {
                          Product(SelectDims(shape.dims(), columns))};
     const std::optional<int64_t> row = JointStride(shape, rows),
                                  column = JointStride(shape, columns);
-    if (shape.type() == type_ && !IsComplex(type_) && row && column) {
+    if (shape.type() == type_ && !IsComplex(type_) && row && column && (row == 1 || column == 1)) {
       matrices.strides = {*row, *column};
       matrices.batch_strides = SelectDims(ByteStrides(shape), batch);
       return matrices;

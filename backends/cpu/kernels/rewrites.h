@@ -1,0 +1,15 @@
+// Puts dots and windows into the forms for which the CPU's kernels are quickest.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_REWRITES_H_
+#define XLA_LIKE_BACKENDS_CPU_KERNELS_REWRITES_H_
+
+#include "absl/status/status.h"
+#include "xla_like/hlo/module.h"
+
+namespace xla_like {
+
+absl::Status RewriteForCpu(HloComputation& computation);
+
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_REWRITES_H_
