@@ -7,7 +7,7 @@
 
 #include "xla_like/core/schedules/schedule.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 
 // All-reduce and barrier in one round: every rank sends everything to every other.
 extern const Algorithm kExchange;
@@ -34,6 +34,6 @@ inline constexpr std::array kAlgorithms = {
     &kBinomialTree, &kChain, &kDirect, &kExchange, &kHalvingDoubling, &kPairwise, &kRing, &kStar,
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules
 
 #endif  // XLA_LIKE_CORE_SCHEDULES_ALGORITHMS_H_

@@ -5,7 +5,7 @@
 #include "xla_like/core/schedules/checker.h"
 #include "xla_like/core/test_support.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 namespace {
 
 // Problems with a random root, random permute pairs and random ragged sizes.
@@ -54,14 +54,15 @@ void CheckSizes(const Algorithm& algorithm, OperationKind kind, int num_ranks) {
   large.send_counts = large.recv_counts = {&large.count, 1};
   while (algorithm.extent(large).chunks <= kFramesInFlight) ++large.count;
   std::vector<int64_t> counts = {0, large.count};
-  if (num_ranks <= 9) counts.insert(counts.end(), {1, num_ranks - 1, num_ranks + 1, 3 * large.count});
+  if (num_ranks <= 9)
+    counts.insert(counts.end(), {1, num_ranks - 1, num_ranks + 1, 3 * large.count});
   for (int64_t count : counts) {
     shape.count = kind == OperationKind::kBarrier ? 0 : count;
     // What works in place works otherwise too.
     const bool in_place = kind != OperationKind::kRaggedAllToAll;
     XL_ASSERT_OK(CheckSchedules(algorithm, Case(shape, random).problems(), in_place))
-        << algorithm.name << ", kind " << static_cast<int>(kind) << ", " << num_ranks << " ranks, count "
-        << count;
+        << algorithm.name << ", kind " << static_cast<int>(kind) << ", " << num_ranks
+        << " ranks, count " << count;
   }
 }
 
@@ -113,4 +114,4 @@ TEST(AlgorithmsTest, CountsBeyond32Bits) {
 }
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::schedules

@@ -6,7 +6,7 @@
 
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 namespace {
 
 using Space = Place::Space;
@@ -196,8 +196,10 @@ class Checker {
 
   absl::StatusOr<std::span<Symbol>> Local(int rank, const Place& place, int64_t count) {
     Rank& state = ranks_[rank];
-    if (place.partial != (place.space == Space::kScratch)) return Flaw("a buffer has the wrong type");
-    if (place.partial) return Within(state.scratch[state.schedule.scratch_area()], place.offset, count);
+    if (place.partial != (place.space == Space::kScratch))
+      return Flaw("a buffer has the wrong type");
+    if (place.partial)
+      return Within(state.scratch[state.schedule.scratch_area()], place.offset, count);
     Blocks& blocks = place.space == Space::kInput ? state.input : state.output;
     if (place.index < 0 || place.index >= blocks.size()) return Flaw("a step is out of bounds");
     return Within(blocks[place.index], place.offset, count);
@@ -207,7 +209,8 @@ class Checker {
     if (place.space != Space::kPeer) return Local(rank, place, count);
     Channel& channel = Between(place.index, rank);
     Frame& frame = channel.slot(channel.used);
-    if (place.partial != frame.first_place.partial || place.declines != frame.first_place.declines ||
+    if (place.partial != frame.first_place.partial ||
+        place.declines != frame.first_place.declines ||
         (!place.continues && place.offset + count != frame.symbols.size())) {
       return Flaw("the frame from rank ", place.index, " is not what the step expects");
     }
@@ -234,7 +237,9 @@ class Checker {
   void ClobberInput(int rank, const Place& output) {
     Blocks& input = ranks_[rank].input;
     if (input.empty() || (kind_ == OperationKind::kAllGather && output.index != rank)) return;
-    const int block = IsAllToAll() ? output.index : kind_ == OperationKind::kReduceScatter ? rank : 0;
+    const int block = IsAllToAll()                             ? output.index
+                      : kind_ == OperationKind::kReduceScatter ? rank
+                                                               : 0;
     for (size_t i = 0; i < result_.size(); ++i) {
       Symbol& symbol = input[block][output.offset + i];
       if (symbol != result_[i]) symbol = {};
@@ -264,7 +269,8 @@ class Checker {
     if (kind_ == OperationKind::kAllGather) return Symbol::Contribution(block, 0, offset);
     if (!Reduces(kind_)) {
       const int source = problems_[rank].peer;
-      return source < 0 ? Symbol{.position = Symbol::kZero} : Symbol::Contribution(source, 0, offset);
+      return source < 0 ? Symbol{.position = Symbol::kZero}
+                        : Symbol::Contribution(source, 0, offset);
     }
     const int input_block = kind_ == OperationKind::kReduceScatter ? rank : 0;
     Symbol sum = Symbol::Contribution(0, input_block, offset);
@@ -299,7 +305,8 @@ class Checker {
     }
     for (int block = 0; block < state.output.size(); ++block) {
       for (int64_t i = 0; i < state.output[block].size(); ++i) {
-        XL_RETURN_IF_ERROR(WithContext(CheckElement(rank, block, i), "element ", i, " of block ", block));
+        XL_RETURN_IF_ERROR(
+            WithContext(CheckElement(rank, block, i), "element ", i, " of block ", block));
       }
     }
     return absl::OkStatus();
@@ -330,4 +337,4 @@ absl::Status CheckSchedules(const Algorithm& algorithm, std::span<const Problem>
   return Checker(algorithm, problems, in_place).Run();
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules

@@ -8,7 +8,7 @@
 #include "absl/status/status.h"
 #include "xla_like/core/schedules/schedule.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 
 inline constexpr int kMaxCheckedRanks = 64;
 
@@ -23,6 +23,6 @@ inline constexpr int kMaxCheckedRanks = 64;
 absl::Status CheckSchedules(const Algorithm& algorithm, std::span<const Problem> problems,
                             bool in_place);
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules
 
 #endif  // XLA_LIKE_CORE_SCHEDULES_CHECKER_H_

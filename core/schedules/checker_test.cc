@@ -2,7 +2,7 @@
 
 #include "xla_like/core/test_support.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 namespace {
 
 const Place kIn = Place::Input(0, 0);
@@ -23,7 +23,10 @@ absl::Status Check(const Writer& writer, const Setting& setting = {}) {
   current = &writer;
   const Algorithm algorithm = {
       .keeps_rank_order = setting.keeps_rank_order,
-      .extent = [](const Problem&) { return Algorithm::Extent{1, 1}; },
+      .extent =
+          [](const Problem&) {
+            return Algorithm::Extent{1, 1};
+          },
       .write_stage = [](const Problem& p, int64_t, int, StepList& steps) { (*current)(p, steps); },
   };
   std::vector<Problem> problems(setting.num_ranks);
@@ -132,4 +135,4 @@ TEST(CheckerTest, RejectsALeakyBarrier) {
 }
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::schedules

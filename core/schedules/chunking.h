@@ -8,7 +8,7 @@
 
 #include "xla_like/core/schedules/schedule.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 
 // Even no data makes one chunk, so that the ranks still compare signatures.
 inline int64_t NumChunks(int64_t count, int64_t chunk_elements) {
@@ -63,6 +63,6 @@ class Shares {
   int64_t chunk_elements_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules
 
 #endif  // XLA_LIKE_CORE_SCHEDULES_CHUNKING_H_

@@ -1,7 +1,7 @@
 #include "xla_like/core/schedules/algorithms.h"
 #include "xla_like/core/schedules/chunking.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 namespace {
 
 void FromAllRanks(const Problem& problem, const Place& own, StepList& steps) {
@@ -74,4 +74,4 @@ constinit const Algorithm kDirect = {
     .write_stage = WriteDirect,
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules

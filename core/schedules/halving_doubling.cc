@@ -2,15 +2,15 @@
 // with all N open. In each round it keeps the first half, rounded up, and hands the rest to the
 // rank that many places on, for which they are the first shares. Doubling retraces those rounds.
 //
-// With 6 ranks, rank 0 hands shares 3, 4 and 5 to rank 3, then 2 to rank 2, then 1 to rank 1. So any
-// rank count takes ceil(log2 N) frames and N - 1 shares each way, and no rank sits out.
+// With 6 ranks, rank 0 hands shares 3, 4 and 5 to rank 3, then 2 to rank 2, then 1 to rank 1. So
+// any rank count takes ceil(log2 N) frames and N - 1 shares each way, and no rank sits out.
 
 #include <bit>
 
 #include "xla_like/core/schedules/algorithms.h"
 #include "xla_like/core/schedules/chunking.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 namespace {
 
 int NumRounds(const Problem& problem) { return std::bit_width<unsigned>(problem.num_ranks - 1); }
@@ -118,4 +118,4 @@ constinit const Algorithm kHalvingDoubling = {
     .write_stage = WriteStage,
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules

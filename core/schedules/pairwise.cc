@@ -5,7 +5,7 @@
 #include "xla_like/core/schedules/algorithms.h"
 #include "xla_like/core/schedules/chunking.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 namespace {
 
 constexpr int kSendStage = 0;
@@ -55,7 +55,8 @@ void WritePermuteReceives(const Problem& problem, Range range, StepList& steps) 
   }
   steps.Add(range.count).To(Place::Output(0, range.offset));
   if (problem.peer < 0) return;
-  steps.From(problem.peer == problem.rank ? Place::Input(0, range.offset) : Place::Peer(problem.peer));
+  steps.From(problem.peer == problem.rank ? Place::Input(0, range.offset)
+                                          : Place::Peer(problem.peer));
 }
 
 void WriteStage(const Problem& problem, int64_t chunk, int stage, StepList& steps) {
@@ -68,7 +69,8 @@ void WriteStage(const Problem& problem, int64_t chunk, int stage, StepList& step
       steps.Add(range.count).From(Place::Peer(problem.peer)).To(Place::Output(0, range.offset));
       return;
     case OperationKind::kPermute:
-      return (stage == kSendStage ? WritePermuteSends : WritePermuteReceives)(problem, range, steps);
+      return (stage == kSendStage ? WritePermuteSends : WritePermuteReceives)(problem, range,
+                                                                              steps);
     default:
       return WriteAllToAll(problem, chunk, stage, steps);
   }
@@ -96,4 +98,4 @@ constinit const Algorithm kPairwise = {
     .write_stage = WriteStage,
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules

@@ -4,7 +4,7 @@
 #include "xla_like/core/schedules/algorithms.h"
 #include "xla_like/core/schedules/chunking.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 namespace {
 
 void WriteStage(const Problem& problem, int64_t chunk, int stage, StepList& steps) {
@@ -37,4 +37,4 @@ constinit const Algorithm kRing = {
     .write_stage = WriteStage,
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules

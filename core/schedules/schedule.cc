@@ -1,6 +1,6 @@
 #include "xla_like/core/schedules/schedule.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 
 void Schedule::Start(const Algorithm& algorithm, const Problem& problem) {
   algorithm_ = &algorithm;
@@ -37,4 +37,4 @@ void Schedule::LoadNextStage() {
   }
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules

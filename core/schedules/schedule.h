@@ -11,7 +11,7 @@
 #include "xla_like/core/operation.h"
 #include "xla_like/core/schedules/step.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 
 // How many chunks a schedule works on at once, so that one travels while another is computed.
 inline constexpr int kPipelineDepth = 2;
@@ -75,6 +75,6 @@ class Schedule {
   size_t next_step_ = 0;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules
 
 #endif  // XLA_LIKE_CORE_SCHEDULES_SCHEDULE_H_

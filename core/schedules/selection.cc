@@ -6,7 +6,7 @@
 #include "xla_like/core/schedules/algorithms.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 namespace {
 
 // Up to this size, a frame costs more than the bytes in it.
@@ -46,11 +46,12 @@ absl::StatusOr<AlgorithmSelector> AlgorithmSelector::Create(absl::string_view al
   for (const Algorithm* known : kAlgorithms) {
     if (known->name != algorithm) continue;
     if (known->keeps_rank_order || !reproducible) return AlgorithmSelector(known, reproducible);
-    return InvalidArgument("the algorithm \"", algorithm, "\" does not reduce in rank order, so it ",
+    return InvalidArgument("the algorithm \"", algorithm,
+                           "\" does not reduce in rank order, so it ",
                            "cannot be reproducible; these can: ", ListAlgorithms(true));
   }
-  return InvalidArgument("unknown algorithm \"", algorithm, "\"; the algorithms are: ",
-                         ListAlgorithms(false));
+  return InvalidArgument("unknown algorithm \"", algorithm,
+                         "\"; the algorithms are: ", ListAlgorithms(false));
 }
 
 const Algorithm& AlgorithmSelector::Select(OperationKind kind, int num_ranks, int64_t unit_bytes,
@@ -79,4 +80,4 @@ std::string AlgorithmSelector::ToString() const {
                       reproducible_ ? ", reproducible" : "");
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules

@@ -10,7 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "xla_like/core/schedules/schedule.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 
 class AlgorithmSelector {
  public:
@@ -18,8 +18,8 @@ class AlgorithmSelector {
   // ones, and so is one that cannot be `reproducible`.
   static absl::StatusOr<AlgorithmSelector> Create(absl::string_view algorithm, bool reproducible);
 
-  // Depends only on what a signature covers, so ranks that agree on that choose alike. `widens` says
-  // that partial results are larger than the elements.
+  // Depends only on what a signature covers, so ranks that agree on that choose alike. `widens`
+  // says that partial results are larger than the elements.
   const Algorithm& Select(OperationKind kind, int num_ranks, int64_t unit_bytes, bool widens) const;
 
   // Equal for selectors that choose alike.
@@ -33,6 +33,6 @@ class AlgorithmSelector {
   bool reproducible_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules
 
 #endif  // XLA_LIKE_CORE_SCHEDULES_SELECTION_H_

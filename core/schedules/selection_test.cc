@@ -3,7 +3,7 @@
 #include "xla_like/core/schedules/algorithms.h"
 #include "xla_like/core/test_support.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 namespace {
 
 TEST(SelectionTest, EveryChoiceSupportsItsOperationAndKeepsOrderIfAsked) {
@@ -45,4 +45,4 @@ TEST(SelectionTest, RefusalsListTheAlternatives) {
 }
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::schedules

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-namespace xla_like {
+namespace xla_like::schedules {
 
 // Where a step reads or writes. Offsets count elements.
 struct Place {
@@ -66,7 +66,8 @@ class StepList {
   size_t size() const { return starts_.size(); }
   Step operator[](size_t i) const {
     const Start& start = starts_[i];
-    const Start end = i + 1 < size() ? starts_[i + 1] : Start{0, sources_.size(), destinations_.size()};
+    const Start end =
+        i + 1 < size() ? starts_[i + 1] : Start{0, sources_.size(), destinations_.size()};
     return {start.count,
             {sources_.data() + start.source, end.source - start.source},
             {destinations_.data() + start.destination, end.destination - start.destination}};
@@ -84,6 +85,6 @@ class StepList {
   std::vector<Place> destinations_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules
 
 #endif  // XLA_LIKE_CORE_SCHEDULES_STEP_H_

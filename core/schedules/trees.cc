@@ -1,11 +1,12 @@
-// Stage 0 reduces up a tree, and stage 1 broadcasts down it. A shape numbers the nodes from the root.
+// Stage 0 reduces up a tree, and stage 1 broadcasts down it. A shape numbers the nodes from the
+// root.
 
 #include <bit>
 
 #include "xla_like/core/schedules/algorithms.h"
 #include "xla_like/core/schedules/chunking.h"
 
-namespace xla_like {
+namespace xla_like::schedules {
 namespace {
 
 struct StarShape {
@@ -39,10 +40,12 @@ void WriteStage(const Problem& problem, int64_t chunk, int stage, StepList& step
 
   if (stage == 0 && problem.kind != OperationKind::kBroadcast) {
     steps.Add(count).To(
-        self == 0 ? output : Place::Peer(rank_of(Shape::Parent(self)), Shape::Forwards(self, size)));
+        self == 0 ? output
+                  : Place::Peer(rank_of(Shape::Parent(self)), Shape::Forwards(self, size)));
     for (int rank = 0; rank < size; ++rank) {
       if (rank == problem.rank) steps.From(input);
-      if (is_child(node_of(rank))) steps.From(Place::Peer(rank, Shape::Forwards(node_of(rank), size)));
+      if (is_child(node_of(rank)))
+        steps.From(Place::Peer(rank, Shape::Forwards(node_of(rank), size)));
     }
   } else if (stage == 1 && problem.kind != OperationKind::kReduce) {
     steps.Add(count);
@@ -74,4 +77,4 @@ constinit const Algorithm kChain = {"chain", false, Supports, ExtentOf, WriteSta
 constinit const Algorithm kBinomialTree = {"binomial-tree", false, Supports, ExtentOf,
                                            WriteStage<BinomialShape>};
 
-}  // namespace xla_like
+}  // namespace xla_like::schedules

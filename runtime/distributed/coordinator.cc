@@ -21,10 +21,11 @@ namespace {
 constexpr int kMaxTasks = 1 << 20;
 
 // Takes the same time wherever the two differ.
-bool SecretsMatch(const std::string& expected, grpc::string_ref given) {
+bool SecretsMatch(const std::string& expected, const grpc::string_ref& given) {
   if (expected.size() != given.size()) return false;
   volatile char difference = 0;
-  for (size_t i = 0; i < expected.size(); ++i) difference = difference | (expected[i] ^ given.data()[i]);
+  for (size_t i = 0; i < expected.size(); ++i)
+    difference = difference | (expected[i] ^ given.data()[i]);
   return difference == 0;
 }
 

@@ -34,9 +34,10 @@ class Client final : public CoordinatorClient {
     // The metadata then leaves with the first request, and starting needs no completion.
     context_.set_initial_metadata_corked(true);
     stream_ = stub_.AsyncAttend(&context_, &queue_, nullptr);
-    outbox_.emplace(stream_.get());
+    outbox_ = std::make_unique<Outbox<Stream, Request>>(stream_.get());
     stream_->Read(&response_, &read_);
-    thread_ = std::thread([this] { RunCompletions(queue_, mutex_, [this] { changed_.notify_all(); }); });
+    thread_ =
+        std::thread([this] { RunCompletions(queue_, mutex_, [this] { changed_.notify_all(); }); });
   }
 
   ~Client() override {
@@ -110,7 +111,9 @@ class Client final : public CoordinatorClient {
  private:
   using Stream = grpc::ClientAsyncReaderWriter<Request, Response>;
 
-  static absl::Status HasLeft() { return absl::FailedPreconditionError("this task has left the job"); }
+  static absl::Status HasLeft() {
+    return absl::FailedPreconditionError("this task has left the job");
+  }
 
   absl::StatusOr<std::string> Ask(Request request, absl::Duration timeout) {
     std::unique_lock lock(mutex_);
@@ -141,7 +144,8 @@ class Client final : public CoordinatorClient {
   }
 
   // Waits for the coordinator to have seen `request`, as the process may exit next.
-  void SendLast(std::unique_lock<std::mutex>& lock, Request request, const absl::Status& otherwise) {
+  void SendLast(std::unique_lock<std::mutex>& lock, Request request,
+                const absl::Status& otherwise) {
     if (!end_.ok()) return;
     Send(std::move(request));
     changed_.wait_for(lock, kPatience, [&] { return !end_.ok(); });
@@ -195,7 +199,7 @@ class Client final : public CoordinatorClient {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::optional<Outbox<Stream, Request>> outbox_;
+  std::unique_ptr<Outbox<Stream, Request>> outbox_;
   Response response_;
   grpc::Status final_status_;
   uint64_t last_id_ = 0;

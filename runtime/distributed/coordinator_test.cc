@@ -78,7 +78,8 @@ TEST_F(CoordinatorTest, BarrierHoldsUntilAllArriveAndCanBeReused) {
 
 TEST_F(CoordinatorTest, BarrierNamesTheMissingTasks) {
   Start(3, 2);
-  EXPECT_TRUE(FailsWith(tasks_[0]->Barrier("start", kShort), {"start", "tasks 1, 2 (never joined)"}));
+  EXPECT_TRUE(
+      FailsWith(tasks_[0]->Barrier("start", kShort), {"start", "tasks 1, 2 (never joined)"}));
 }
 
 TEST_F(CoordinatorTest, BarrierFailsWhenATaskLeaves) {

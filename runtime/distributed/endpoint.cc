@@ -55,7 +55,8 @@ absl::StatusOr<std::vector<Endpoint>> Resolve(const JobOptions& options) {
   }
   const addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (int error = getaddrinfo(std::string(host).c_str(), absl::StrCat(port).c_str(), &hints, &found)) {
+  if (int error =
+          getaddrinfo(std::string(host).c_str(), absl::StrCat(port).c_str(), &hints, &found)) {
     return InvalidArgument("cannot resolve the host \"", host, "\": ", gai_strerror(error));
   }
   std::vector<Endpoint> endpoints;
@@ -66,9 +67,9 @@ absl::StatusOr<std::vector<Endpoint>> Resolve(const JobOptions& options) {
   }
   freeaddrinfo(found);
   if (options.token.empty() && !std::ranges::all_of(endpoints, &Endpoint::IsLoopback)) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "the address ", address, " is beyond loopback, which needs a job token: set ",
-        "XLA_LIKE_TOKEN to the same secret for every task"));
+    return absl::FailedPreconditionError(
+        absl::StrCat("the address ", address, " is beyond loopback, which needs a job token: set ",
+                     "XLA_LIKE_TOKEN to the same secret for every task"));
   }
   return endpoints;
 }
@@ -137,16 +138,17 @@ absl::StatusOr<int> Dial(const JobOptions& options) {
     for (const Endpoint& endpoint : endpoints) {
       const int fd = OpenSocket(endpoint);
       const absl::Duration left = start + options.timeout - absl::Now();
-      error = fd < 0 ? errno
-                     : Connect(fd, endpoint, std::clamp(left, absl::Milliseconds(1), absl::Seconds(3)));
+      error =
+          fd < 0 ? errno
+                 : Connect(fd, endpoint, std::clamp(left, absl::Milliseconds(1), absl::Seconds(3)));
       if (error == 0) return fd;
       if (fd >= 0) close(fd);
     }
     const absl::Duration waited = absl::Now() - start;
     if (waited >= options.timeout || error == EMFILE) {
-      return absl::DeadlineExceededError(absl::StrCat(
-          "cannot reach the coordinator (task 0) at ", options.address, " within ",
-          absl::FormatDuration(options.timeout), ": ", std::strerror(error)));
+      return absl::DeadlineExceededError(
+          absl::StrCat("cannot reach the coordinator (task 0) at ", options.address, " within ",
+                       absl::FormatDuration(options.timeout), ": ", std::strerror(error)));
     }
     absl::SleepFor(std::clamp(waited / 10, absl::Microseconds(200), absl::Milliseconds(50)));
   }

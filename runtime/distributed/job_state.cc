@@ -43,8 +43,9 @@ void JobState::Disconnect(Attendee& attendee) {
   task.attendee = nullptr;
   --num_connected_;
   if (task.left) return;
-  Fail(absl::UnavailableError(absl::StrCat(
-      "task ", attendee.task_, " died: its connection to the coordinator closed without a goodbye")));
+  Fail(absl::UnavailableError(
+      absl::StrCat("task ", attendee.task_,
+                   " died: its connection to the coordinator closed without a goodbye")));
 }
 
 std::string JobState::DescribeRemaining() const {
@@ -104,8 +105,8 @@ void JobState::Arrive(Waiter caller, const std::string& barrier) {
   if (num_left_ > 0) return Answer(caller, Unreachable(barrier));
   std::vector<Waiter>& arrived = barriers_[barrier];
   if (std::ranges::count(arrived, caller.task, &Waiter::task) != 0) {
-    return Answer(caller, InvalidArgument("task ", caller.task, " is already waiting at the barrier \"",
-                                          barrier, "\""));
+    return Answer(caller, InvalidArgument("task ", caller.task,
+                                          " is already waiting at the barrier \"", barrier, "\""));
   }
   arrived.push_back(caller);
   if (arrived.size() < tasks_.size()) return;
@@ -118,8 +119,8 @@ void JobState::Withdraw(Waiter caller) {
     if (std::erase(waiters, caller) == 0) continue;
     std::string message = absl::StrCat("timed out waiting for the key \"", key, "\"");
     if (num_joined_ < tasks_.size()) {
-      absl::StrAppend(&message, "; missing: ",
-                      DescribeTasks([&](int task) { return !tasks_[task].joined; }));
+      absl::StrAppend(&message,
+                      "; missing: ", DescribeTasks([&](int task) { return !tasks_[task].joined; }));
     }
     return Answer(caller, absl::DeadlineExceededError(message));
   }
@@ -164,9 +165,9 @@ void JobState::Answer(Waiter waiter, const absl::Status& status, const std::stri
 }
 
 absl::Status JobState::Unreachable(const std::string& barrier) const {
-  return absl::AbortedError(
-      absl::StrCat(DescribeTasks([&](int task) { return tasks_[task].left; }),
-                   " left the job without reaching the barrier \"", barrier, "\""));
+  return absl::AbortedError(absl::StrCat(DescribeTasks([&](int task) { return tasks_[task].left; }),
+                                         " left the job without reaching the barrier \"", barrier,
+                                         "\""));
 }
 
 std::string JobState::DescribeTasks(const std::function<bool(int)>& include) const {

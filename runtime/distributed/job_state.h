@@ -42,7 +42,9 @@ class JobState {
 
   const absl::Status& failure() const { return failure_; }
   // Whether every task has left, or the job has failed and every task present has hung up.
-  bool over() const { return num_connected_ == 0 && (!failure_.ok() || num_left_ == tasks_.size()); }
+  bool over() const {
+    return num_connected_ == 0 && (!failure_.ok() || num_left_ == tasks_.size());
+  }
   // "tasks 1, 3 (never joined)".
   std::string DescribeRemaining() const;
 

@@ -6,18 +6,19 @@
 
 #include "xla_like/core/schedules/schedule.h"
 
-namespace xla_like {
+namespace xla_like::network {
 namespace {
 
 constexpr int64_t kCacheLine = 64;
 constexpr int kReportEvery = FrameSlots::kSlots / 2;
-static_assert(FrameSlots::kSlots - (kReportEvery - 1) >= kFramesInFlight);
+static_assert(FrameSlots::kSlots - (kReportEvery - 1) >= schedules::kFramesInFlight);
 
-// A third report on one channel takes frames that the peer can only send once it has read the first.
+// A third report on one channel takes frames that the peer can only send once it has read the
+// first.
 constexpr int kControlSlots = 2 * kNumChannels + 8;
 
-// Numbers the frames of all channels together. The bits are spread so that neither leftover data nor a
-// half-written stamp can pass for one.
+// Numbers the frames of all channels together. The bits are spread so that neither leftover data
+// nor a half-written stamp can pass for one.
 uint64_t Stamp(uint64_t frame) { return (frame + 1) * 0x9e3779b97f4a7c15; }
 
 }  // namespace
@@ -34,8 +35,9 @@ FrameSlots::Layout FrameSlots::LayOut(int64_t frame_bytes) {
   int64_t start = 0;
   for (int i = 0; i < areas.size(); ++i) {
     const bool notices = i == static_cast<int>(Channel::kNotices);
-    const int64_t capacity =
-        i == kControl ? kMaxControlBytes : notices ? Link::kNoticeBytes : frame_bytes;
+    const int64_t capacity = i == kControl ? kMaxControlBytes
+                             : notices     ? Link::kNoticeBytes
+                                           : frame_bytes;
     areas[i] = {start, capacity + 2 * kCacheLine};
     start = areas[i].Offset(kSlots);
   }
@@ -61,7 +63,8 @@ std::byte* FrameSlots::Reserve(Channel channel) {
     flow.outgoing_slots[flow.sent % kSlots] = std::countr_one(taken);
     flow.reserved = true;
   }
-  return outgoing_ + areas_[area].Offset(flow.outgoing_slots[flow.sent % kSlots]) + sizeof(Envelope);
+  return outgoing_ + areas_[area].Offset(flow.outgoing_slots[flow.sent % kSlots]) +
+         sizeof(Envelope);
 }
 
 void FrameSlots::Send(Channel channel, int64_t bytes) {
@@ -110,9 +113,10 @@ const FrameSlots::Envelope* FrameSlots::IfNext(int area, int64_t slot) const {
   std::byte* start = incoming_ + areas_[area].Offset(slot);
   auto* envelope = reinterpret_cast<Envelope*>(start);
   // A later frame may be arriving in this slot just now.
-  const bool whole = std::atomic_ref(envelope->stamp).load() == stamp &&
-                     envelope->bytes <= areas_[area].slot_bytes - 2 * kCacheLine &&
-                     std::memcmp(start + sizeof(Envelope) + envelope->bytes, &stamp, sizeof(stamp)) == 0;
+  const bool whole =
+      std::atomic_ref(envelope->stamp).load() == stamp &&
+      envelope->bytes <= areas_[area].slot_bytes - 2 * kCacheLine &&
+      std::memcmp(start + sizeof(Envelope) + envelope->bytes, &stamp, sizeof(stamp)) == 0;
   return whole ? envelope : nullptr;
 }
 
@@ -144,4 +148,4 @@ std::optional<std::string> FrameSlots::Accept() {
   return std::nullopt;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::network

@@ -17,12 +17,12 @@
 #include "absl/strings/string_view.h"
 #include "xla_like/backends/cpu/collectives/network/link.h"
 
-namespace xla_like {
+namespace xla_like::network {
 
 // Each channel has a few slots, laid out alike on both sides. A sender fills a slot only when it
-// knows it to be free, so a frame leaves at once and its arrival can do no harm. It takes the lowest,
-// which is the likeliest to be cached. Every frame says how many of the peer's have been released;
-// when half the slots are unreported, an empty control message does.
+// knows it to be free, so a frame leaves at once and its arrival can do no harm. It takes the
+// lowest, which is the likeliest to be cached. Every frame says how many of the peer's have been
+// released; when half the slots are unreported, an empty control message does.
 class FrameSlots {
  public:
   static constexpr int64_t kMaxControlBytes = 3968;
@@ -79,7 +79,7 @@ class FrameSlots {
   static Layout LayOut(int64_t frame_bytes);
   // Needs `send_mutex_`.
   void Transmit(int64_t offset, int64_t bytes);
-  // Null unless the slot holds the whole of the next frame. 
+  // Null unless the slot holds the whole of the next frame.
   const Envelope* IfNext(int area, int64_t slot) const;
   void CountArrival(const Envelope& envelope);
 
@@ -95,6 +95,6 @@ class FrameSlots {
   uint64_t total_arrived_ = 0;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_FRAME_SLOTS_H_

@@ -8,7 +8,7 @@
 #include "xla_like/core/schedules/schedule.h"
 #include "xla_like/core/test_support.h"
 
-namespace xla_like {
+namespace xla_like::network {
 namespace {
 
 constexpr int64_t kFrameBytes = 128;
@@ -24,7 +24,9 @@ struct End {
     puts.pop_front();
     std::memcpy(Bytes(other.incoming) + offset, Bytes(outgoing) + offset, bytes - missing_bytes);
   }
-  static std::byte* Bytes(std::vector<Line>& lines) { return reinterpret_cast<std::byte*>(lines.data()); }
+  static std::byte* Bytes(std::vector<Line>& lines) {
+    return reinterpret_cast<std::byte*>(lines.data());
+  }
 
   std::vector<Line> outgoing = std::vector<Line>(FrameSlots::MemoryBytes(kFrameBytes) / 64);
   std::vector<Line> incoming = outgoing;
@@ -68,7 +70,7 @@ TEST(FrameSlotsTest, FramesArriveWholeAndInOrderUnderAnyTiming) {
       End& other = ends[1 - action % 2];
       const int channel = random() % kNumChannels;
       if (action / 2 == 0 && !TrySend(end, channel) && other.puts.empty() && end.unaccepted == 0) {
-        EXPECT_GE(end.sent[channel] - other.used[channel], kFramesInFlight);
+        EXPECT_GE(end.sent[channel] - other.used[channel], schedules::kFramesInFlight);
       } else if (action / 2 == 1 && !end.puts.empty()) {
         end.CopyTo(other);
         ++other.unaccepted;
@@ -113,4 +115,4 @@ TEST(FrameSlotsTest, AFrameThatWasCutOffIsNotAccepted) {
 }
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::network

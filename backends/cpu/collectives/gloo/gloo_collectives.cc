@@ -11,7 +11,7 @@
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::network {
 namespace {
 
 // A rank's entry is a line with its settings, and a line with its address for each rank. One that
@@ -22,7 +22,7 @@ std::string KeyOf(const std::string& id, int rank) { return absl::StrCat(id, "/g
 
 class GlooCollectives final : public Collectives {
  public:
-  GlooCollectives(CollectivesOptions options, AlgorithmSelector selector)
+  GlooCollectives(CollectivesOptions options, schedules::AlgorithmSelector selector)
       : Collectives(std::move(options)), selector_(selector) {}
 
  private:
@@ -98,16 +98,17 @@ class GlooCollectives final : public Collectives {
     return lines;
   }
 
-  const AlgorithmSelector selector_;
+  const schedules::AlgorithmSelector selector_;
 };
 
 absl::StatusOr<std::unique_ptr<Collectives>> CreateGlooCollectives(CollectivesOptions options) {
-  XL_ASSIGN_OR_RETURN(const AlgorithmSelector selector,
-                      AlgorithmSelector::Create(options.algorithm, options.reproducible));
+  XL_ASSIGN_OR_RETURN(
+      const schedules::AlgorithmSelector selector,
+      schedules::AlgorithmSelector::Create(options.algorithm, options.reproducible));
   return std::make_unique<GlooCollectives>(std::move(options), selector);
 }
 
 [[maybe_unused]] const bool kRegistered = RegisterCollectives("gloo", CreateGlooCollectives).ok();
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::network

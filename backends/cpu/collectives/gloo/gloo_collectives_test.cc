@@ -9,7 +9,7 @@
 #include "xla_like/core/schedules/algorithms.h"
 #include "xla_like/core/test_support.h"
 
-namespace xla_like {
+namespace xla_like::network {
 namespace {
 
 using enum OperationKind;
@@ -21,8 +21,8 @@ absl::StatusOr<Communicators> Connect(int num_ranks, const CollectivesOptions& o
 }
 
 std::vector<Future> IssueOnAll(const Communicators& ranks, const Issue& issue) {
-  std::vector<Future> futures;
-  for (int rank = 0; rank < ranks.size(); ++rank) futures.push_back(issue(*ranks[rank], rank));
+  std::vector<Future> futures(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) futures[rank] = issue(*ranks[rank], rank);
   // A rank that nobody waits for starts at once only if it has a callback.
   for (const Future& future : futures) future.OnReady([](const absl::Status&) {});
   return futures;
@@ -106,7 +106,7 @@ class Bf16Trial {
 };
 
 TEST(GlooCollectivesTest, EveryAlgorithmRoundsOnceInStridedBuffers) {
-  for (const Algorithm* algorithm : kAlgorithms) {
+  for (const schedules::Algorithm* algorithm : schedules::kAlgorithms) {
     for (int num_ranks : {1, 2, 5}) {
       XL_ASSERT_OK_AND_ASSIGN(const auto ranks,
                               Connect(num_ranks, {.algorithm = std::string(algorithm->name)}));
@@ -124,7 +124,8 @@ TEST(GlooCollectivesTest, EveryAlgorithmRoundsOnceInStridedBuffers) {
 }
 
 // Rank 0 issues `first` and the rest `others`; then all issue a barrier.
-void ExpectBothSidesShown(const Communicators& ranks, const Operation& first, const Operation& others) {
+void ExpectBothSidesShown(const Communicators& ranks, const Operation& first,
+                          const Operation& others) {
   std::vector<std::vector<std::byte>> memory(2 * ranks.size(), std::vector<std::byte>(1 << 20));
   const int size = static_cast<int>(ranks.size());
   const auto futures = IssueOnAll(ranks, [&](Communicator& communicator, int rank) {
@@ -155,7 +156,8 @@ TEST(GlooCollectivesTest, AnyTwoOperationsThatDifferAreShown) {
     for (const Operation& others : operations) {
       if (&first == &others) continue;
       XL_ASSERT_OK_AND_ASSIGN(auto ranks, Connect(kRanks));
-      trials.push_back(std::async(std::launch::async, ExpectBothSidesShown, std::move(ranks), first, others));
+      trials.push_back(
+          std::async(std::launch::async, ExpectBothSidesShown, std::move(ranks), first, others));
     }
   }
 }
@@ -163,7 +165,7 @@ TEST(GlooCollectivesTest, AnyTwoOperationsThatDifferAreShown) {
 TEST(GlooCollectivesTest, RanksThatOnlyWaitForEachOtherFindOut) {
   XL_ASSERT_OK_AND_ASSIGN(const auto ranks, Connect(2));
   std::array<float, 2> values = {};
-  for (const Future& future : IssueOnAll(ranks, [&](Communicator& communicator, int rank) {
+  for (const Future& future : IssueOnAll(ranks, [&](Communicator&communicator, int rank) {
          return communicator.Broadcast({}, {&values[rank], 4}, ElementType::kF32, RankId(1 - rank));
        })) {
     EXPECT_TRUE(FailsWith(future.Await(), {"root 0", "root 1"}));
@@ -182,7 +184,8 @@ TEST(GlooCollectivesTest, ARankThatFinishesFirstMayLeave) {
 }
 
 TEST(GlooCollectivesTest, ConnectingNamesAnAbsentRank) {
-  XL_ASSERT_OK_AND_ASSIGN(const auto gloo, CreateCollectives("gloo", {.timeout = absl::Milliseconds(30)}));
+  XL_ASSERT_OK_AND_ASSIGN(const auto gloo,
+                          CreateCollectives("gloo", {.timeout = absl::Milliseconds(30)}));
   EXPECT_TRUE(FailsWith(
       gloo->CreateCommunicators(CliqueKey::FirstDevices(3), {{RankId(0), RankId(1)}}).status(),
       {"waiting for rank 2"}));
@@ -191,8 +194,9 @@ TEST(GlooCollectivesTest, ConnectingNamesAnAbsentRank) {
 TEST(GlooCollectivesTest, RanksWithDifferentSettingsAreRefused) {
   const auto store = MakeInProcessStore();
   auto connect = [&](int rank) -> absl::Status {
-    XL_ASSIGN_OR_RETURN(const auto gloo,
-                        CreateCollectives("gloo", {.store = store, .algorithm = rank ? "ring" : ""}));
+    XL_ASSIGN_OR_RETURN(
+        const auto gloo,
+        CreateCollectives("gloo", {.store = store, .algorithm = rank ? "ring" : ""}));
     return gloo->CreateCommunicators(CliqueKey::FirstDevices(2), {{RankId(rank)}}).status();
   };
   auto other = std::async(std::launch::async, connect, 1);
@@ -211,4 +215,4 @@ TEST(GlooCollectivesTest, RunningOutOfDescriptorsIsAnError) {
 }
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::network

@@ -12,7 +12,7 @@
 #include "xla_like/backends/cpu/collectives/gloo/signal_guards.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::network {
 namespace {
 
 // The first byte of a control message. A farewell goes on with a status code and its message.
@@ -51,13 +51,17 @@ void StopPreempting() {
 }
 
 std::string FarewellMessage(const absl::Status& status) {
-  return absl::StrCat(std::string{kFarewell, static_cast<char>(status.raw_code())}, status.message());
+  return absl::StrCat(std::string{kFarewell, static_cast<char>(status.raw_code())},
+                      status.message());
 }
 
 }  // namespace
 
 GlooLink::GlooLink(const CliqueKey& clique, int rank)
-    : clique_(clique), rank_(rank), frame_bytes_(FrameBytesFor(clique.size())), peers_(clique.size()) {}
+    : clique_(clique),
+      rank_(rank),
+      frame_bytes_(FrameBytesFor(clique.size())),
+      peers_(clique.size()) {}
 
 absl::StatusOr<std::unique_ptr<GlooLink>> GlooLink::Listen(const CliqueKey& clique, int rank) {
   if (clique.size() > kMaxRanks) {
@@ -77,18 +81,20 @@ absl::Status GlooLink::SetUpPeers() {
     Peer& state = peers_[peer];
     std::byte* outgoing = memory_.get() + 2 * bytes * peer;
     if (peer == rank_) {
-      state.slots.emplace(frame_bytes_, outgoing, outgoing, [this](int64_t, int64_t) {
-        Slots(rank_).Accept();
-        doorbell_.Ring();
-      });
+      state.slots =
+          std::make_unique<FrameSlots>(frame_bytes_, outgoing, outgoing, [this](int64_t, int64_t) {
+            Slots(rank_).Accept();
+            doorbell_.Ring();
+          });
       state.greeted = true;
       continue;
     }
     std::byte* incoming = outgoing + bytes;
-    state.slots.emplace(frame_bytes_, outgoing, incoming, [this, peer](int64_t offset, int64_t size) {
-      mesh_->Put(peer, offset, size);
-    });
-    XL_ASSIGN_OR_RETURN(state.own_address, mesh_->Listen(peer, {outgoing, bytes}, {incoming, bytes}));
+    state.slots = std::make_unique<FrameSlots>(
+        frame_bytes_, outgoing, incoming,
+        [this, peer](int64_t offset, int64_t size) { mesh_->Put(peer, offset, size); });
+    XL_ASSIGN_OR_RETURN(state.own_address,
+                        mesh_->Listen(peer, {outgoing, bytes}, {incoming, bytes}));
   }
   return absl::OkStatus();
 }
@@ -99,10 +105,11 @@ absl::Status GlooLink::StartConnecting(std::vector<std::string> addresses) {
   for (int peer = 0; peer < clique_.size(); ++peer) {
     if (peer == rank_) continue;
     try {
-      peers_[peer].receiver = std::thread(&GlooLink::Attend, this, peer, std::move(addresses[peer]));
+      peers_[peer].receiver =
+          std::thread(&GlooLink::Attend, this, peer, std::move(addresses[peer]));
     } catch (const std::system_error& error) {
-      return absl::ResourceExhaustedError(absl::StrCat("cannot start a thread for each of ",
-                                                       clique_.size() - 1, " peers: ", error.what()));
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "cannot start a thread for each of ", clique_.size() - 1, " peers: ", error.what()));
     }
   }
   return absl::OkStatus();
@@ -112,11 +119,15 @@ absl::Status GlooLink::AwaitConnected(absl::Time deadline) {
   std::unique_lock lock(mutex_);
   auto connected = [&] { return std::ranges::all_of(peers_, &Peer::greeted); };
   const absl::Duration left = std::min(deadline - absl::Now(), absl::Hours(1'000'000));
-  changed_.wait_for(lock, absl::ToChronoNanoseconds(left), [&] { return connected() || failed_.load(); });
+  changed_.wait_for(lock, absl::ToChronoNanoseconds(left),
+                    [&] { return connected() || failed_.load(); });
   // A peer may be connected to all and fail at once. That is an error of the first operation.
   if (failed_.load()) changed_.wait_for(lock, kPatienceAfterFailure, connected);
   mesh_->Hurry(false);
-  if (connected()) return absl::OkStatus();
+  if (connected()) {
+    mesh_->KeepFromChildren();
+    return absl::OkStatus();
+  }
   XL_RETURN_IF_ERROR(failure_);
   std::vector<std::string> missing;
   for (int peer = 0; peer < clique_.size(); ++peer) {
@@ -151,8 +162,8 @@ WaitPolicy GlooLink::wait_policy() const {
 
 void GlooLink::Attend(int peer, const std::string& address) {
   StopPreempting();
-  absl::Status status = WithContext(mesh_->Connect(peer, address), "cannot connect to ",
-                                    clique_.DescribeRank(peer));
+  absl::Status status =
+      WithContext(mesh_->Connect(peer, address), "cannot connect to ", clique_.DescribeRank(peer));
   if (status.ok()) {
     Greet(peer);
     status = Receive(peer);
@@ -175,9 +186,9 @@ absl::Status GlooLink::Receive(int peer) {
     open = open && mesh_->AwaitPut(peer);
     const std::optional<std::string> message = Slots(peer).Accept();
     if (!message) {
-      return absl::UnavailableError(absl::StrCat(clique_.DescribeRank(peer), " of clique ",
-                                                 clique_.ToString(),
-                                                 " died: its connection closed without a farewell"));
+      return absl::UnavailableError(
+          absl::StrCat(clique_.DescribeRank(peer), " of clique ", clique_.ToString(),
+                       " died: its connection closed without a farewell"));
     }
     if (message->empty()) {
       doorbell_.Ring();
@@ -216,4 +227,4 @@ void GlooLink::SayFarewell(const absl::Status& status) {
                     [&] { return std::ranges::none_of(peers_, attending); });
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::network

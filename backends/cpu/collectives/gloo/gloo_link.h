@@ -20,7 +20,7 @@
 #include "xla_like/core/clique.h"
 #include "xla_like/core/doorbell.h"
 
-namespace xla_like {
+namespace xla_like::network {
 
 // Gloo can wait for a buffer but not poll it, so each peer has a thread that waits for its frames.
 // Setting up takes three calls, so that one thread can take several ranks through each in turn.
@@ -59,7 +59,7 @@ class GlooLink final : public Link {
  private:
   struct Peer {
     std::string own_address;
-    std::optional<FrameSlots> slots;
+    std::unique_ptr<FrameSlots> slots;
     std::thread receiver;
     std::atomic<bool> left = false;
     // The rest is guarded by `mutex_`.
@@ -96,6 +96,6 @@ class GlooLink final : public Link {
   std::atomic<bool> failed_ = false;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_GLOO_LINK_H_

@@ -1,5 +1,6 @@
 #include "xla_like/backends/cpu/collectives/gloo/gloo_link.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <csignal>
@@ -9,7 +10,7 @@
 #include "absl/time/clock.h"
 #include "xla_like/core/test_support.h"
 
-namespace xla_like {
+namespace xla_like::network {
 namespace {
 
 const absl::Duration kLong = absl::Seconds(30);
@@ -41,7 +42,7 @@ TEST_F(GlooLinkTest, ConnectingTimesOutAndNamesThePeer) {
                         {"timed out", "rank 1"}));
 }
 
-TEST_F(GlooLinkTest, SmallMessagesLeaveNoSocketWithASmallBuffer) {
+TEST_F(GlooLinkTest, SocketsHaveLargeBuffersAndCloseOnExec) {
   Connect();
   int sockets = 0;
   for (int fd = 3; fd < 100; ++fd) {
@@ -49,6 +50,7 @@ TEST_F(GlooLinkTest, SmallMessagesLeaveNoSocketWithASmallBuffer) {
     socklen_t length = sizeof(bytes);
     if (getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &bytes, &length) != 0) continue;
     EXPECT_GT(bytes, 1 << 16);
+    EXPECT_EQ(fcntl(fd, F_GETFD), FD_CLOEXEC);
     ++sockets;
   }
   EXPECT_GE(sockets, 4);
@@ -88,7 +90,8 @@ TEST(GlooMeshTest, WritingToAClosedConnectionRaisesNoSignal) {
       XL_ASSERT_OK_AND_ASSIGN(addresses[rank], meshes[rank]->Listen(1 - rank, memory, memory));
       meshes[rank]->Hurry(true);
     }
-    auto other = std::async(std::launch::async, [&] { return meshes[1]->Connect(0, addresses[0]); });
+    auto other =
+        std::async(std::launch::async, [&] { return meshes[1]->Connect(0, addresses[0]); });
     XL_ASSERT_OK(meshes[0]->Connect(1, addresses[1]));
     XL_ASSERT_OK(other.get());
     auto closed = std::async(std::launch::async, [&] { meshes[1]->Close(); });
@@ -105,4 +108,4 @@ TEST(GlooMeshTest, WritingToAClosedConnectionRaisesNoSignal) {
 }
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::network

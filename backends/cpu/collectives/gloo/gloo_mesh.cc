@@ -1,5 +1,7 @@
 #include "xla_like/backends/cpu/collectives/gloo/gloo_mesh.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <gloo/common/error.h>
 #include <gloo/transport/context.h>
 #include <gloo/transport/tcp/address.h>
@@ -10,14 +12,16 @@
 
 #include <array>
 #include <cstring>
+#include <set>
 #include <system_error>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "xla_like/backends/cpu/collectives/gloo/signal_guards.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::network {
 namespace {
 
 namespace tcp = ::gloo::transport::tcp;
@@ -32,8 +36,8 @@ absl::Status Catching(Function function) {
   }
 }
 
-// Each end of each pair listens on a port of its own. On one shared address, the kernel's search for
-// free ones takes seconds with 64 ranks, so each rank has another address in 127.0.0.0/8.
+// Each end of each pair listens on a port of its own. On one shared address, the kernel's search
+// for free ones takes seconds with 64 ranks, so each rank has another address in 127.0.0.0/8.
 tcp::attr LoopbackOf(int rank) {
   const sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK + rank)}};
   tcp::attr attributes;
@@ -51,6 +55,25 @@ tcp::attr LoopbackOf(int rank) {
 constexpr size_t kPrimerBytes = 192 << 10;
 std::array<std::byte, kPrimerBytes> primer_source;
 std::array<std::byte, kPrimerBytes> primer_sink;
+
+std::vector<int> OpenDescriptors() {
+  std::vector<int> descriptors;
+  DIR* directory = opendir("/proc/self/fd");
+  if (directory == nullptr) return descriptors;
+  while (const dirent* entry = readdir(directory)) {
+    if (int fd = 0; absl::SimpleAtoi(entry->d_name, &fd)) descriptors.push_back(fd);
+  }
+  closedir(directory);
+  return descriptors;
+}
+
+// The bytes of a sockaddr_in; zeros if `fd` is no socket.
+std::string AddressOf(int fd, int (*query)(int, sockaddr*, socklen_t*)) {
+  sockaddr_in address = {};
+  socklen_t length = sizeof(address);
+  query(fd, reinterpret_cast<sockaddr*>(&address), &length);
+  return {reinterpret_cast<const char*>(&address), sizeof(address)};
+}
 
 // A timer that does nothing but wake Gloo's event loop.
 class Ticker final : public tcp::Handler {
@@ -104,23 +127,44 @@ class Mesh final : public GlooMesh {
         const auto& address = static_cast<const tcp::Address&>(pair->address()).getSockaddr();
         addresses.append(reinterpret_cast<const char*>(&address), sizeof(sockaddr_in));
       }
+      pairs.own_addresses = addresses;
     }));
     return addresses;
   }
 
   absl::Status Connect(int peer, absl::string_view peer_address) override {
     std::array<sockaddr_in, 2> addresses;  // Of the peer's `out` and `in`.
-    if (peer_address.size() != sizeof(addresses)) return InvalidArgument("its address is malformed");
+    if (peer_address.size() != sizeof(addresses))
+      return InvalidArgument("its address is malformed");
+    peers_[peer].peer_addresses = std::string(peer_address);
     std::memcpy(addresses.data(), peer_address.data(), sizeof(addresses));
     return Catching([&] {
       // Connecting waits for the other end, so both take the two directions in the same order.
-      for (bool out : {rank_ < peer, rank_ > peer}) {
-        const tcp::Address address(reinterpret_cast<sockaddr*>(&addresses[out]), sizeof(sockaddr_in));
+      for (bool out : {rank_<peer, rank_> peer}) {
+        const tcp::Address address(reinterpret_cast<sockaddr*>(&addresses[out]),
+                                   sizeof(sockaddr_in));
         (out ? peers_[peer].out : peers_[peer].in)->connect(address.bytes());
       }
       const ScopedSigpipeDiscard discard;
       peers_[peer].primer_source->send();
     });
+  }
+
+  // Gloo does not show its descriptors, but each connection has one end at a listening address.
+  void KeepFromChildren() override {
+    std::set<std::string> own;
+    std::set<std::string> theirs;
+    for (const Peer& peer : peers_) {
+      for (size_t at = 0; at < peer.peer_addresses.size(); at += sizeof(sockaddr_in)) {
+        own.insert(peer.own_addresses.substr(at, sizeof(sockaddr_in)));
+        theirs.insert(peer.peer_addresses.substr(at, sizeof(sockaddr_in)));
+      }
+    }
+    for (int fd : OpenDescriptors()) {
+      if (own.contains(AddressOf(fd, getsockname)) || theirs.contains(AddressOf(fd, getpeername))) {
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+      }
+    }
   }
 
   // Ranks may share a host, so the more there are, the slower each ticks.
@@ -155,6 +199,8 @@ class Mesh final : public GlooMesh {
   struct Peer {
     Pair* out = nullptr;
     Pair* in = nullptr;
+    std::string own_addresses;
+    std::string peer_addresses;
     std::unique_ptr<::gloo::transport::Buffer> outgoing;
     std::unique_ptr<::gloo::transport::Buffer> incoming;
     std::unique_ptr<::gloo::transport::Buffer> primer_source;
@@ -175,4 +221,4 @@ absl::StatusOr<std::unique_ptr<GlooMesh>> GlooMesh::Create(int rank, int num_ran
   return mesh;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::network

@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
-namespace xla_like {
+namespace xla_like::network {
 
 // Each peer has a pair for each direction. With one for both, Gloo's thread spins for as long as
 // another thread writes to the pair, and closing with unread data would lose what was last sent.
@@ -34,6 +34,10 @@ class GlooMesh {
   // Waits until `peer` has called it too.
   virtual absl::Status Connect(int peer, absl::string_view peer_address) = 0;
 
+  // Marks the connected sockets close-on-exec. A program that this process starts would otherwise
+  // hold them open, and hide its death from the peers.
+  virtual void KeepFromChildren() = 0;
+
   // Gloo connects and closes a pair only when its event loop wakes, which is every 10 ms unless it
   // is hurried.
   virtual void Hurry(bool on) = 0;
@@ -52,6 +56,6 @@ class GlooMesh {
   virtual void Close() = 0;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_GLOO_MESH_H_

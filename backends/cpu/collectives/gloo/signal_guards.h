@@ -8,7 +8,7 @@
 #include <csignal>
 #include <ctime>
 
-namespace xla_like {
+namespace xla_like::network {
 
 // Threads that start while this lives inherit its mask, and so take none of the process's signals.
 class ScopedSignalBlock {
@@ -47,6 +47,6 @@ class ScopedSigpipeDiscard {
   bool was_pending_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_SIGNAL_GUARDS_H_

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_like {
+namespace xla_like::network {
 
 void BlockLayout::SetRegular(const BufferView& view, std::span<const BufferView> list,
                              int64_t block_bytes) {
@@ -62,4 +62,4 @@ void BlockLayout::Write(int block, int64_t offset, int64_t bytes, const std::byt
   }
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::network

@@ -10,7 +10,7 @@
 
 #include "xla_like/core/buffer_view.h"
 
-namespace xla_like {
+namespace xla_like::network {
 
 // A block is a sequence of bytes. Ranges passed in are not empty, and lie inside their block. The
 // views must outlive their use here.
@@ -50,6 +50,6 @@ class BlockLayout {
   size_t slices_per_block_ = 0;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_BLOCK_LAYOUT_H_

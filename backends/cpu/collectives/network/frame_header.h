@@ -6,7 +6,7 @@
 #include "xla_like/backends/cpu/collectives/network/link.h"
 #include "xla_like/core/signature.h"
 
-namespace xla_like {
+namespace xla_like::network {
 
 // The data that follows starts on a cache line.
 struct alignas(64) FrameHeader {
@@ -26,6 +26,6 @@ struct alignas(64) FrameHeader {
 static_assert(sizeof(FrameHeader) <= Link::kNoticeBytes);
 static_assert(std::has_unique_object_representations_v<FrameHeader>);
 
-}  // namespace xla_like
+}  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_FRAME_HEADER_H_

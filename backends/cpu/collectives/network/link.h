@@ -11,7 +11,7 @@
 #include "absl/status/status.h"
 #include "xla_like/backends/cpu/collectives/transport.h"
 
-namespace xla_like {
+namespace xla_like::network {
 
 // A channel delivers frames in order, and a full one holds up no other.
 enum class Channel : uint8_t { kCollectives, kMessages, kNotices };
@@ -30,8 +30,9 @@ class Link {
   // What a frame on the other channels can hold. It is the same on every rank.
   virtual int64_t frame_bytes() const = 0;
 
-  // The memory of the next frame to `peer`, the same until Send, aligned to a cache line. It is null
-  // only if kFramesInFlight or more have not been released by the peer, or word of that is under way.
+  // The memory of the next frame to `peer`, the same until Send, aligned to a cache line. It is
+  // null only if kFramesInFlight or more have not been released by the peer, or word of that is
+  // under way.
   virtual std::byte* Reserve(int peer, Channel channel) = 0;
   virtual void Send(int peer, Channel channel, int64_t bytes) = 0;
 
@@ -55,6 +56,6 @@ class Link {
   virtual void Wake() = 0;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_LINK_H_

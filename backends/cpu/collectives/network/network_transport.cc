@@ -4,7 +4,7 @@
 #include "xla_like/backends/cpu/collectives/network/signature_audit.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::network {
 namespace {
 
 // How many bytes a call reads and writes before it returns.
@@ -13,7 +13,7 @@ constexpr int64_t kAdvanceBudget = 4 << 20;
 
 class NetworkTransport final : public Transport {
  public:
-  NetworkTransport(const CliqueKey& clique, int rank, const AlgorithmSelector& selector,
+  NetworkTransport(const CliqueKey& clique, int rank, const schedules::AlgorithmSelector& selector,
                    std::unique_ptr<Link> link)
       : link_(std::move(link)),
         self_{clique, rank, selector, *link_},
@@ -96,9 +96,9 @@ class NetworkTransport final : public Transport {
 }  // namespace
 
 std::unique_ptr<Transport> MakeNetworkTransport(const CliqueKey& clique, RankId rank,
-                                                const AlgorithmSelector& selector,
+                                                const schedules::AlgorithmSelector& selector,
                                                 std::unique_ptr<Link> link) {
   return std::make_unique<NetworkTransport>(clique, rank.value(), selector, std::move(link));
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::network

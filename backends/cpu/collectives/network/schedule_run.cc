@@ -6,7 +6,7 @@
 #include "xla_like/backends/cpu/collectives/reduce_kernels.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::network {
 namespace {
 
 constexpr int64_t kStreamingBytes = 8 << 20;
@@ -125,8 +125,8 @@ absl::StatusOr<bool> ScheduleRun::Advance(int64_t budget_bytes) {
     if (!awaited_.empty()) break;
     self_.evaluator.Evaluate(context_, step, schedule_.scratch_area(), received_, to_send_);
     PassFramesOn(step);
-    budget_bytes -= step.count * ByteWidth(context_.type) *
-                    (step.sources.size() + step.destinations.size());
+    budget_bytes -=
+        step.count * ByteWidth(context_.type) * (step.sources.size() + step.destinations.size());
     advanced = true;
     schedule_.Next();
     if (finished() && std::exchange(ragged_.exchanging_tables, false)) {
@@ -176,16 +176,17 @@ absl::Status ScheduleRun::CheckFrame(const Place& place, int64_t count,
                                      std::span<const std::byte> frame) const {
   const FrameHeader& theirs = *FrameHeader::Of(frame);
   if (theirs.digest != header_.digest) {
-    return MismatchError(self_.clique, self_.rank, header_.signature, place.index, theirs.signature);
+    return MismatchError(self_.clique, self_.rank, header_.signature, place.index,
+                         theirs.signature);
   }
   if (theirs.declines != place.declines) {
     return PermuteMismatchError(self_.clique, place.index, self_.rank, place.declines);
   }
   const int64_t needed = FrameBytes(place, count);
   if (place.continues ? frame.size() >= needed : frame.size() == needed) return absl::OkStatus();
-  return absl::InternalError(absl::StrCat(self_.clique.DescribeRank(place.index), " sent a frame of ",
-                                          frame.size(), " bytes in place of ", needed, " in ",
-                                          header_.signature.ToString()));
+  return absl::InternalError(absl::StrCat(self_.clique.DescribeRank(place.index),
+                                          " sent a frame of ", frame.size(), " bytes in place of ",
+                                          needed, " in ", header_.signature.ToString()));
 }
 
 absl::Status ScheduleRun::CheckNotSkippedBy(int peer) const {
@@ -220,4 +221,4 @@ absl::Status ScheduleRun::DepartureError(int peer) const {
       self_.clique.DescribeRank(self_.rank), " needs it for ", header_.signature.ToString()));
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::network

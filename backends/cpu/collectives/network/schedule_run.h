@@ -14,7 +14,9 @@
 #include "xla_like/core/schedules/schedule.h"
 #include "xla_like/core/schedules/selection.h"
 
-namespace xla_like {
+namespace xla_like::network {
+
+using schedules::Problem;
 
 // What the lanes of one rank share.
 struct NetworkRank {
@@ -22,7 +24,7 @@ struct NetworkRank {
 
   const CliqueKey clique;
   const int rank;
-  const AlgorithmSelector selector;
+  const schedules::AlgorithmSelector selector;
   Link& link;
   StepEvaluator evaluator{payload_bytes()};
 };
@@ -55,7 +57,8 @@ class ScheduleRun {
   // These fill `received_` and `to_send_`, or else `awaited_`.
   absl::Status FindReceivedFrames(const Step& step);
   absl::Status ReserveFrames(const Step& step);
-  absl::Status CheckFrame(const Place& place, int64_t count, std::span<const std::byte> frame) const;
+  absl::Status CheckFrame(const Place& place, int64_t count,
+                          std::span<const std::byte> frame) const;
   void PassFramesOn(const Step& step);
   int64_t FrameBytes(const Place& place, int64_t count) const;
   absl::Status DepartureError(int peer) const;
@@ -65,7 +68,7 @@ class ScheduleRun {
   Channel channel_ = Channel::kCollectives;
   FrameHeader header_;
   StepContext context_;
-  Schedule schedule_;
+  schedules::Schedule schedule_;
   std::vector<const std::byte*> received_;
   std::vector<std::byte*> to_send_;
   std::vector<int> awaited_;
@@ -81,6 +84,6 @@ class ScheduleRun {
   } ragged_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_SCHEDULE_RUN_H_

@@ -4,10 +4,14 @@
 
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::network {
 
 SignatureAudit::SignatureAudit(const CliqueKey& clique, int rank, Link& link)
-    : clique_(clique), rank_(rank), link_(link), history_(kRemembered), notified_at_(clique.size()) {}
+    : clique_(clique),
+      rank_(rank),
+      link_(link),
+      history_(kRemembered),
+      notified_at_(clique.size()) {}
 
 void SignatureAudit::Record(const FrameHeader& header) {
   history_[num_recorded_++ % kRemembered] = header;
@@ -24,7 +28,8 @@ absl::Status SignatureAudit::Inspect() {
       XL_RETURN_IF_ERROR(Compare(peer, *frame));
       // Nobody is going to read it, and it is too old to be compared.
       if (frame->signature.sequence + 1 < num_recorded_) {
-        return MismatchError(clique_, rank_, Own(num_recorded_ - 1).signature, peer, frame->signature);
+        return MismatchError(clique_, rank_, Own(num_recorded_ - 1).signature, peer,
+                             frame->signature);
       }
     }
     while (const FrameHeader* notice = due(peer, Channel::kNotices)) {
@@ -53,4 +58,4 @@ bool SignatureAudit::Notify(int peer) {
   return true;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::network

@@ -11,7 +11,7 @@
 #include "xla_like/backends/cpu/collectives/network/link.h"
 #include "xla_like/core/clique.h"
 
-namespace xla_like {
+namespace xla_like::network {
 
 // Differing collectives may run differing schedules. Then some rank gets a frame that it does not
 // read, or waits for one that never comes. In the second case it sends a notice of what it waits
@@ -44,6 +44,6 @@ class SignatureAudit {
   std::vector<uint64_t> notified_at_;  // For each peer, `num_recorded_` at the last notice.
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_SIGNATURE_AUDIT_H_

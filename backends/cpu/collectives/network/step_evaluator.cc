@@ -7,7 +7,7 @@
 #include "xla_like/backends/cpu/simd/narrow_float_arrays.h"
 #include "xla_like/core/schedules/schedule.h"
 
-namespace xla_like {
+namespace xla_like::network {
 namespace {
 
 const BlockLayout& LayoutAt(const StepContext& context, const Place& place) {
@@ -45,7 +45,7 @@ void StepEvaluator::Evaluate(const StepContext& context, const Step& step, int s
                              std::span<const std::byte* const> received,
                              std::span<std::byte* const> to_send) {
   if (step.count == 0 || step.destinations.empty()) return;
-  next_temporary_ = kPipelineDepth;
+  next_temporary_ = schedules::kPipelineDepth;
   LocateAll(context, step.sources, step.count, scratch_area, received, sources_);
   LocateAll(context, step.destinations, step.count, scratch_area, to_send, destinations_);
   const int64_t width = ByteWidth(context.type);
@@ -111,10 +111,11 @@ void StepEvaluator::ReduceWidened(const StepContext& context, const Step& step) 
 
 std::byte* StepEvaluator::Area(size_t index) {
   if (index >= areas_.size()) areas_.resize(index + 1);
-  if (areas_[index] == nullptr) areas_[index] = std::make_unique_for_overwrite<std::byte[]>(max_bytes_);
+  if (areas_[index] == nullptr)
+    areas_[index] = std::make_unique_for_overwrite<std::byte[]>(max_bytes_);
   return areas_[index].get();
 }
 
 std::byte* StepEvaluator::Temporary() { return Area(next_temporary_++); }
 
-}  // namespace xla_like
+}  // namespace xla_like::network

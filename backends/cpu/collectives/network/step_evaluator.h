@@ -14,11 +14,16 @@
 #include "xla_like/core/reduction.h"
 #include "xla_like/core/schedules/step.h"
 
-namespace xla_like {
+namespace xla_like::network {
+
+using schedules::Place;
+using schedules::Step;
 
 // What gives an operation's steps their meaning.
 struct StepContext {
-  int64_t WidthAt(const Place& place) const { return ByteWidth(place.partial ? accumulator : type); }
+  int64_t WidthAt(const Place& place) const {
+    return ByteWidth(place.partial ? accumulator : type);
+  }
 
   ElementType type = ElementType::kU8;
   ElementType accumulator = ElementType::kU8;
@@ -58,6 +63,6 @@ class StepEvaluator {
   std::vector<std::byte*> destinations_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_STEP_EVALUATOR_H_
