@@ -19,6 +19,7 @@ xl_library(
     hdrs = [
         "attributes.h",
         "copy_body.h",
+        "lapack_option.h",
         "literal.h",
         "module.h",
         "name_uniquer.h",

@@ -17,6 +17,7 @@ REDUCERS: dict[str, Any] = {
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
 }
+WIDE_TYPES = {"p": np.bool, "s": np.int64, "u": np.uint64, "c": np.complex128}
 # A function of the members' arrays, stacked in group order, that stacks their results.
 GroupFunction = Callable[[Array], Array]
 
@@ -83,7 +84,8 @@ def _emit(
 ) -> list[Value]:
     """In the plain form, or as a start and a done."""
     shapes = [module.shape_of(data) for data in arrays]
-    shape = one_or_tuple(shapes)
+    is_tuple = len(arrays) > 1 or (opcode == "all-to-all" and "dimensions" not in rest)
+    shape = tuple_of(shapes) if is_tuple else shapes[0]
     call = f"({', '.join(value.name for value in operands)}), {rest}"
     if module.chance(0.3):
         inputs = [value.shape for value in operands]
@@ -93,7 +95,7 @@ def _emit(
         name = module.line(shape, f"{opcode}-done({start})")
     else:
         name = module.line(shape, opcode + call)
-    return module.unpack(name, shapes, arrays) if shapes[1:] else [Value(name, shape, arrays[0])]
+    return module.unpack(name, shapes, arrays) if is_tuple else [Value(name, shape, arrays[0])]
 
 
 def _reducer(module: ModuleWriter, values: Sequence[Value]) -> tuple[str, GroupFunction]:
@@ -109,7 +111,7 @@ def _reducer(module: ModuleWriter, values: Sequence[Value]) -> tuple[str, GroupF
     if opcode == "maximum" and integer and module.chance(0.5):
         root = f"p = pred[] compare(a, b), direction=GT\n  ROOT c = {scalar} select(p, a, b)"
     body = f"  a = {scalar} parameter(0)\n  b = {scalar} parameter(1)\n  {root}\n"
-    wide = np.int64 if integer else {"p": np.bool, "c": np.complex128}.get(type_name[0], np.float64)
+    wide = WIDE_TYPES.get(type_name[0], np.float64)
 
     def reduce(members: Array) -> Array:
         return np.asarray(REDUCERS[opcode].reduce(members.astype(wide))).astype(members.dtype)

@@ -102,3 +102,9 @@ xl_library(
         "//conditions:default": ["@fftw"],
     }),
 )
+
+xl_test(
+    name = "lapack_test",
+    srcs = ["linalg/lapack_test.cc"],
+    deps = ["//xla_like:client"],
+)

@@ -100,7 +100,9 @@ class CpuDevice : public Device {
   KernelOr CompileUnfused(const HloInstruction& instruction) const {
     switch (instruction.opcode()) {
       case HloOpcode::kBitcastConvert: return CompileBitcastConvert(instruction);
+      case HloOpcode::kCholesky: return CompileCholesky(instruction);
       case HloOpcode::kConvolution: return CompileConvolution(instruction);
+      case HloOpcode::kCustomCall: return CompileCustomCall(instruction);
       case HloOpcode::kDot: return CompileDot(instruction);
       case HloOpcode::kFft: return CompileFft(instruction);
       case HloOpcode::kGather: return CompileGather(instruction);
@@ -113,8 +115,7 @@ class CpuDevice : public Device {
       case HloOpcode::kSelectAndScatter: return CompileSelectAndScatter(instruction, *this);
       case HloOpcode::kSort: return CompileSort(instruction, *this);
       case HloOpcode::kTopK: return CompileTopK(instruction);
-      case HloOpcode::kCustomCall:
-        return Unimplemented("the custom call \"", instruction.custom_call().target, "\" is not supported");
+      case HloOpcode::kTriangularSolve: return CompileTriangularSolve(instruction);
       default:
         return Unimplemented("the CPU has no kernel for ", HloOpcodeName(instruction.opcode()), " here");
     }

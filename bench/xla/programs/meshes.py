@@ -15,7 +15,7 @@ def three_axes() -> Program:
             *(lax.psum(x, ("c", "a")), lax.all_gather(x, ("c", "b"), axis=2, tiled=True)),
             lax.psum_scatter(x, ("b", "a"), scatter_dimension=1, tiled=True),
             *(lax.all_to_all(x, ("a", "c"), 2, 1, tiled=True), lax.pmin(x > 0, "b")),
-            lax.ppermute(x, ("c", "a"), [(0, 3), (3, 1)]) + lax.axis_index(("b", "c")),
+            lax.ppermute(x, ("a", "c"), [(0, 3), (3, 1)]) + lax.axis_index(("b", "c")),
         )
 
     spec = P(("b", "c", "a"))

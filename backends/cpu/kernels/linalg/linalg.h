@@ -11,6 +11,11 @@ namespace xla_like {
 KernelOr CompileDot(const HloInstruction& dot);
 KernelOr CompileConvolution(const HloInstruction& convolution);
 KernelOr CompileFft(const HloInstruction& fft);
+KernelOr CompileCholesky(const HloInstruction& cholesky);
+KernelOr CompileTriangularSolve(const HloInstruction& solve);
+
+// JAX's calls to LAPACK. Any other target is refused by name.
+KernelOr CompileCustomCall(const HloInstruction& call);
 
 }  // namespace xla_like
 
