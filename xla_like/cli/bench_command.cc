@@ -58,7 +58,7 @@ class BenchCommand final : public Command {
     flags.AddLaunchOptions(launch_);
   }
 
-  absl::StatusOr<CommandResult> Run(const Progress&) override {
+  absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
     XL_RETURN_IF_ERROR(CompletePlan());
     XL_ASSIGN_OR_RETURN(
         const std::vector<std::string> results,

@@ -18,7 +18,7 @@ class CheckCommand : public Command {
 
   void DeclareFlags(Flags& flags) override { module_.DeclareFlags(flags); }
 
-  absl::StatusOr<CommandResult> Run(const Progress&) override {
+  absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
     XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile());
     return CommandResult{absl::StrCat("The module is valid on ", DescribeGrid(executable), "\n",
                                       DescribeMemory(executable), "\n"),

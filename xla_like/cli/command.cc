@@ -152,7 +152,7 @@ ExitStatus ReportWrongUsage(const CLI::App& app, const CLI::ParseError& error, b
 ExitStatus Run(Command& command, bool json) {
   absl::StatusOr<CommandResult> result;
   try {
-    result = command.Run(Progress(json));
+    result = command.Run(ProgressPrinter(json));
   } catch (const std::bad_alloc&) {
     result = absl::ResourceExhaustedError("out of memory");
   }
@@ -166,7 +166,7 @@ ExitStatus Run(Command& command, bool json) {
 
 }  // namespace
 
-void Progress::Print(absl::string_view text) const {
+void ProgressPrinter::Print(absl::string_view text) const {
   if (!silent_) xla_like::Print(stdout, text);
 }
 

@@ -51,9 +51,9 @@ struct CommandResult {
 };
 
 // Where a long command prints as it goes. With --json, nothing comes out.
-class Progress {
+class ProgressPrinter {
  public:
-  explicit Progress(bool silent) : silent_(silent) {}
+  explicit ProgressPrinter(bool silent) : silent_(silent) {}
   void Print(absl::string_view text) const;
 
  private:
@@ -72,7 +72,7 @@ class Command {
 
   virtual Help help() const = 0;
   virtual void DeclareFlags(Flags& flags) = 0;
-  virtual absl::StatusOr<CommandResult> Run(const Progress& progress) = 0;
+  virtual absl::StatusOr<CommandResult> Run(const ProgressPrinter& progress) = 0;
 };
 
 // Parses the arguments, runs the command that they name, and returns the exit status: 0 for

@@ -50,7 +50,7 @@ class DumpCommand : public Command {
     module_.DeclareFlags(flags);
   }
 
-  absl::StatusOr<CommandResult> Run(const Progress&) override {
+  absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
     if (!after_.empty()) return DumpAfterPass();
     XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile());
     Json::Members json = ExecutableAsJson(executable);

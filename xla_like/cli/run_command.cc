@@ -47,7 +47,7 @@ class RunCommand : public Command {
     flags.AddLaunchOptions(launch_);
   }
 
-  absl::StatusOr<CommandResult> Run(const Progress&) override {
+  absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
     XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile());
     local_ranks_ = launch_.LocalRanks(executable.num_devices());
     XL_RETURN_IF_ERROR(executable.CheckMemoryFits(local_ranks_.count));

@@ -48,7 +48,7 @@ class TestCommand : public Command {
     flags.AddLaunchOptions(options_.launch);
   }
 
-  absl::StatusOr<CommandResult> Run(const Progress& progress) override {
+  absl::StatusOr<CommandResult> Run(const ProgressPrinter& progress) override {
     XL_ASSIGN_OR_RETURN(const std::vector<std::string> cases, FindAllCases(roots_));
     options_.compile = passes_.options();
     // The ranks' own deadline comes first, since it can say who waits for whom.
