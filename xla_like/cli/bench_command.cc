@@ -62,7 +62,7 @@ class BenchCommand final : public Command {
     XL_RETURN_IF_ERROR(CompletePlan());
     XL_ASSIGN_OR_RETURN(
         const std::vector<std::string> results,
-        Launch(launch_, ranks_, [this](const RankContext& context) -> absl::StatusOr<std::string> {
+        Launch(launch_, ranks_, [this](const LaunchedRank& context) -> absl::StatusOr<std::string> {
           XL_ASSIGN_OR_RETURN(const auto measurements, bench::MeasureOnRank(plan_, context));
           const BufferView bytes = BufferView::Of(measurements);
           return std::string(reinterpret_cast<const char*>(bytes.data()), bytes.bytes());

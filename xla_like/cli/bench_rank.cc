@@ -118,7 +118,7 @@ class OurLibrary final : public Library {
   absl::Status status_;
 };
 
-absl::StatusOr<Buffer> AllocateFor(const Plan& plan, const RankContext& context, int64_t bytes) {
+absl::StatusOr<Buffer> AllocateFor(const Plan& plan, const LaunchedRank& context, int64_t bytes) {
   if (!plan.plain_buffers) return context.collectives->Allocate(bytes);
   auto* data = static_cast<std::byte*>(std::malloc(std::max<int64_t>(bytes, 1)));
   if (data == nullptr)
@@ -129,7 +129,7 @@ absl::StatusOr<Buffer> AllocateFor(const Plan& plan, const RankContext& context,
 }  // namespace
 
 absl::StatusOr<std::vector<Measurement>> MeasureOnRank(const Plan& plan,
-                                                       const RankContext& context) {
+                                                       const LaunchedRank& context) {
   XL_ASSIGN_OR_RETURN(const std::unique_ptr<Communicator> communicator, context.ConnectAll());
   const int64_t width = ByteWidth(plan.type);
   const int64_t shift = plan.offset * width;

@@ -25,7 +25,7 @@ struct Plan {
 
 // A measurement for each cell.
 absl::StatusOr<std::vector<Measurement>> MeasureOnRank(const Plan& plan,
-                                                       const RankContext& context);
+                                                       const LaunchedRank& context);
 
 }  // namespace xla_like::bench
 

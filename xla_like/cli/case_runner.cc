@@ -43,7 +43,7 @@ class CaseRunner {
   }
 
  private:
-  using Finder = absl::StatusOr<std::string> (CaseRunner::*)(const RankContext&) const;
+  using Finder = absl::StatusOr<std::string> (CaseRunner::*)(const LaunchedRank&) const;
 
   absl::StatusOr<Executable> Compile() const {
     XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, ParseModule(text_, module_path_));
@@ -61,9 +61,9 @@ class CaseRunner {
 
   absl::StatusOr<std::string> FindRefusal() const {
     const LaunchOptions alone = {.backend = "threads", .time_limit = options_.launch.time_limit};
-    XL_ASSIGN_OR_RETURN(std::vector<std::string> at_load, Launch(alone, 1, [&](const RankContext&) {
-                          return AsRefusal(Compile().status());
-                        }));
+    XL_ASSIGN_OR_RETURN(
+        std::vector<std::string> at_load,
+        Launch(alone, 1, [&](const LaunchedRank&) { return AsRefusal(Compile().status()); }));
     if (!at_load[0].empty()) return std::move(at_load[0]);
     XL_ASSIGN_OR_RETURN(std::string at_run_time, FirstFinding(&CaseRunner::FindRunTimeRefusal));
     if (at_run_time.empty())
@@ -71,7 +71,7 @@ class CaseRunner {
     return at_run_time;
   }
 
-  absl::StatusOr<std::string> FindRunTimeRefusal(const RankContext& context) const {
+  absl::StatusOr<std::string> FindRunTimeRefusal(const LaunchedRank& context) const {
     XL_ASSIGN_OR_RETURN(const Executable executable, Compile());
     XL_ASSIGN_OR_RETURN(const ArgumentSource arguments,
                         ArraysFrom(folder_, kArgumentStem, 0).empty()
@@ -80,7 +80,7 @@ class CaseRunner {
     return AsRefusal(RankExecution::Run(executable, context, arguments, 1).status());
   }
 
-  absl::StatusOr<std::string> FindMismatch(const RankContext& context) const {
+  absl::StatusOr<std::string> FindMismatch(const LaunchedRank& context) const {
     XL_ASSIGN_OR_RETURN(const Executable executable, Compile());
     XL_RETURN_IF_ERROR(
         executable.CheckMemoryFits(options_.launch.LocalRanks(context.num_ranks).count));

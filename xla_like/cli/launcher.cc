@@ -176,7 +176,7 @@ RankRange LaunchOptions::LocalRanks(int num_ranks) const {
   return {first_of(task_id), first_of(task_id + 1) - first_of(task_id)};
 }
 
-absl::StatusOr<std::unique_ptr<Communicator>> RankContext::ConnectAll() const {
+absl::StatusOr<std::unique_ptr<Communicator>> LaunchedRank::ConnectAll() const {
   const RankId mine[] = {RankId(rank)};
   XL_ASSIGN_OR_RETURN(Communicators communicators,
                       collectives->CreateCommunicators(CliqueKey::FirstDevices(num_ranks), mine));

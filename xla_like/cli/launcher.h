@@ -52,7 +52,7 @@ struct LaunchOptions {
 };
 
 // What a rank's function is given. The rank's DeviceId is its number.
-struct RankContext {
+struct LaunchedRank {
   int rank;
   int num_ranks;
   int num_threads;                           // The rank's share of the cores, at least 1.
@@ -64,7 +64,7 @@ struct RankContext {
 
 // Returns any bytes. It runs in a forked process, so it sees the caller's memory as it was at the
 // launch, and the caller sees none of its writes.
-using RankFunction = std::function<absl::StatusOr<std::string>(const RankContext&)>;
+using RankFunction = std::function<absl::StatusOr<std::string>(const LaunchedRank&)>;
 
 // Returns the results of `options.LocalRanks(num_ranks)` in order, or the error that set off the
 // others; a rank that dies gives Internal. No process is left either way. Call it while the process

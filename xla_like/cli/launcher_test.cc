@@ -21,7 +21,7 @@ class LauncherTest : public testing::TestWithParam<const char*> {
   // Rank 2 does `fault` while the others wait for it at a barrier.
   absl::Status LaunchWithFault(const std::function<absl::Status(Communicator&)>& fault) {
     return Launch(options_, 4,
-                  [&](const RankContext& context) -> Outcome {
+                  [&](const LaunchedRank& context) -> Outcome {
                     XL_ASSIGN_OR_RETURN(const auto all, context.ConnectAll());
                     XL_RETURN_IF_ERROR(context.rank == 2 ? fault(*all) : all->Barrier().Await());
                     return "";
@@ -36,7 +36,7 @@ class LauncherTest : public testing::TestWithParam<const char*> {
 
 TEST_P(LauncherTest, ReturnsEachRanksResultInOrder) {
   constexpr int kLargerThanAPipe = 200'000;
-  const auto function = [](const RankContext& context) -> Outcome {
+  const auto function = [](const LaunchedRank& context) -> Outcome {
     XL_ASSIGN_OR_RETURN(const auto all, context.ConnectAll());
     int sum = context.rank;
     const BufferView view(&sum, sizeof(sum));
@@ -68,7 +68,7 @@ TEST_P(LauncherTest, NamesAKilledRank) {
 }
 
 TEST_P(LauncherTest, DoesNotWaitForRanksThatAreStillConnecting) {
-  const auto function = [](const RankContext& context) -> Outcome {
+  const auto function = [](const LaunchedRank& context) -> Outcome {
     if (context.rank == 1) return absl::NotFoundError("no input");
     return context.ConnectAll().status();
   };
@@ -78,7 +78,7 @@ TEST_P(LauncherTest, DoesNotWaitForRanksThatAreStillConnecting) {
 
 TEST_P(LauncherTest, EndsRanksAtTheTimeLimit) {
   options_.time_limit = absl::Milliseconds(100);
-  const auto function = [](const RankContext&) -> Outcome {
+  const auto function = [](const LaunchedRank&) -> Outcome {
     absl::SleepFor(absl::Hours(1));
     return "";
   };

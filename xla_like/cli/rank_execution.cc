@@ -19,7 +19,7 @@ std::vector<int> DonatedArguments(const Executable& executable) {
 }  // namespace
 
 absl::StatusOr<RankExecution> RankExecution::Run(const Executable& executable,
-                                                 const RankContext& context,
+                                                 const LaunchedRank& context,
                                                  const ArgumentSource& arguments, int num_repeats,
                                                  LoadOptions options) {
   options.devices = {DeviceId(context.rank)};
@@ -34,7 +34,7 @@ absl::StatusOr<RankExecution> RankExecution::Run(const Executable& executable,
   return execution;
 }
 
-absl::Status RankExecution::Repeat(const RankContext& context, const ArgumentSource& arguments,
+absl::Status RankExecution::Repeat(const LaunchedRank& context, const ArgumentSource& arguments,
                                    int num_repeats) {
   XL_ASSIGN_OR_RETURN(buffers_, loaded_.AllocateBuffers(/*donate=*/true));
   std::vector<int> unfilled(buffers_.arguments.size());

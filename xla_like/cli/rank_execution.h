@@ -15,7 +15,8 @@ namespace xla_like {
 class RankExecution {
  public:
   // Loads the module and executes it `num_repeats` times, each on the same arguments.
-  static absl::StatusOr<RankExecution> Run(const Executable& executable, const RankContext& context,
+  static absl::StatusOr<RankExecution> Run(const Executable& executable,
+                                           const LaunchedRank& context,
                                            const ArgumentSource& arguments, int num_repeats,
                                            LoadOptions options = {});
 
@@ -27,7 +28,8 @@ class RankExecution {
  private:
   explicit RankExecution(LoadedExecutable loaded) : loaded_(std::move(loaded)) {}
 
-  absl::Status Repeat(const RankContext& context, const ArgumentSource& arguments, int num_repeats);
+  absl::Status Repeat(const LaunchedRank& context, const ArgumentSource& arguments,
+                      int num_repeats);
 
   LoadedExecutable loaded_;
   DeviceBuffers buffers_;

@@ -26,7 +26,7 @@ Examples:
   XLA_LIKE_TOKEN=secret xla_like run step.hlo --task_id 1 --num_nodes 2 --address node0:7000)";
 
 // A task hears only from its own ranks, so they first learn the times of the others.
-absl::Status TakeSlowestOfAllRanks(const RankContext& context, std::vector<double>& times) {
+absl::Status TakeSlowestOfAllRanks(const LaunchedRank& context, std::vector<double>& times) {
   XL_ASSIGN_OR_RETURN(const std::unique_ptr<Communicator> all, context.ConnectAll());
   const BufferView view = BufferView::Of(times);
   return all->AllReduce(view, view, ElementType::kF64, ReductionKind::kMax).Await();
@@ -61,7 +61,7 @@ class RunCommand : public Command {
                           Fingerprint(*executable.module().entry()), num_repeats_);
     }
     XL_ASSIGN_OR_RETURN(const std::vector<std::string> packed,
-                        Launch(launch_, executable.num_devices(), [&](const RankContext& context) {
+                        Launch(launch_, executable.num_devices(), [&](const LaunchedRank& context) {
                           return RunRank(executable, arguments, context);
                         }));
     std::vector<RankReport> reports;
@@ -88,7 +88,7 @@ class RunCommand : public Command {
   }
 
   absl::StatusOr<std::string> RunRank(const Executable& executable, const ArgumentSource& arguments,
-                                      const RankContext& context) const {
+                                      const LaunchedRank& context) const {
     XL_ASSIGN_OR_RETURN(
         RankExecution execution,
         RankExecution::Run(executable, context, arguments, num_repeats_,
