@@ -118,13 +118,20 @@ class Compiled:
         ]
 
     def text(self, form: str) -> str:
-        if form == "compiled":
+        if form == "compiled" and "constant({...})" not in self.executable.as_text():
             return str(self.executable.as_text())
         if form == "lowered":
             return str(self._lowered.as_text("hlo"))
         with tempfile.TemporaryDirectory() as folder:
-            self._lowered.compile({"xla_dump_to": folder, "xla_dump_hlo_pass_re": "spmd-part"})
-            return max(Path(folder).glob("*after_spmd-partitioning*.txt")).read_text()
+            self._lowered.compile(
+                {
+                    "xla_dump_to": folder,
+                    "xla_dump_hlo_pass_re": "spmd-partitioning",
+                    "xla_dump_large_constants": True,
+                }
+            )
+            stage = "optimizations" if form == "compiled" else "spmd-partitioning.*"
+            return max(Path(folder).glob(f"*after_{stage}.txt")).read_text()
 
     def peak_bytes(self) -> int:
         """What XLA plans for one device."""

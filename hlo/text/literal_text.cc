@@ -14,8 +14,9 @@ namespace {
 
 constexpr absl::string_view kElidedConstant =
     "expected the constant's values, found '{...}', which XLA prints in place of a large constant. "
-    "For the full text use lowered.compile().as_text() in JAX, or dump with "
-    "XLA_FLAGS='--xla_dump_to=DIR --xla_dump_large_constants=true'";
+    "For the full text, run JAX with XLA_FLAGS='--xla_dump_to=DIR --xla_dump_large_constants=true' "
+    "and take DIR/*after_optimizations.txt; for a shard_map or pmap, lowered.as_text(\"hlo\") is "
+    "also complete";
 
 // The mantissa bits of a type whose NaNs can differ in them, or else 0.
 int PayloadBits(ElementType type) {
