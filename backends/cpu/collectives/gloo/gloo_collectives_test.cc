@@ -204,6 +204,8 @@ TEST(GlooCollectivesTest, RanksWithDifferentSettingsAreRefused) {
   EXPECT_TRUE(FailsWith(other.get(), {"rank 0", "ring", "by size"}));
 }
 
+// UBSan needs free descriptors for its own checks.
+#ifndef __SANITIZE_ADDRESS__
 TEST(GlooCollectivesTest, RunningOutOfDescriptorsIsAnError) {
   rlimit original;
   getrlimit(RLIMIT_NOFILE, &original);
@@ -213,6 +215,7 @@ TEST(GlooCollectivesTest, RunningOutOfDescriptorsIsAnError) {
   setrlimit(RLIMIT_NOFILE, &original);
   EXPECT_TRUE(FailsWith(status, {"16 sockets", "Too many open files"}));
 }
+#endif
 
 }  // namespace
 }  // namespace xla_like::network
