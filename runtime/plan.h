@@ -124,7 +124,7 @@ struct Step {
                EndTransferAction, WhileAction, ConditionalAction>
       action;
   ValueIds reads, writes, scratch;
-  absl::InlinedVector<Overwrite, 4> overwrites;  // Sorted.
+  absl::InlinedVector<Overwrite, 2> overwrites;  // Sorted.
   // Steps that communicate, or hold others that do, start in their order on every rank.
   bool ordered = false;
   // Of an asynchronous step: the first step that needs it finished. Until then it keeps its memory.
