@@ -85,6 +85,30 @@ xl_library(
     "linalg": [":elemental"],
 }.items()]
 
+xl_library(
+    name = "test_support",
+    testonly = True,
+    srcs = ["test_support.cc"],
+    hdrs = ["test_support.h"],
+    copts = ["-O0"],
+    deps = [
+        ":kernels",
+        "//hlo:test_support",
+    ],
+)
+
+xl_test(
+    name = "kernels_test",
+    srcs = glob(
+        ["**/*_test.cc"],
+        exclude = ["linalg/lapack_test.cc"],
+    ),
+    deps = [
+        ":test_support",
+        "//backends/cpu/simd:for_each_target",
+    ],
+)
+
 # `--define=fftw=no` leaves out FFTW, which is GPL. A module with an fft is then refused.
 config_setting(
     name = "without_fftw",

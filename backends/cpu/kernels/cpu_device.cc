@@ -14,7 +14,7 @@
 #include "xla_like/backends/cpu/kernels/ops/scalar_function.h"
 #include "xla_like/backends/cpu/kernels/rewrites.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 class ZeroKernel : public Kernel {
@@ -125,6 +125,8 @@ class CpuDevice : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> CreateCpuDevice() { return std::make_unique<CpuDevice>(); }
+}  // namespace xla_like::kernels
 
-}  // namespace xla_like
+std::unique_ptr<xla_like::Device> xla_like::CreateCpuDevice() {
+  return std::make_unique<kernels::CpuDevice>();
+}

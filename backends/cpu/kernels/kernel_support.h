@@ -13,7 +13,7 @@
 #include "xla_like/hlo/module.h"
 #include "xla_like/runtime/device.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 using KernelOr = absl::StatusOr<std::unique_ptr<Kernel>>;
 
@@ -46,6 +46,6 @@ KernelOr MakeKernel(const Arguments&... arguments) {
   return std::unique_ptr<Kernel>(std::move(kernel));
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_KERNEL_SUPPORT_H_

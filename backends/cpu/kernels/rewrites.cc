@@ -8,7 +8,7 @@
 #include "xla_like/hlo/builder.h"
 #include "xla_like/hlo/passes/rewriting.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // An operand of a dot, with its dimension numbers.
@@ -134,7 +134,7 @@ void SkipReductionTree(HloInstruction& reduce) {
       if (inner->window()[kept] != WindowDimension()) return;
     }
     reduce.SetOperand(0, inner->operand(0));
-    RemoveIfUnused(inner);
+    if (inner->uses().empty() && !inner->is_root()) inner->parent()->Remove(inner);
   }
 }
 
@@ -171,4 +171,4 @@ absl::Status RewriteForCpu(HloComputation& computation) {
   return absl::OkStatus();
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -6,10 +6,10 @@
 #include "absl/status/status.h"
 #include "xla_like/hlo/module.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 absl::Status RewriteForCpu(HloComputation& computation);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_REWRITES_H_

@@ -10,7 +10,7 @@
 #include "xla_like/backends/cpu/kernels/lanes/partial_vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace xla_like::HWY_NAMESPACE {
+namespace xla_like::kernels::HWY_NAMESPACE {
 namespace {
 
 // Calls row(from, to) for each row.
@@ -173,11 +173,11 @@ BlockCopy SelectBlock(int64_t width, const CopyDimension& rows, const CopyDimens
 }
 
 }  // namespace
-}  // namespace xla_like::HWY_NAMESPACE
+}  // namespace xla_like::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace xla_like {
+namespace xla_like::kernels {
 
 HWY_EXPORT(SelectBlock);
 
@@ -185,5 +185,5 @@ BlockCopy SelectBlockCopy(int64_t width, const CopyDimension& rows, const CopyDi
   return HWY_DYNAMIC_DISPATCH(SelectBlock)(width, rows, columns);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 #endif  // HWY_ONCE

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // Strides are in bytes. They may be negative, and those of the source may be zero.
 struct CopyDimension {
@@ -21,6 +21,6 @@ using BlockCopy = void (*)(const std::byte* from, std::byte* to, const CopyDimen
 // The best loop for these strides, which is right for any sizes. `width` is 1, 2, 4, 8 or 16.
 BlockCopy SelectBlockCopy(int64_t width, const CopyDimension& rows, const CopyDimension& columns);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_COPY_BLOCK_COPY_H_

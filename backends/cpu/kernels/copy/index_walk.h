@@ -10,7 +10,7 @@
 
 #include "xla_like/hlo/shape.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 template <size_t kArrays>
 class IndexWalk {
@@ -39,15 +39,28 @@ class IndexWalk {
     return offsets;
   }
 
-  // Calls visit(offsets) for the points from `begin` to `end`, in row-major order.
+  // From one point to the next in the innermost dimension.
+  const Offsets& row_steps() const { return axes_.back().strides; }
+
+  // Covers the points from `begin` to `end` in row-major order, with calls of visit(offsets, count)
+  // for at most `limit` neighbours in the innermost dimension.
+  template <typename Visit>
+  void ForEachRow(int64_t begin, int64_t end, int64_t limit, const Visit& visit) const {
+    const int64_t size = axes_.back().size;
+    while (begin < end) {
+      const int64_t count = std::min({limit, end - begin, size - (begin == 0 ? 0 : begin % size)});
+      visit(At(begin), count);
+      begin += count;
+    }
+  }
+
+  // The same with a call of visit(offsets) for each point.
   template <typename Visit>
   void ForEach(int64_t begin, int64_t end, const Visit& visit) const {
     const Axis row = axes_.back();
-    while (begin < end) {
-      Offsets offsets = At(begin);
-      const int64_t stop = std::min(end, begin + row.size - (begin == 0 ? 0 : begin % row.size));
-      for (; begin < stop; ++begin, Advance(offsets, row, 1)) visit(offsets);
-    }
+    ForEachRow(begin, end, row.size, [&](Offsets offsets, int64_t count) {
+      for (; count > 0; --count, Advance(offsets, row, 1)) visit(offsets);
+    });
   }
 
   template <typename Visit>
@@ -76,6 +89,6 @@ inline Dims JoinDims(DimSpan first, DimSpan second) {
   return joined;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_COPY_INDEX_WALK_H_

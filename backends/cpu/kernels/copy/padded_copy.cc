@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // How many elements a negative padding removes from its end.
@@ -42,4 +42,4 @@ PaddedCopy::PaddedCopy(int64_t width, DimSpan dims, DimSpan strides, const Paddi
   }
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -6,7 +6,7 @@
 #include "xla_like/backends/cpu/kernels/copy/strided_copy.h"
 #include "xla_like/hlo/attributes.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // The padding and base dilation of a window.
 Padding PaddingOf(const Window& window);
@@ -32,6 +32,6 @@ class PaddedCopy {
   int64_t to_offset_ = 0;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_COPY_PADDED_COPY_H_

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdlib>
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 constexpr int64_t kWidestElement = 16;
@@ -97,4 +97,4 @@ void StridedCopy::Run(const std::byte* from, std::byte* to, Workers* workers) co
   });
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

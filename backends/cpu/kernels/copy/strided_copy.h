@@ -12,7 +12,7 @@
 #include "xla_like/backends/cpu/kernels/workers.h"
 #include "xla_like/hlo/shape.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // The strides in bytes of a dense row-major array.
 Dims ByteStrides(DimSpan dims, int64_t width);
@@ -50,6 +50,6 @@ class StridedCopy {
   int64_t bytes_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_COPY_STRIDED_COPY_H_

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -208,4 +208,4 @@ std::optional<Element> EmitComplex(HloOpcode opcode, const Element& lhs, const E
   return MakeComplex(result->re, result->im);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -8,11 +8,11 @@
 #include "xla_like/backends/cpu/kernels/elemental/element.h"
 #include "xla_like/hlo/opcode.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // Nothing if `opcode` is not defined on complex numbers. A unary one ignores `rhs`.
 std::optional<Element> EmitComplex(HloOpcode opcode, const Element& lhs, const Element& rhs);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_COMPLEX_MATH_H_

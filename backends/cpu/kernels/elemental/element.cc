@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstring>
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 Element FromStored(Graph& graph, ElementType type, NodeId stored) {
@@ -70,11 +70,7 @@ Element ConstantElement(Graph& graph, ElementType type, const std::byte* bytes) 
 }
 
 void StoreElement(const Element& element, Access access) {
-  Graph& graph = *element.real.graph;
-  if (element.stored != kNoNode) return graph.AddStore(element.stored, std::move(access));
-  graph.AddStore(element.real.node, access);
-  access.offset += ByteWidth(element.real.type);
-  graph.AddStore(element.imaginary.node, std::move(access));
+  element.real.graph->AddStore(element.stored, std::move(access));
 }
 
 Element MakeElement(ElementType type, Expression lanes) {
@@ -87,7 +83,8 @@ Element MakeElement(ElementType type, Expression lanes) {
 }
 
 Element MakeComplex(Expression real, Expression imaginary) {
-  return {real.type == ElementType::kF32 ? ElementType::kC64 : ElementType::kC128, real, imaginary};
+  const ElementType type = real.type == ElementType::kF32 ? ElementType::kC64 : ElementType::kC128;
+  return {type, real, imaginary, real.graph->Pair(type, real.type, real.node, imaginary.node)};
 }
 
 Element ConvertElement(const Element& element, ElementType to) {
@@ -135,8 +132,10 @@ Expression SortKeyOf(const Element& element) {
   const Expression bits = element.real.AsSigned();
   const Expression key = bits ^ ((bits >> (BitWidth(bits.type) - 1)) & ~bits.SignBit());
   // The one NaN of these types has the sign bit.
-  const bool nan_is_negative = element.type == ElementType::kF8E4M3FNUZ || element.type == ElementType::kF8E4M3B11FNUZ || element.type == ElementType::kF8E5M2FNUZ;
+  const bool nan_is_negative = element.type == ElementType::kF8E4M3FNUZ ||
+                               element.type == ElementType::kF8E4M3B11FNUZ ||
+                               element.type == ElementType::kF8E5M2FNUZ;
   return nan_is_negative ? Select(IsNan(element.real), key.SignBit(), key) : key;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -7,7 +7,7 @@
 
 #include "xla_like/backends/cpu/kernels/elemental/expression.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // It has both forms, and whichever goes unused is never computed. So moving an element converts
 // nothing.
@@ -15,8 +15,7 @@ struct Element {
   ElementType type = ElementType::kF32;
   // In LaneTypeOf(type), but for a pred, which is a mask of either width.
   Expression real, imaginary;
-  // As it is in memory. A complex number has this only if it was loaded.
-  NodeId stored = kNoNode;
+  NodeId stored = kNoNode;  // As it is in memory.
 };
 
 Element LoadElement(Graph& graph, ElementType type, Access access);
@@ -39,6 +38,6 @@ Element ElementFromBits(ElementType type, Expression bits);
 // An integer that sorts as the element does; for a float, in total order.
 Expression SortKeyOf(const Element& element);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_ELEMENT_H_

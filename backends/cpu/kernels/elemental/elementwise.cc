@@ -6,7 +6,7 @@
 #include "xla_like/backends/cpu/kernels/elemental/complex_math.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 using Lanes = std::optional<Expression>;
@@ -248,4 +248,4 @@ std::optional<LaneOp> AssociativeOp(const HloComputation& reducer) {
   return takes_both ? AssociativeOp(root.opcode(), root.shape().type()) : std::nullopt;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -10,7 +10,7 @@
 #include "xla_like/backends/cpu/kernels/elemental/element.h"
 #include "xla_like/hlo/module.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // The elementwise opcodes, copy, and a bitcast-convert that keeps the width.
 bool ActsOnEachElement(const HloInstruction& instruction);
@@ -24,6 +24,6 @@ std::optional<LaneOp> AssociativeOp(HloOpcode opcode, ElementType type);
 // The same, if `reducer` is just such an opcode applied to its two parameters.
 std::optional<LaneOp> AssociativeOp(const HloComputation& reducer);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_ELEMENTWISE_H_

@@ -1,8 +1,50 @@
 #include "xla_like/backends/cpu/kernels/elemental/expression.h"
 
 #include <bit>
+#include <cmath>
+#include <optional>
 
-namespace xla_like {
+namespace xla_like::kernels {
+
+namespace {
+
+// The reciprocal of a normal power of two, which is exact.
+std::optional<Expression> ExactReciprocal(Expression x) {
+  const std::optional<uint64_t> bits = x.graph->ConstantBits(x.node);
+  if (!bits || !IsFloat(x.type)) return std::nullopt;
+  const double value = x.type == ElementType::kF64
+                           ? std::bit_cast<double>(*bits)
+                           : std::bit_cast<float>(static_cast<uint32_t>(*bits));
+  int exponent;
+  if (std::frexp(value, &exponent) != 0.5 || std::abs(exponent) > 100) return std::nullopt;
+  return x.Number(1 / value);
+}
+
+// HLO has no rotation, so a random number generator writes x << n | x >> (width - n).
+std::optional<Expression> Rotation(Expression left, Expression right) {
+  Graph& graph = *left.graph;
+  const Node up = graph.node(left.node), down = graph.node(right.node);
+  if (!up.is(LaneOp::kShiftLeft) || !down.is(LaneOp::kShiftRight) || !IsUnsigned(down.type) ||
+      up.inputs[0] != down.inputs[0]) {
+    return std::nullopt;
+  }
+  const uint64_t width = BitWidth(down.type);
+  const uint64_t amount = graph.ConstantBits(up.inputs[1]).value_or(0);
+  if (amount == 0 || amount >= width || graph.ConstantBits(down.inputs[1]) != width - amount)
+    return std::nullopt;
+  return Expression{&graph, graph.Apply(LaneOp::kRotateLeft, down.type, up.inputs[0], up.inputs[1]),
+                    left.type};
+}
+
+// A quicker way to the same bits.
+std::optional<Expression> Simplify(LaneOp op, Expression a, Expression b) {
+  if (op == LaneOp::kOr) return Rotation(a, b);
+  const std::optional<Expression> reciprocal =
+      op == LaneOp::kDivide ? ExactReciprocal(b) : std::nullopt;
+  return reciprocal ? std::optional(a * *reciprocal) : std::nullopt;
+}
+
+}  // namespace
 
 Expression Expression::Number(double value) const {
   if (type == ElementType::kF64) return WithBits(std::bit_cast<uint64_t>(value));
@@ -29,6 +71,7 @@ Expression Apply(LaneOp op, Expression a) {
 }
 
 Expression Apply(LaneOp op, Expression a, Expression b) {
+  if (const std::optional<Expression> quicker = Simplify(op, a, b)) return *quicker;
   return {a.graph, a.graph->Apply(op, a.type, a.node, b.node), a.type};
 }
 
@@ -56,4 +99,4 @@ Expression Select(Expression mask, Expression on_true, Expression on_false) {
   return {mask.graph, chosen, on_true.type};
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -7,7 +7,7 @@
 
 #include "xla_like/backends/cpu/kernels/tile/graph.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // A node, seen as a lane type. A mask is a signed integer of the width that was compared.
 struct Expression {
@@ -73,6 +73,6 @@ inline Expression IsNan(Expression a) { return NotEqual(a, a); }
 inline Expression Min(Expression a, Expression b) { return Apply(LaneOp::kMinimum, a, b); }
 inline Expression Max(Expression a, Expression b) { return Apply(LaneOp::kMaximum, a, b); }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_EXPRESSION_H_

@@ -6,7 +6,7 @@
 #include "xla_like/backends/cpu/kernels/fusion/fusion_emitter.h"
 #include "xla_like/backends/cpu/kernels/fusion/tile_fold.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // The loops run over the kept dimensions and then the reduced ones if the input's rows are reduced,
@@ -108,4 +108,4 @@ KernelOr CompileFold(const HloInstruction& instruction) {
   return MakeKernel<FoldKernel>(instruction);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

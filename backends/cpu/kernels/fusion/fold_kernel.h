@@ -5,7 +5,7 @@
 
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // Whether it is such a reduce, of an array that is not empty.
 bool IsFold(const HloInstruction& instruction);
@@ -16,6 +16,6 @@ bool CanFoldInParts(const HloInstruction& fold);
 // The first of its KernelRoots is a fold.
 KernelOr CompileFold(const HloInstruction& instruction);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_FOLD_KERNEL_H_

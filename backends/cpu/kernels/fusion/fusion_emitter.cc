@@ -8,7 +8,7 @@
 #include "xla_like/backends/cpu/kernels/elemental/elementwise.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // For the instructions that read their one operand at an index that follows from attributes alone.
@@ -118,8 +118,8 @@ IndexMap FusionEmitter::Offset(const HloInstruction& user, int first_start, DimS
     start = start.To(IsSigned(start.type) ? ElementType::kS64 : ElementType::kU64);
     if (IsSigned(start.type)) start = Max(start, start.Number(0));
     start = Min(start, start.WithBits(dims[i] - sizes[i]));
-    if (const Node& node = graph_.node(start.node); node.kind == Node::Kind::kConstant) {
-      index[i].constant += static_cast<int64_t>(node.bits);
+    if (const std::optional<uint64_t> known = graph_.ConstantBits(start.node)) {
+      index[i].constant += static_cast<int64_t>(*known);
     } else {
       index[i].AddMultiple(AffineIndex::OfNode(start.node), 1);
     }
@@ -240,4 +240,4 @@ Element FusionEmitter::ComputePad(const HloInstruction& pad, IndexMap index) {
   return cut_ ? Placeholder(pad) : EvaluateOperand(pad, 0, index);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

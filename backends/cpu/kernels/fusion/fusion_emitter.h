@@ -18,7 +18,7 @@
 #include "xla_like/backends/cpu/kernels/fusion/index_map.h"
 #include "xla_like/hlo/module.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // Whether FusionEmitter can evaluate it.
 bool IsLoopInstruction(const HloInstruction& instruction);
@@ -79,6 +79,6 @@ class FusionEmitter {
   std::optional<Cut> cut_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_FUSION_EMITTER_H_

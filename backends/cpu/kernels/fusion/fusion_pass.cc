@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla_like/backends/cpu/kernels/fusion/fusion_plan.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // A kernel sees the scalar constants among its own operands without a fusion.
@@ -109,4 +109,4 @@ void FormFusions(HloComputation& computation) {
   }
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -5,10 +5,10 @@
 
 #include "xla_like/hlo/module.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 void FormFusions(HloComputation& computation);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_FUSION_PASS_H_

@@ -7,7 +7,7 @@
 #include "xla_like/backends/cpu/kernels/fusion/fold_kernel.h"
 #include "xla_like/backends/cpu/kernels/fusion/fusion_emitter.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // These bound the depth of the emitter's recursion, and the time that a group takes to compile.
@@ -251,4 +251,4 @@ std::vector<FusionGroup> PlanFusions(const HloComputation& computation) {
   return Planner(computation).groups();
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

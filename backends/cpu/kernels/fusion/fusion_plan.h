@@ -7,7 +7,7 @@
 
 #include "xla_like/hlo/module.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // The instructions that one kernel computes, at the place of the first.
 struct FusionGroup {
@@ -19,6 +19,6 @@ struct FusionGroup {
 // data is in every group that reads it. The groups are listed from last to first.
 std::vector<FusionGroup> PlanFusions(const HloComputation& computation);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_FUSION_PLAN_H_

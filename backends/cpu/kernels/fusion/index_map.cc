@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 void AffineIndex::AddMultiple(const AffineIndex& other, int64_t factor) {
   constant += other.constant * factor;
@@ -63,4 +63,4 @@ IndexMap IndexBeforeReshape(DimSpan from, DimSpan to, const IndexMap& index) {
   return before;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -10,7 +10,7 @@
 #include "xla_like/backends/cpu/kernels/tile/graph.h"
 #include "xla_like/hlo/shape.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // A constant plus multiples of variables. A variable is a dimension of the box or, if negative, the
 // complement of a node that gives an offset at run time.
@@ -43,6 +43,6 @@ bool OnlySplitsDimensions(DimSpan from, DimSpan to);
 // For a reshape that only splits dimensions: the index into `from`, given that into `to`.
 IndexMap IndexBeforeReshape(DimSpan from, DimSpan to, const IndexMap& index);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_INDEX_MAP_H_

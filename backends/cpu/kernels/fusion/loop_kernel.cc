@@ -5,7 +5,7 @@
 #include "xla_like/backends/cpu/kernels/fusion/fusion_emitter.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // A program for each part of the box in which concatenates and pads read the same operands.
@@ -69,4 +69,4 @@ KernelOr CompileLoop(const HloInstruction& instruction) {
   return MakeKernel<LoopKernel>(instruction);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

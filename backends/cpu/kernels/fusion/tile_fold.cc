@@ -5,7 +5,7 @@
 
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 constexpr int64_t kMaxTilesInSequence = 64;
@@ -116,4 +116,4 @@ void TileFold::Run(const KernelArguments& arguments, int64_t first_result) const
   ParallelFor(arguments.workers, blocks, tiles * program_.work_per_tile(), run_blocks);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -8,7 +8,7 @@
 
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // Narrow floats accumulate in f32. Long sums are taken in pairs, for accuracy, in an order that
 // does not depend on the number of threads.
@@ -52,6 +52,6 @@ class TileFold {
   RowFold fold_rows_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_TILE_FOLD_H_

@@ -2,7 +2,8 @@
 //
 // Highway's own hold over a limited range only, and ignore NaN and infinity. So these come from
 // glibc's vector library, which is within 4 ulp everywhere. It treats special values one lane at a
-// time, though, and a masked softmax is half made of them: the f32 exponential is written here.
+// time, though, and a masked softmax is half made of them: the f32 exponential is written here. So
+// is the f32 error function, for which it is slow.
 
 #include <cmath>
 
@@ -15,10 +16,20 @@
 #include "xla_like/backends/cpu/kernels/lanes/lane_loops-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace xla_like::HWY_NAMESPACE {
+namespace xla_like::kernels::HWY_NAMESPACE {
 namespace {
 
 using Floats = hn::Vec<hn::ScalableTag<float>>;
+
+// From the highest power down.
+template <size_t kCount>
+HWY_INLINE Floats Polynomial(const float (&coefficients)[kCount], Floats x) {
+  const hn::ScalableTag<float> d;
+  Floats sum = hn::Set(d, coefficients[0]);
+#pragma GCC unroll 8
+  for (size_t i = 1; i < kCount; ++i) sum = hn::MulAdd(sum, x, hn::Set(d, coefficients[i]));
+  return sum;
+}
 
 // exp(x) = 2^n exp(r), where r = x - n log(2) is small.
 struct FloatExp {
@@ -34,10 +45,9 @@ struct FloatExp {
     const Floats biased_n = hn::MulAdd(x, set(1.44269504f), rounder);
     const Floats n = hn::Sub(biased_n, rounder);
     const Floats r = hn::MulAdd(n, set(-1.42860677e-6f), hn::MulAdd(n, set(-0.693145752f), x));
-    Floats series = hn::MulAdd(set(1.0f / 5040), r, set(1.0f / 720));
-    series = hn::MulAdd(hn::MulAdd(series, r, set(1.0f / 120)), r, set(1.0f / 24));
-    series = hn::MulAdd(hn::MulAdd(series, r, set(1.0f / 6)), r, set(0.5f));
-    series = hn::MulAdd(hn::MulAdd(series, r, set(1)), r, set(1));
+    constexpr float kTaylor[] = {1.0f / 5040, 1.0f / 720, 1.0f / 120, 1.0f / 24,
+                                 1.0f / 6,    0.5f,       1,          1};
+    const Floats series = Polynomial(kTaylor, r);
 
     // Two factors, because 2^n alone may be out of range.
     const auto exponent = hn::Sub(hn::BitCast(di, biased_n), hn::BitCast(di, rounder));
@@ -47,6 +57,23 @@ struct FloatExp {
     };
     const Floats scaled = hn::Mul(series, power_of_two(half));
     return hn::IfThenZeroElse(vanishes, hn::Mul(scaled, power_of_two(hn::Sub(exponent, half))));
+  }
+};
+
+// The coefficients are minimax fits.
+struct FloatErf {
+  HWY_INLINE Floats operator()(Floats x) const {
+    // erf(x) / x - 1 in x^2 up to 1, and log(erfc(x)) in x from 1 to 4.
+    constexpr float kNear[] = {7.85385769e-05f, -0.000801019252f, 0.00518832756f, -0.0268538119f,
+                               0.112835851f,    -0.376126258f,    0.128379166f};
+    constexpr float kFar[] = {0.000186380084f, -0.0029476668f, 0.021838097f,    -0.103106821f,
+                              -0.638144758f,   -1.12708923f,   -0.000341512592f};
+    const hn::ScalableTag<float> d;
+    const Floats one = hn::Set(d, 1), four = hn::Set(d, 4);
+    const Floats size = hn::IfThenElse(hn::Gt(hn::Abs(x), four), four, hn::Abs(x));
+    const Floats near = hn::MulAdd(Polynomial(kNear, hn::Mul(size, size)), size, size);
+    const Floats far = hn::Sub(one, FloatExp()(Polynomial(kFar, size)));
+    return hn::CopySignToAbs(hn::IfThenElse(hn::Gt(size, one), far, near), x);
   }
 };
 
@@ -114,6 +141,7 @@ LaneKernel ApproximateKernel(LaneOp op, ElementType type) {
   const bool single = type == ElementType::kF32;
   if (!single && type != ElementType::kF64) return nullptr;
   if (single && op == LaneOp::kExp) return OverVectors<float, 1, FloatExp>;
+  if (single && op == LaneOp::kErf) return OverVectors<float, 1, FloatErf>;
 #define XL_FIND(kind, name, arity) \
   if (op == LaneOp::kind)          \
     return single ? XL_LOOP<float, arity, name##_op> : XL_LOOP<double, arity, name##_op>;
@@ -127,11 +155,11 @@ LaneKernel ApproximateKernel(LaneOp op, ElementType type) {
 #undef XL_LOOP
 
 }  // namespace
-}  // namespace xla_like::HWY_NAMESPACE
+}  // namespace xla_like::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace xla_like {
+namespace xla_like::kernels {
 
 HWY_EXPORT(ApproximateKernel);
 
@@ -139,5 +167,5 @@ LaneKernel FindApproximateKernel(LaneOp op, ElementType type) {
   return HWY_DYNAMIC_DISPATCH(ApproximateKernel)(op, type);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 #endif  // HWY_ONCE

@@ -16,7 +16,7 @@
 #include "xla_like/backends/cpu/kernels/lanes/lane_loops-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace xla_like::HWY_NAMESPACE {
+namespace xla_like::kernels::HWY_NAMESPACE {
 namespace {
 
 template <typename From, typename To>
@@ -85,11 +85,11 @@ LaneKernel Conversion(ElementType from, ElementType to) {
 }
 
 }  // namespace
-}  // namespace xla_like::HWY_NAMESPACE
+}  // namespace xla_like::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 HWY_EXPORT(Conversion);
@@ -128,5 +128,5 @@ LaneKernel FindConversionKernel(ElementType from, ElementType to, Extent extent)
   return HWY_DYNAMIC_DISPATCH(Conversion)(from, to);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 #endif  // HWY_ONCE

@@ -15,7 +15,7 @@
 #include "xla_like/backends/cpu/simd/min_max-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace xla_like::HWY_NAMESPACE {
+namespace xla_like::kernels::HWY_NAMESPACE {
 namespace {
 
 template <typename T>
@@ -43,8 +43,8 @@ XL_DEFINE_OP(Subtract, (V a, V b), hn::Sub(a, b));
 XL_DEFINE_OP(Multiply, (V a, V b), hn::Mul(a, b));
 XL_DEFINE_OP(MultiplyAdd, (V a, V b, V c), hn::Add(hn::Mul(a, b), c));
 XL_DEFINE_OP(Divide, (V a, V b), hn::Div(a, b));
-XL_DEFINE_OP(Least, (V a, V b), Minimum(a, b));
-XL_DEFINE_OP(Greatest, (V a, V b), Maximum(a, b));
+XL_DEFINE_OP(Least, (V a, V b), xla_like::HWY_NAMESPACE::Minimum(a, b));
+XL_DEFINE_OP(Greatest, (V a, V b), xla_like::HWY_NAMESPACE::Maximum(a, b));
 XL_DEFINE_OP(Equal, (V a, V b), hn::VecFromMask(hn::DFromV<V>(), hn::Eq(a, b)));
 XL_DEFINE_OP(NotEqual, (V a, V b), hn::Not(Equal()(a, b)));
 XL_DEFINE_OP(Less, (V a, V b), hn::VecFromMask(hn::DFromV<V>(), hn::Lt(a, b)));
@@ -75,6 +75,16 @@ struct Shift {
     const V capped = hn::BitCast(d, hn::Min(hn::BitCast(du, amount), hn::Set(du, kBitsIn<T> - 1)));
     const V shifted = kLeft ? hn::Shl(value, capped) : hn::Shr(value, capped);
     return hwy::IsSigned<T>() ? shifted : hn::IfThenElseZero(hn::Eq(capped, amount), shifted);
+  }
+};
+
+struct RotateLeft {
+  template <typename V>
+  HWY_INLINE V operator()(V value, V amount) const {
+    const hn::DFromV<V> d;
+    const V last_bit = hn::Set(d, kBitsIn<hn::TFromV<V>> - 1);
+    return hn::Or(hn::Shl(value, hn::And(amount, last_bit)),
+                  hn::Shr(value, hn::And(hn::Sub(hn::Zero(d), amount), last_bit)));
   }
 };
 
@@ -132,6 +142,21 @@ void Splat(const std::byte* a, const std::byte*, const std::byte*, std::byte* ou
   for (int64_t i = 0; i < kSplatBytes; i += kLanes<T> * sizeof(T)) StoreAll(value, d, out + i);
 }
 
+template <typename T>
+void Pair(const std::byte* a, const std::byte* b, const std::byte*, std::byte* out, int64_t count,
+          uint32_t splats) {
+  const hn::ScalableTag<T> d;
+  Inputs in = {a, b, nullptr};
+  for (; count >= kLanes<T>; count -= kLanes<T>, out += 2 * kLanes<T> * sizeof(T)) {
+    hn::StoreInterleaved2(LoadAll(d, in.a), LoadAll(d, in.b), d, reinterpret_cast<T*>(out));
+    in.Advance<2>(kLanes<T> * sizeof(T), splats);
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    std::memcpy(out + 2 * i * sizeof(T), in.a + i * sizeof(T), sizeof(T));
+    std::memcpy(out + (2 * i + 1) * sizeof(T), in.b + i * sizeof(T), sizeof(T));
+  }
+}
+
 // clang-format off
 template <typename T>
 LaneKernel FloatKernel(LaneOp op) {
@@ -155,6 +180,7 @@ LaneKernel IntegerKernel(LaneOp op) {
     case LaneOp::kLessEqual: return OverVectors<T, 2, IntegerLessEqual>;
     case LaneOp::kShiftLeft: return OverVectors<Bits<T>, 2, Shift<true>>;
     case LaneOp::kShiftRight: return OverVectors<T, 2, Shift<false>>;
+    case LaneOp::kRotateLeft: return OverVectors<Bits<T>, 2, RotateLeft>;
     case LaneOp::kCountLeadingZeros: return OverScalars<Bits<T>, 1, CountLeadingZeros>;
     case LaneOp::kPopulationCount: return OverVectors<Bits<T>, 1, PopulationCount>;
     case LaneOp::kMultiplyHigh: return OverScalars<T, 2, MultiplyHigh>;
@@ -167,6 +193,7 @@ template <typename T>
 LaneKernel KernelOfType(LaneOp op) {
   switch (op) {
     case LaneOp::kSplat: return Splat<Bits<T>>;
+    case LaneOp::kPair: return Pair<Bits<T>>;
     case LaneOp::kMultiplyAdd: return OverVectors<Wrapping<T>, 3, MultiplyAdd>;
     case LaneOp::kAdd: return OverVectors<Wrapping<T>, 2, Add>;
     case LaneOp::kSubtract: return OverVectors<Wrapping<T>, 2, Subtract>;
@@ -258,11 +285,11 @@ RowFold RowFoldFor(LaneOp op, ElementType type) {
 }
 
 }  // namespace
-}  // namespace xla_like::HWY_NAMESPACE
+}  // namespace xla_like::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace xla_like {
+namespace xla_like::kernels {
 
 HWY_EXPORT(ExactKernel);
 HWY_EXPORT(RowFoldFor);
@@ -276,5 +303,5 @@ RowFold FindRowFold(LaneOp op, ElementType type) {
   return HWY_DYNAMIC_DISPATCH(RowFoldFor)(op, type);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 #endif  // HWY_ONCE

@@ -12,19 +12,21 @@
 
 #include "xla_like/core/element_type.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // Each has the meaning of its HLO namesake.
 enum class LaneOp : uint8_t {
   // clang-format off
   kConvert,
   kSplat,        // Repeats one element over kSplatBytes.
+  kPair,         // Puts a and b side by side, as the parts of a complex number.
   kMultiplyAdd,  // a * b + c, rounded twice.
   kAdd, kSubtract, kMultiply, kDivide, kRemainder, kMinimum, kMaximum,
   kEqual, kNotEqual, kLess, kLessEqual,
   kAnd, kOr, kXor, kSelect,
   // On integers. A right shift is arithmetic if the type is signed.
-  kShiftLeft, kShiftRight, kCountLeadingZeros, kPopulationCount, kMultiplyHigh, kIntegerPower,
+  kShiftLeft, kShiftRight, kRotateLeft,
+  kCountLeadingZeros, kPopulationCount, kMultiplyHigh, kIntegerPower,
   // On floats.
   kFloor, kCeil, kRoundEven, kSqrt,
   // On floats, and approximate: the last bits depend on the instruction set.
@@ -39,7 +41,8 @@ constexpr bool IsApproximate(LaneOp op) { return op >= LaneOp::kExp; }
 inline constexpr int64_t kSplatBytes = 64;
 
 // Sets out[i] = op(a[i], b[i], c[i]) for i below `count`; an op ignores the inputs it lacks. Bit n
-// of `splats` says that input n of an op with several is a splat. `out` may be an input.
+// of `splats` says that input n of an op with several is a splat. `out` may be an input of
+// its width.
 using LaneKernel = void (*)(const std::byte* a, const std::byte* b, const std::byte* c,
                             std::byte* out, int64_t count, uint32_t splats);
 
@@ -73,6 +76,6 @@ constexpr ElementType LaneTypeOf(ElementType type) {
   return IsUnsigned(type) ? ElementType::kU32 : ElementType::kS32;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_LANES_LANE_KERNELS_H_

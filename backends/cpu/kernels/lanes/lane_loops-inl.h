@@ -12,7 +12,7 @@
 #include "xla_like/backends/cpu/kernels/lanes/partial_vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace xla_like::HWY_NAMESPACE {
+namespace xla_like::kernels::HWY_NAMESPACE {
 
 // Where a loop is in the inputs. A splat does not advance.
 struct Inputs {
@@ -91,7 +91,7 @@ auto ForLaneType(ElementType type, const Select& select) -> decltype(select(floa
   return type == ElementType::kF64 ? select(double{}) : nullptr;
 }
 
-}  // namespace xla_like::HWY_NAMESPACE
+}  // namespace xla_like::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_LANES_LANE_LOOPS_INL_H_

@@ -14,7 +14,7 @@
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace xla_like::HWY_NAMESPACE {
+namespace xla_like::kernels::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -65,7 +65,7 @@ HWY_INLINE T LoadScalar(const void* from) {
   return value;
 }
 
-}  // namespace xla_like::HWY_NAMESPACE
+}  // namespace xla_like::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_LANES_PARTIAL_VECTORS_INL_H_

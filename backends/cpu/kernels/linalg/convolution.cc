@@ -10,7 +10,7 @@
 #include "xla_like/backends/cpu/kernels/linalg/staging.h"
 #include "xla_like/backends/cpu/kernels/tile/tiling.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 constexpr int64_t kBlockBytes = 256 << 10;
@@ -174,4 +174,4 @@ KernelOr CompileConvolution(const HloInstruction& convolution) {
   return MakeKernel<ConvolutionKernel>(convolution);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -7,7 +7,7 @@
 #include "xla_like/backends/cpu/kernels/linalg/linalg.h"
 #include "xla_like/backends/cpu/kernels/linalg/staging.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // The stride with which `dimensions` can be walked as one, if there is any.
@@ -120,4 +120,4 @@ class DotKernel : public KernelWithScratch {
 
 KernelOr CompileDot(const HloInstruction& dot) { return MakeKernel<DotKernel>(dot); }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -3,13 +3,14 @@
 #include <fftw3.h>
 
 #include <algorithm>
+#include <deque>
 #include <mutex>
 
 #include "xla_like/backends/cpu/kernels/elemental/element.h"
 #include "xla_like/backends/cpu/kernels/linalg/linalg.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // FFTW's planner may be used by one thread at a time.
@@ -37,55 +38,43 @@ constexpr int64_t kGroupElements = 8192;
 // What FFTW's vector code needs of an array.
 constexpr uintptr_t kAlignment = 16;
 
+// Transforms each row of a matrix.
 template <typename Api>
-class FftKernel : public KernelWithScratch {
+class RowTransform {
  public:
-  ~FftKernel() override {
+  RowTransform() = default;
+  RowTransform(const RowTransform&) = delete;
+  RowTransform& operator=(const RowTransform&) = delete;
+  ~RowTransform() {
     const std::lock_guard lock(planner_mutex);
     for (const Plan plan : plans_) {
       if (plan != nullptr) Api::kDestroy(plan);
     }
   }
 
-  absl::Status Compile(const HloInstruction& fft) {
-    type_ = fft.fft().type;
-    const Dims& length = fft.fft().length;
-    const Shape& input = fft.operand(0)->shape();
-    const Dims from = LastDims(input, length.size()), to = LastDims(fft.shape(), length.size());
-    const int64_t count = input.element_count() / Product(from);
-    int64_t group = std::clamp<int64_t>(kGroupElements / Product(length), 1, count);
-    while (count % group != 0) --group;
-    groups_ = count / group;
-    input_bytes_ = input.byte_size() / groups_;
-    output_bytes_ = fft.shape().byte_size() / groups_;
-    // FFTW overwrites the input of a real inverse transform of several dimensions.
-    if (type_ == FftType::kIrfft && length.size() > 1) ReserveScratch(input.byte_size());
-
-    std::vector<fftw_iodim64> axes;
-    const Dims from_strides = RowMajorStrides(from), to_strides = RowMajorStrides(to);
-    for (size_t i = 0; i < length.size(); ++i)
-      axes.push_back({length[i], from_strides[i], to_strides[i]});
-    const fftw_iodim64 batch = {group, Product(from), Product(to)};
-    plans_[0] = MakePlan(axes, batch, FFTW_ESTIMATE);
-    plans_[1] = MakePlan(axes, batch, FFTW_ESTIMATE | FFTW_UNALIGNED);
-    if (plans_[0] == nullptr || plans_[1] == nullptr) {
-      return Unimplemented("FFTW has no plan for the length ", DimsToString(length));
-    }
-    const bool is_inverse = type_ == FftType::kIfft || type_ == FftType::kIrfft;
-    return is_inverse ? CompileScaling(LaneTypeOf(input.type()), Product(length))
-                      : absl::OkStatus();
+  absl::Status Compile(FftType type, int64_t length, int64_t rows, double scale) {
+    type_ = type;
+    int64_t group = std::clamp<int64_t>(kGroupElements / length, 1, rows);
+    while (rows % group != 0) --group;
+    groups_ = rows / group;
+    const int64_t half = length / 2 + 1;
+    const fftw_iodim64 axis = {length, 1, 1};
+    const fftw_iodim64 batch = {group, type == FftType::kIrfft ? half : length,
+                                type == FftType::kRfft ? half : length};
+    input_bytes_ = group * batch.is * (type == FftType::kRfft ? sizeof(Real) : sizeof(Complex));
+    output_bytes_ = group * batch.os * (type == FftType::kIrfft ? sizeof(Real) : sizeof(Complex));
+    plans_[0] = MakePlan(axis, batch, 0);
+    plans_[1] = MakePlan(axis, batch, FFTW_UNALIGNED);
+    if (plans_[0] == nullptr || plans_[1] == nullptr)
+      return Unimplemented("FFTW has no plan for the length ", length);
+    return scale == 1 ? absl::OkStatus() : CompileScaling(scale);
   }
 
-  void Run(const KernelArguments& arguments) const override {
-    ParallelFor(arguments.workers, groups_, 4 * output_bytes_, [&](int64_t begin, int64_t end) {
+  void Run(const std::byte* input, std::byte* output, Workers* workers) const {
+    ParallelFor(workers, groups_, 4 * output_bytes_, [&](int64_t begin, int64_t end) {
       for (int64_t group = begin; group < end; ++group) {
-        auto* from = const_cast<std::byte*>(arguments.operands[0]) + group * input_bytes_;
-        std::byte* to = arguments.results[0] + group * output_bytes_;
-        if (scratch_bytes() > 0) {
-          std::byte* copy = arguments.scratch + group * input_bytes_;
-          std::copy_n(std::exchange(from, copy), input_bytes_, copy);
-        }
-        Transform(from, to);
+        std::byte* to = output + group * output_bytes_;
+        Transform(const_cast<std::byte*>(input) + group * input_bytes_, to);
         if (scale_) scale_->Run({&to, &to, nullptr, nullptr});
       }
     });
@@ -96,28 +85,23 @@ class FftKernel : public KernelWithScratch {
   using Complex = typename Api::Complex;
   using Plan = typename Api::Plan;
 
-  static Dims LastDims(const Shape& shape, size_t count) {
-    return Dims(shape.dims().end() - count, shape.dims().end());
-  }
-
   // An estimated plan is the same on every rank, and only looks at the addresses of the arrays.
-  Plan MakePlan(const std::vector<fftw_iodim64>& axes, const fftw_iodim64& batch, unsigned flags) {
+  Plan MakePlan(const fftw_iodim64& axis, const fftw_iodim64& batch, unsigned flags) {
     alignas(64) static Complex from[1], to[1];
-    const int rank = static_cast<int>(axes.size());
+    flags |= FFTW_ESTIMATE | FFTW_PRESERVE_INPUT;
     const std::lock_guard lock(planner_mutex);
-    if (scratch_bytes() == 0) flags |= FFTW_PRESERVE_INPUT;
-    if (type_ == FftType::kRfft)
-      return Api::kPlanForward(rank, axes.data(), 1, &batch, from[0], to, flags);
+    if (type_ == FftType::kRfft) return Api::kPlanForward(1, &axis, 1, &batch, from[0], to, flags);
     if (type_ == FftType::kIrfft)
-      return Api::kPlanBackward(rank, axes.data(), 1, &batch, from, to[0], flags);
+      return Api::kPlanBackward(1, &axis, 1, &batch, from, to[0], flags);
     const int sign = type_ == FftType::kFft ? FFTW_FORWARD : FFTW_BACKWARD;
-    return Api::kPlanComplex(rank, axes.data(), 1, &batch, from, to, sign, flags);
+    return Api::kPlanComplex(1, &axis, 1, &batch, from, to, sign, flags);
   }
 
-  absl::Status CompileScaling(ElementType type, int64_t points) {
+  absl::Status CompileScaling(double scale) {
+    const ElementType type = std::is_same_v<Real, float> ? ElementType::kF32 : ElementType::kF64;
     Graph graph({output_bytes_ / ByteWidth(type)});
     const Access access = {.strides = {ByteWidth(type)}};
-    graph.AddStore((LoadElement(graph, type, access).real * (1.0 / points)).node, access);
+    graph.AddStore((LoadElement(graph, type, access).real * scale).node, access);
     XL_ASSIGN_OR_RETURN(scale_, Program::Compile(graph));
     return absl::OkStatus();
   }
@@ -140,6 +124,67 @@ class FftKernel : public KernelWithScratch {
   std::optional<Program> scale_;
 };
 
+// FFTW's estimated plans for several dimensions stride through memory, which is many times slower
+// than transforming rows and turning the array in between. A turn moves the last dimension before
+// the other transformed ones. The real transform is the first pass, or for the inverse the last.
+template <typename Api>
+class FftKernel : public KernelWithScratch {
+ public:
+  absl::Status Compile(const HloInstruction& fft) {
+    const FftType type = fft.fft().type;
+    const Dims& length = fft.fft().length;
+    const auto rank = static_cast<int64_t>(length.size());
+    turns_first_ = type == FftType::kIrfft;
+    const Shape& spectrum = turns_first_ ? fft.operand(0)->shape() : fft.shape();
+    const int64_t block = Product(DimSpan(spectrum.dims()).last(rank));
+    const int64_t width = ByteWidth(spectrum.type());
+    const bool is_inverse = type == FftType::kIfft || type == FftType::kIrfft;
+    const auto last_after = [&](int64_t turns) {
+      return spectrum.dim(spectrum.rank() - 1 - turns % rank);
+    };
+
+    for (int64_t pass = 0; pass < rank; ++pass) {
+      const int64_t turns = (pass + (turns_first_ ? 1 : 0)) % rank;
+      const FftType complex_type = is_inverse ? FftType::kIfft : FftType::kFft;
+      XL_RETURN_IF_ERROR(
+          passes_.emplace_back().Compile(turns == 0 ? type : complex_type, length[rank - 1 - turns],
+                                         spectrum.element_count() / last_after(turns),
+                                         is_inverse && pass == 0 ? 1.0 / Product(length) : 1));
+      if (rank == 1) return absl::OkStatus();
+      const Dims dims = {spectrum.element_count() / block, last_after(pass),
+                         block / last_after(pass)};
+      turns_.emplace_back(width, dims, Dims{block * width, width, dims[1] * width},
+                          ByteStrides(dims, width));
+    }
+    ReserveScratch(spectrum.byte_size());
+    if (turns_first_) spare_ = ReserveScratch(spectrum.byte_size());
+    return absl::OkStatus();
+  }
+
+  void Run(const KernelArguments& arguments) const override {
+    const std::byte* from = arguments.operands[0];
+    if (turns_.empty()) return passes_[0].Run(from, arguments.results[0], arguments.workers);
+    for (size_t pass = 0; pass < turns_.size(); ++pass) {
+      const bool to_spare = turns_first_ && pass + 1 < turns_.size();
+      std::byte* to = to_spare ? arguments.scratch + spare_ : arguments.results[0];
+      if (turns_first_) {
+        turns_[pass].Run(from, arguments.scratch, arguments.workers);
+        passes_[pass].Run(arguments.scratch, to, arguments.workers);
+      } else {
+        passes_[pass].Run(from, arguments.scratch, arguments.workers);
+        turns_[pass].Run(arguments.scratch, to, arguments.workers);
+      }
+      from = to;
+    }
+  }
+
+ private:
+  std::deque<RowTransform<Api>> passes_;
+  std::vector<StridedCopy> turns_;
+  bool turns_first_ = false;
+  int64_t spare_ = 0;
+};
+
 }  // namespace
 
 KernelOr CompileFft(const HloInstruction& fft) {
@@ -148,4 +193,4 @@ KernelOr CompileFft(const HloInstruction& fft) {
   return MakeKernel<FftKernel<DoubleFftw>>(fft);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

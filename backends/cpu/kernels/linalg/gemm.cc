@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // Threads share the longer side of the result in strips of this width.
@@ -28,4 +28,4 @@ void Gemm::Run(const std::byte* a, const std::byte* b, std::byte* c, Workers* wo
   });
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -9,7 +9,7 @@
 #include "xla_like/backends/cpu/kernels/workers.h"
 #include "xla_like/core/element_type.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // In elements.
 struct MatrixStrides {
@@ -43,6 +43,6 @@ class Gemm {
   GemmFunction function_ = nullptr;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_LINALG_GEMM_H_

@@ -7,7 +7,7 @@
 #include "xla_like/backends/cpu/kernels/linalg/linalg.h"
 #include "xla_like/hlo/lapack_option.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 using PlanOr = absl::StatusOr<LapackPlan>;
@@ -156,4 +156,4 @@ KernelOr CompileCustomCall(const HloInstruction& call) {
   return MakeLapackKernel(call, plan);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -10,7 +10,7 @@
 #include "xla_like/backends/cpu/kernels/copy/strided_copy.h"
 #include "xla_like/hlo/literal.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 constexpr int64_t kMaxLength = std::numeric_limits<int>::max();
@@ -148,4 +148,4 @@ KernelOr MakeLapackKernel(const HloInstruction& instruction, const LapackPlan& p
   return MakeKernel<LapackKernel>(instruction, plan);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -10,7 +10,7 @@
 
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 class LapackRoutine {
  public:
@@ -65,6 +65,6 @@ struct LapackPlan {
 // The shapes of `instruction` must be those that `plan.solve` expects.
 KernelOr MakeLapackKernel(const HloInstruction& instruction, const LapackPlan& plan);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_LINALG_LAPACK_KERNEL_H_

@@ -4,7 +4,7 @@
 #include "xla_like/hlo/parser.h"
 #include "xla_like/loaded_executable.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // Runs one instruction, whose operands are called a and b, on literals such as "f32[2] {1, 2}".
@@ -99,4 +99,4 @@ TEST(LapackTest, RefusesWrongShapesAndUnknownRoutines) {
 }
 
 }  // namespace
-}  // namespace xla_like
+}  // namespace xla_like::kernels

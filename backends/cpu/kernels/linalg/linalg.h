@@ -5,7 +5,7 @@
 
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // No operand of these is empty.
 KernelOr CompileDot(const HloInstruction& dot);
@@ -17,6 +17,6 @@ KernelOr CompileTriangularSolve(const HloInstruction& solve);
 // JAX's calls to LAPACK. Any other target is refused by name.
 KernelOr CompileCustomCall(const HloInstruction& call);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_LINALG_LINALG_H_

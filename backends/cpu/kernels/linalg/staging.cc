@@ -4,7 +4,7 @@
 
 #include "xla_like/backends/cpu/kernels/elemental/element.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 Access AccessOf(const ArrayView& view) {
@@ -57,4 +57,4 @@ absl::StatusOr<Staging> Staging::ToRightOperand(const Dims& dims, const ArrayVie
   return Compile(graph);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -6,7 +6,7 @@
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // The type in which a product is summed: a lane type, or a complex one.
 ElementType AccumulationType(const HloInstruction& product);
@@ -40,6 +40,6 @@ class Staging {
   Program program_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_LINALG_STAGING_H_

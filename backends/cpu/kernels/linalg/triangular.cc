@@ -6,7 +6,7 @@
 #include "xla_like/backends/cpu/kernels/linalg/linalg.h"
 #include "xla_like/hlo/literal.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // As in XLA, the other triangle is zeroed, and a matrix that is not positive definite gives NaN.
 KernelOr CompileCholesky(const HloInstruction& cholesky) {
@@ -44,4 +44,4 @@ KernelOr CompileTriangularSolve(const HloInstruction& solve) {
   return MakeLapackKernel(solve, {.overwritten_operand = 1, .solve = run});
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

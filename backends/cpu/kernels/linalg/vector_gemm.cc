@@ -14,7 +14,7 @@
 #include "xla_like/backends/cpu/kernels/lanes/partial_vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace xla_like::HWY_NAMESPACE {
+namespace xla_like::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr int kMaxRows = 6;
@@ -219,15 +219,15 @@ GemmFunction VectorGemm(ElementType type) {
 }
 
 }  // namespace
-}  // namespace xla_like::HWY_NAMESPACE
+}  // namespace xla_like::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace xla_like {
+namespace xla_like::kernels {
 
 HWY_EXPORT(VectorGemm);
 
 GemmFunction FindVectorGemm(ElementType type) { return HWY_DYNAMIC_DISPATCH(VectorGemm)(type); }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 #endif  // HWY_ONCE

@@ -1,6 +1,6 @@
 #include "xla_like/backends/cpu/kernels/ops/array_set.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 ArraySet::ArraySet(const Shape& shape) {
   for (const Shape& leaf : shape.Leaves()) {
@@ -48,4 +48,4 @@ void ArraySet::Combine(const ScalarFunction& reducer, const Arrays& lhs, const A
   reducer.Apply(addresses, addresses + 2 * n, count);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

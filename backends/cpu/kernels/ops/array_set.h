@@ -8,7 +8,7 @@
 #include "xla_like/backends/cpu/kernels/copy/strided_copy.h"
 #include "xla_like/backends/cpu/kernels/ops/scalar_function.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // A position in each array of a set: one of the kernel's lists of arrays, or parts of its scratch
 // memory in which the arrays follow one another.
@@ -73,6 +73,6 @@ class ArraySet {
   Dims widths_before_ = {0};
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_OPS_ARRAY_SET_H_

@@ -3,33 +3,51 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 
 #include "xla_like/backends/cpu/kernels/copy/index_walk.h"
 #include "xla_like/backends/cpu/kernels/ops/array_set.h"
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
+// One number of an index vector.
+struct IndexComponent {
+  int64_t offset, highest, stride;
+};
+
+// Windows whose indices are evenly spaced.
+struct WindowRow {
+  static constexpr int64_t kCapacity = 256;
+
+  int64_t count;
+  int64_t starts[kCapacity];  // In the operand, clamped.
+  bool clamped[kCapacity];
+};
+
 template <typename T>
-int64_t ReadAs(const std::byte* indices, int64_t position) {
-  T value;
-  std::memcpy(&value, indices + position * sizeof(T), sizeof(T));
-  if constexpr (std::is_same_v<T, uint64_t>)
-    value = std::min<T>(value, std::numeric_limits<int64_t>::max());
-  return static_cast<int64_t>(value);  // NOLINT(bugprone-signed-char-misuse): s8 is a number.
+void AddComponent(const std::byte* indices, int64_t first, int64_t step, IndexComponent component,
+                  WindowRow& row) {
+  const T* values = reinterpret_cast<const T*>(indices) + first + component.offset;
+  for (int64_t i = 0, count = row.count; i < count; ++i) {
+    const T index = values[i * step];
+    // A negative index becomes too high for the comparison.
+    const bool outside = static_cast<uint64_t>(index) > static_cast<uint64_t>(component.highest);
+    if (outside) [[unlikely]] {
+      row.clamped[i] = true;
+      row.starts[i] += index > 0 ? component.highest * component.stride : 0;
+    } else {
+      row.starts[i] += static_cast<int64_t>(index) * component.stride;
+    }
+  }
 }
 
-int64_t ReadIndex(ElementType type, const std::byte* indices, int64_t position) {
-  if (type == ElementType::kS32) [[likely]]
-    return ReadAs<int32_t>(indices, position);
-  if (type == ElementType::kS64) return ReadAs<int64_t>(indices, position);
-  if (type == ElementType::kU32) return ReadAs<uint32_t>(indices, position);
-  if (type == ElementType::kU64) return ReadAs<uint64_t>(indices, position);
-  if (type == ElementType::kS16) return ReadAs<int16_t>(indices, position);
-  if (type == ElementType::kU16) return ReadAs<uint16_t>(indices, position);
-  return IsSigned(type) ? ReadAs<int8_t>(indices, position) : ReadAs<uint8_t>(indices, position);
+auto ComponentAdderFor(ElementType type) {
+  const int64_t width = ByteWidth(type);
+  if (width == 8) return IsSigned(type) ? AddComponent<int64_t> : AddComponent<uint64_t>;
+  if (width == 4) return IsSigned(type) ? AddComponent<int32_t> : AddComponent<uint32_t>;
+  if (width == 2) return IsSigned(type) ? AddComponent<int16_t> : AddComponent<uint16_t>;
+  return IsSigned(type) ? AddComponent<int8_t> : AddComponent<uint8_t>;
 }
 
 // All offsets and strides are in elements.
@@ -38,7 +56,7 @@ class WindowPairs {
   WindowPairs() = default;
   WindowPairs(const IndexingDimensions& numbers, const Shape& operand, const Shape& indices,
               const Shape& other)
-      : index_type_(indices.type()) {
+      : add_component_(ComponentAdderFor(indices.type())) {
     const Dims strides = RowMajorStrides(operand.dims());
     const Dims spanned =
         OtherDims(operand.rank(), numbers.collapsed_dims, numbers.operand_batching_dims);
@@ -74,16 +92,17 @@ class WindowPairs {
   // Calls visit(operand offset, other offset, whether the start had to be clamped).
   template <typename Visit>
   void ForEach(const std::byte* indices, int64_t begin, int64_t end, const Visit& visit) const {
-    walk_.ForEach(begin, end, [&](const IndexWalk<3>::Offsets& offsets) {
-      int64_t start = offsets[1];
-      bool clamped = false;
-      for (const Component& component : components_) {
-        const int64_t index = ReadIndex(index_type_, indices, offsets[0] + component.offset);
-        const int64_t inside = std::max<int64_t>(std::min(index, component.highest), 0);
-        clamped |= inside != index;
-        start += inside * component.stride;
+    const IndexWalk<3>::Offsets steps = walk_.row_steps();
+    WindowRow row;
+    walk_.ForEachRow(begin, end, WindowRow::kCapacity, [&](const auto& first, int64_t count) {
+      row.count = count;
+      for (int64_t i = 0; i < count; ++i) row.starts[i] = first[1] + i * steps[1];
+      std::fill_n(row.clamped, count, false);
+      for (const IndexComponent& component : components_)
+        add_component_(indices, first[0], steps[0], component, row);
+      for (int64_t i = 0, other = first[2], step = steps[2]; i < count; ++i, other += step) {
+        visit(row.starts[i], other, row.clamped[i]);
       }
-      visit(start, offsets[2], clamped);
     });
   }
 
@@ -91,12 +110,8 @@ class WindowPairs {
   Dims dims, operand_strides, other_strides;
 
  private:
-  struct Component {
-    int64_t offset, highest, stride;
-  };
-
-  ElementType index_type_ = ElementType::kS32;
-  std::vector<Component> components_;
+  decltype(&AddComponent<int32_t>) add_component_ = nullptr;
+  std::vector<IndexComponent> components_;
   IndexWalk<3> walk_;
 };
 
@@ -170,6 +185,10 @@ class ScatterKernel : public Kernel {
     const Arrays results(arguments.results);
     const Arrays updates(arguments.operands + set_.size() + 1);
     set_.Copy(keep_, arguments.operands, results, arguments.workers);
+    if (const LaneKernel kernel = combiner_.AsLaneKernel(run_);
+        kernel != nullptr && runs_.size() == 1) {
+      return RunPlain(arguments, kernel);
+    }
     const auto update = [&](int64_t to, int64_t from, bool outside) {
       if (outside) return;
       runs_.ForEach([&](const IndexWalk<2>::Offsets& run) {
@@ -183,6 +202,18 @@ class ScatterKernel : public Kernel {
   bool MayOverwrite(int operand, int result) const override { return operand == result; }
 
  private:
+  void RunPlain(const KernelArguments& arguments, LaneKernel kernel) const {
+    std::byte* result = arguments.results[0];
+    const std::byte* updates = arguments.operands[2];
+    const int64_t width = set_.width(0), run = run_;
+    pairs_.ForEach(arguments.operands[1], 0, pairs_.size(),
+                   [=](int64_t to, int64_t from, bool outside) {
+                     if (!outside)
+                       kernel(result + to * width, updates + from * width, nullptr,
+                              result + to * width, run, 0);
+                   });
+  }
+
   ScalarFunction combiner_;
   ArraySet set_;
   WindowPairs pairs_;
@@ -200,4 +231,4 @@ KernelOr CompileScatter(const HloInstruction& scatter, const Device& device) {
   return MakeKernel<ScatterKernel>(scatter, device);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 class ConstantKernel : public Kernel {
@@ -195,4 +195,4 @@ KernelOr CompileComputation(const HloComputation& computation, const Device& dev
   return MakeKernel<ComputationKernel>(computation, device);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -6,11 +6,11 @@
 
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // The kernel's operands are the leaves of the parameters. Its results may be any of them.
 KernelOr CompileComputation(const HloComputation& computation, const Device& device);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_OPS_INTERPRETER_H_

@@ -7,7 +7,7 @@
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 class SameBytesKernel : public Kernel {
@@ -92,4 +92,4 @@ KernelOr CompilePad(const HloInstruction& pad) {
   return std::make_unique<PadKernel>(pad.operand(0)->shape(), pad.padding());
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

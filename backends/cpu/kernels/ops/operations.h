@@ -5,7 +5,7 @@
 
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 KernelOr CompileReshape(const HloInstruction& reshape);
 KernelOr CompileBitcastConvert(const HloInstruction& bitcast);
@@ -24,6 +24,6 @@ KernelOr CompileTopK(const HloInstruction& topk);
 
 KernelOr CompileRngBitGenerator(const HloInstruction& generator);
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_OPS_OPERATIONS_H_

@@ -9,7 +9,7 @@
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 using Words = std::vector<Expression>;
@@ -134,4 +134,4 @@ KernelOr CompileRngBitGenerator(const HloInstruction& generator) {
   return MakeKernel<RandomBitsKernel>(generator);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -7,7 +7,7 @@
 #include "xla_like/backends/cpu/kernels/ops/array_set.h"
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 class MapKernel : public Kernel {
@@ -108,4 +108,4 @@ KernelOr CompileReduce(const HloInstruction& reduce, const Device& device) {
   return MakeKernel<ReduceKernel>(reduce, device);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -3,7 +3,7 @@
 #include "xla_like/backends/cpu/kernels/elemental/elementwise.h"
 #include "xla_like/backends/cpu/kernels/ops/interpreter.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // The interpreter's values are on the stack.
@@ -114,4 +114,4 @@ void ScalarFunction::Interpret(const std::byte* const* operands, std::byte* cons
   }
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -10,7 +10,7 @@
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // The leaves of each instruction of a computation, by id.
 using ScalarValues = std::vector<absl::InlinedVector<Element, 1>>;
@@ -26,10 +26,13 @@ class ScalarFunction {
   static absl::StatusOr<ScalarFunction> Compile(const HloComputation& computation,
                                                 const Device& device);
 
+  // The one lane kernel that is all of the function, or null.
+  LaneKernel AsLaneKernel(int64_t count) const { return count == 1 ? for_one_ : for_many_; }
+
   // The arrays are dense, and hold `count` elements. A result may be one of the operands.
   void Apply(const std::byte* const* operands, std::byte* const* results, int64_t count) const {
     if (for_many_ != nullptr) {
-      (count == 1 ? for_one_ : for_many_)(operands[0], operands[1], nullptr, results[0], count, 0);
+      AsLaneKernel(count)(operands[0], operands[1], nullptr, results[0], count, 0);
     } else if (interpreter_ == nullptr) {
       program_.RunLength(operands, results, count);
     } else {
@@ -49,6 +52,6 @@ class ScalarFunction {
   Dims operand_widths_, result_widths_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_OPS_SCALAR_FUNCTION_H_

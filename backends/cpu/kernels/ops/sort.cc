@@ -10,7 +10,7 @@
 #include "xla_like/backends/cpu/kernels/ops/array_set.h"
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 struct SortKey {
@@ -203,4 +203,4 @@ KernelOr CompileSort(const HloInstruction& sort, const Device& device) {
 
 KernelOr CompileTopK(const HloInstruction& topk) { return MakeKernel<SortKernel>(topk, nullptr); }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -9,7 +9,7 @@
 #include "xla_like/backends/cpu/kernels/ops/array_set.h"
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // Pads a set of arrays, and reads the elements at one place of every window.
@@ -259,4 +259,4 @@ KernelOr CompileSelectAndScatter(const HloInstruction& instruction, const Device
   return MakeKernel<SelectAndScatterKernel>(instruction, device);
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 NodeId Graph::Constant(ElementType type, uint64_t bits) {
   const int64_t unused = 64 - 8 * ByteWidth(type);
@@ -30,6 +30,10 @@ NodeId Graph::Convert(ElementType from, ElementType to, NodeId input) {
                 .op = LaneOp::kConvert,
                 .input_type = from,
                 .inputs = {input, kNoNode, kNoNode}});
+}
+
+NodeId Graph::Pair(ElementType type, ElementType part_type, NodeId real, NodeId imaginary) {
+  return Intern({Node::Kind::kOp, type, LaneOp::kPair, part_type, {real, imaginary, kNoNode}});
 }
 
 void Graph::AddStore(NodeId value, Access access) {
@@ -72,4 +76,4 @@ NodeId Graph::Intern(const Node& node) {
   return id;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -12,7 +13,7 @@
 #include "xla_like/backends/cpu/kernels/lanes/lane_kernels.h"
 #include "xla_like/hlo/shape.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 using NodeId = int32_t;
 inline constexpr NodeId kNoNode = -1;
@@ -44,6 +45,7 @@ struct Node {
   std::array<NodeId, 3> inputs = {kNoNode, kNoNode, kNoNode};
   uint64_t bits = 0;  // A constant's value, or the number of an access.
 
+  bool is(LaneOp which) const { return kind == Kind::kOp && op == which; }
   bool has_access() const { return kind == Kind::kLoad || kind == Kind::kIndex; }
   bool operator==(const Node&) const = default;
 };
@@ -63,11 +65,16 @@ class Graph {
   NodeId Index(ElementType type, Access access);
   NodeId Apply(LaneOp op, ElementType type, NodeId a, NodeId b = kNoNode, NodeId c = kNoNode);
   NodeId Convert(ElementType from, ElementType to, NodeId input);
+  // `type` is complex, and `part_type` is that of the inputs.
+  NodeId Pair(ElementType type, ElementType part_type, NodeId real, NodeId imaginary);
   void AddStore(NodeId value, Access access);
 
   const Dims& dims() const { return dims_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const Node& node(NodeId id) const { return nodes_[id]; }
+  std::optional<uint64_t> ConstantBits(NodeId id) const {
+    return nodes_[id].kind == Node::Kind::kConstant ? std::optional(nodes_[id].bits) : std::nullopt;
+  }
   const std::vector<Access>& accesses() const { return accesses_; }
   const std::vector<Store>& stores() const { return stores_; }
 
@@ -86,6 +93,6 @@ class Graph {
   std::vector<Store> stores_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_TILE_GRAPH_H_

@@ -7,7 +7,7 @@
 #define XL_ALLOCATE_FRAME(bytes) \
   static_cast<std::byte*>(__builtin_alloca_with_align(bytes, 8 * kSplatBytes))
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 [[gnu::always_inline]] inline void Program::Frame::RunSteps(size_t begin, size_t end, int64_t count,
                                                             bool is_short) {
@@ -134,4 +134,4 @@ bool Program::CanShare(int operand, int result) const {
   return true;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

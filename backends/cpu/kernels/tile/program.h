@@ -14,7 +14,7 @@
 #include "xla_like/backends/cpu/kernels/tile/graph.h"
 #include "xla_like/runtime/device.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 inline constexpr int64_t kMaxTileElements = 1024;
 
@@ -138,6 +138,6 @@ class Program::Frame {
   Workers* workers_;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_TILE_PROGRAM_H_

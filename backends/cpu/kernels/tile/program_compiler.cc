@@ -8,7 +8,7 @@
 #include "xla_like/backends/cpu/kernels/tile/tiling.h"
 #include "xla_like/core/status.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // Tiles shrink until the registers fit the first limit. Past the second, the stack is at risk.
@@ -117,15 +117,12 @@ class ProgramCompiler {
   }
 
   void FuseMultiplyAdds() {
-    const auto is = [](const Node& node, LaneOp op) {
-      return node.kind == Node::Kind::kOp && node.op == op;
-    };
     for (NodeId id = 0; id < nodes_.size(); ++id) {
       Node& sum = nodes_[id];
-      for (int side = 0; side < 2 && values_[id].uses > 0 && is(sum, LaneOp::kAdd); ++side) {
+      for (int side = 0; side < 2 && values_[id].uses > 0 && sum.is(LaneOp::kAdd); ++side) {
         const NodeId term = sum.inputs[side];
         const Node& product = nodes_[term];
-        if (!is(product, LaneOp::kMultiply) || product.type != sum.type) continue;
+        if (!product.is(LaneOp::kMultiply) || product.type != sum.type) continue;
         if (values_[term].uses != 1) continue;
         sum.op = LaneOp::kMultiplyAdd;
         sum.inputs = {product.inputs[0], product.inputs[1], sum.inputs[1 - side]};
@@ -273,14 +270,16 @@ class ProgramCompiler {
     return location;
   }
 
-  void Release(NodeId id) {
-    if (id == kNoNode || --values_[id].uses > 0 || !values_[id].in_register) return;
-    // What is computed before the tiles has to outlast them all.
-    if (values_[id].invariant && !tiling_->grid().empty()) return;
-    FreeRegistersFor(id).push_back(values_[id].location);
+  void ReleaseInputs(const Node& node) {
+    for (const NodeId id : node.inputs) {
+      if (id == kNoNode || --values_[id].uses > 0 || !values_[id].in_register) continue;
+      // What is computed before the tiles has to outlast them all.
+      if (values_[id].invariant && !tiling_->grid().empty()) continue;
+      FreeRegistersFor(id).push_back(values_[id].location);
+    }
   }
 
-  // Returns the place of `count` zeroed elements of constant memory.
+  // The location of new constant memory, and its address until the next call.
   std::pair<Location, std::byte*> NewConstant(int64_t bytes) {
     const size_t first = program_.constants_.size();
     program_.constants_.resize(first + RoundUpToLine(bytes) / kSplatBytes);
@@ -373,15 +372,14 @@ class ProgramCompiler {
     }
     // An op can write over its input only if the widths agree.
     const bool in_place = ByteWidth(node.input_type) == WidthOf(id);
-    if (in_place)
-      std::for_each(node.inputs.begin(), node.inputs.end(), [&](NodeId n) { Release(n); });
+    if (in_place) ReleaseInputs(node);
     if (value.stored_by >= 0) {
       EmitShifts(value.stored_by);
       step.out = StreamOf(value.stored_by);
     } else {
       step.out = value.uniform ? Reserve(WidthOf(id)) : NewRegister(id);
     }
-    if (!in_place) Release(node.inputs[0]);
+    if (!in_place) ReleaseInputs(node);
     value.location = step.out;
     program_.steps_.push_back(step);
     return absl::OkStatus();
@@ -487,4 +485,4 @@ absl::StatusOr<Program> Program::Compile(const Graph& graph, const ProgramOption
   }
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

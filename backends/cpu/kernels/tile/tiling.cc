@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_like {
+namespace xla_like::kernels {
 namespace {
 
 // Rows of this length are worth a tile each, if joining them would take a copy.
@@ -85,4 +85,4 @@ Dims Tiling::GridStrides(DimSpan strides) const {
   return result;
 }
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels

@@ -8,7 +8,7 @@
 #include "absl/types/span.h"
 #include "xla_like/hlo/shape.h"
 
-namespace xla_like {
+namespace xla_like::kernels {
 
 // Merges the neighbouring dimensions that all arrays step through evenly. A tile is then a chunk of
 // one dimension with the whole of those after it; the last chunk may be short. The tiles form a
@@ -44,6 +44,6 @@ class Tiling {
   int64_t tiles_per_result_ = 1;
 };
 
-}  // namespace xla_like
+}  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_TILE_TILING_H_

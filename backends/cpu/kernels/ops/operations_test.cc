@@ -1,0 +1,194 @@
+#include <algorithm>
+#include <numeric>
+
+#include "xla_like/backends/cpu/kernels/cpu_device.h"
+#include "xla_like/backends/cpu/kernels/test_support.h"
+
+namespace xla_like::kernels {
+namespace {
+
+// A computation `name` of the s32 scalars a and b.
+std::string OfTwo(const std::string& name, const std::string& body) {
+  return name + " { a = s32[] parameter(0) b = s32[] parameter(1) " + body + " }\n";
+}
+const std::string kSum = OfTwo("sum", "ROOT c = s32[] add(a, b)");
+
+Literal Integers(const Dims& dims, const std::vector<int>& values) {
+  Literal literal(Shape(ElementType::kS32, dims));
+  for (size_t i = 0; i < values.size(); ++i) literal.SetInteger(i, values[i]);
+  return literal;
+}
+
+TEST(ReduceTest, AReducerNeedNotCommute) {
+  const std::string first_maximum = R"(f {
+    a = s32[] parameter(0) i = s32[] parameter(1) b = s32[] parameter(2) j = s32[] parameter(3)
+    keep = pred[] compare(a, b), direction=GE
+    value = s32[] select(keep, a, b) index = s32[] select(keep, i, j)
+    ROOT t = (s32[], s32[]) tuple(value, index) })";
+  std::mt19937 random(1);
+  for (const auto& [rows, length] : {std::pair(1, 1000), {3, 211}, {1500, 5}}) {
+    const Literal x = RandomLiteral({ElementType::kS32, {rows, length}}, random);
+    std::vector<int> values(rows, -9), indices(rows);
+    for (int i = 0; i < rows * length; ++i) {
+      if (x.GetInteger(i) <= values[i / length]) continue;
+      values[i / length] = static_cast<int>(x.GetInteger(i));
+      indices[i / length] = i % length;
+    }
+    const std::string shape = x.shape().ToString();
+    ExpectResults(
+        absl::StrCat(first_maximum, "ENTRY e { x = ", shape, " parameter(0) i = ", shape,
+                     " iota(), iota_dimension=1 low = s32[] constant(-9) ROOT r = (s32[", rows,
+                     "], s32[", rows, "]) reduce(x, i, low, low), dimensions={1}, to_apply=f }"),
+        {x}, {Integers({rows}, values), Integers({rows}, indices)});
+  }
+  ExpectOp("s32[2] reduce(a, b), dimensions={1}, to_apply=sum", {"s32[2,0] {{}, {}}", "s32[] 7"},
+           {"s32[2] {7, 7}"}, kSum);
+}
+
+TEST(ScalarFunctionTest, AComputationMayLoopAndBranch) {
+  const std::string gcd = R"(
+    nonzero { p = (s32[], s32[]) parameter(0) b = s32[] get-tuple-element(p), index=1
+              z = s32[] constant(0) ROOT c = pred[] compare(b, z), direction=NE }
+    step { p = (s32[], s32[]) parameter(0) a = s32[] get-tuple-element(p), index=0
+           b = s32[] get-tuple-element(p), index=1 r = s32[] remainder(a, b)
+           ROOT t = (s32[], s32[]) tuple(b, r) }
+    flip { a = s32[] parameter(0) ROOT n = s32[] negate(a) }
+    keep { ROOT a = s32[] parameter(0) })" +
+                          OfTwo("gcd", R"(
+    t = (s32[], s32[]) tuple(a, b) w = (s32[], s32[]) while(t), condition=nonzero, body=step
+    g = s32[] get-tuple-element(w), index=0 z = s32[] constant(0)
+    negative = pred[] compare(g, z), direction=LT
+    ROOT c = s32[] conditional(negative, g, g), true_computation=flip, false_computation=keep)");
+  ExpectOp("s32[3] map(a, b), dimensions={0}, to_apply=gcd",
+           {"s32[3] {12, 7, -9}", "s32[3] {18, 0, 6}"}, {"s32[3] {6, 7, 3}"}, gcd);
+}
+
+TEST(ScalarFunctionTest, AReducerForCollectivesWorksInPlaceAtAnyLength) {
+  XL_ASSERT_OK_AND_ASSIGN(
+      const auto module,
+      LoadModule(OfTwo("ENTRY f", "m = s32[] multiply(a, b) ROOT c = s32[] subtract(m, a)"),
+                 false));
+  XL_ASSERT_OK_AND_ASSIGN(const auto reducer, CreateCpuDevice()->CompileReducer(*module->entry()));
+  for (const int count : {0, 1, 17, 2500}) {
+    std::vector<int32_t> a(count + 1), b(count + 1, 3);
+    std::iota(a.begin(), a.end(), 1);
+    reducer(a.data(), b.data(), a.data(), count);
+    for (int i = 0; i <= count; ++i) ASSERT_EQ(a[i], (i + 1) * (i < count ? 2 : 1));
+  }
+}
+
+TEST(WindowTest, ReduceWindowPadsAndDilates) {
+  ExpectOp(
+      "s32[3] reduce-window(a, b), window={size=2 stride=2 pad=-1_3 lhs_dilate=2 rhs_dilate=3}, "
+      "to_apply=sum",
+      {"s32[4] {1, 2, 4, 8}", "s32[] 0"}, {"s32[3] {4, 8, 0}"}, kSum);
+}
+
+TEST(WindowTest, CumulativeSumsRunEitherWay) {
+  for (const auto& [length, width] : {std::pair(100, 1), {20, 17}}) {
+    std::vector<int> forwards, backwards;
+    for (int i = 0; i < length; ++i) {
+      forwards.insert(forwards.end(), width, 5 + i * (i + 1) / 2);
+      backwards.insert(backwards.end(), width, 5 + (length - i) * (length - 1 + i) / 2);
+    }
+    const std::string shape = absl::StrCat("s32[", length, ",", width, "]");
+    const std::string scan = absl::StrCat(
+        shape, " reduce-window(x, five), to_apply=sum, window={size=", length, "x1 pad=");
+    ExpectResults(absl::StrCat(kSum, "ENTRY e { x = ", shape,
+                               " iota(), iota_dimension=0 five = s32[] constant(5) f = ", scan,
+                               length - 1, "_0x0_0} b = ", scan, "0_", length - 1,
+                               "x0_0} ROOT r = (", shape, ", ", shape, ") tuple(f, b) }"),
+                  {}, {Integers({length, width}, forwards), Integers({length, width}, backwards)});
+  }
+}
+
+TEST(WindowTest, SelectAndScatterNeverChoosesPadding) {
+  ExpectOp("s32[4] select-and-scatter(a, b, c), window={size=2 pad=2_1}, select=ge, scatter=sum",
+           {"s32[4] {-5, -3, -3, -4}", "s32[6] {1, 2, 4, 8, 16, 32}", "s32[] 0"},
+           {"s32[4] {2, 12, 16, 32}"},
+           kSum + OfTwo("ge", "ROOT c = pred[] compare(a, b), direction=GE"));
+}
+
+TEST(IndexingTest, GatherClampsItsStarts) {
+  const std::string table = "s32[3,3] {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}";
+  ExpectOp(
+      "s32[2,3] gather(a, b), offset_dims={0}, collapsed_slice_dims={0}, start_index_map={1,0}, "
+      "index_vector_dim=1, slice_sizes={1,2}",
+      {table, "s8[3,2] {{0, 1}, {5, -1}, {1, 9}}"}, {"s32[2,3] {{4, 2, 8}, {5, 3, 9}}"});
+  ExpectOp(
+      "s32[3] gather(a, b), offset_dims={}, collapsed_slice_dims={1}, start_index_map={1}, "
+      "operand_batching_dims={0}, start_indices_batching_dims={0}, index_vector_dim=1, "
+      "slice_sizes={1,1}",
+      {table, "u64[3] {1, 18446744073709551615, 0}"}, {"s32[3] {2, 6, 7}"});
+}
+
+TEST(IndexingTest, ScatterSkipsWindowsThatStickOut) {
+  ExpectOp(
+      "s32[4] scatter(a, b, c), update_window_dims={1}, inserted_window_dims={}, "
+      "scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=sum",
+      {"s32[4] {1, 1, 1, 1}", "s32[4] {1, 3, -1, 2}",
+       "s32[4,2] {{1, 2}, {4, 8}, {16, 32}, {64, 128}}"},
+      {"s32[4] {1, 2, 67, 129}"}, kSum);
+  ExpectOp(
+      "(s32[2], f64[2]) scatter(a, b, c, d, e), update_window_dims={}, inserted_window_dims={0}, "
+      "scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=swap",
+      {"s32[2] {1, 2}", "f64[2] {3, 4}", "s32[1] {1}", "s32[1] {5}", "f64[1] {6}"},
+      {"s32[2] {1, 5}", "f64[2] {3, 2}"},
+      R"(swap { a = s32[] parameter(0) b = f64[] parameter(1) c = s32[] parameter(2) d = f64[] parameter(3)
+                     old = f64[] convert(a) ROOT t = (s32[], f64[]) tuple(c, old) })");
+}
+
+TEST(SortTest, IsStableWithAKeyOrWithAnyComparator) {
+  const auto comparator = [](const std::string& body) {
+    return "less { a = f64[] parameter(0) b = f64[] parameter(1) i = s8[] parameter(2) j = s8[] "
+           "parameter(3) " +
+           body + "}";
+  };
+  const std::string sort =
+      "(f64[4,1], s8[4,1]) sort(a, b), dimensions={0}, is_stable=true, to_apply=less";
+  const std::vector<std::string> input = {"f64[4,1] {{0}, {-2}, {-0}, {1}}",
+                                          "s8[4,1] {{1}, {2}, {3}, {4}}"};
+  ExpectOp(sort, input, {"f64[4,1] {{-2}, {0}, {-0}, {1}}", "s8[4,1] {{2}, {1}, {3}, {4}}"},
+           comparator("ROOT c = pred[] compare(b, a), direction=GT"));
+  ExpectOp(sort, input, {"f64[4,1] {{-2}, {1}, {0}, {-0}}", "s8[4,1] {{2}, {4}, {1}, {3}}"},
+           comparator("x = f64[] abs(a) y = f64[] abs(b) c = pred[] compare(x, y), direction=LE "
+                      "ROOT n = pred[] not(c)"));
+}
+
+TEST(SortTest, OrdersLongLines) {
+  std::mt19937 random(1);
+  std::vector<int> values(2 * 777);
+  for (int& value : values) value = static_cast<int>(random());
+  const Literal input = Integers({2, 777}, values);
+  std::sort(values.begin(), values.begin() + 777);
+  std::sort(values.begin() + 777, values.end());
+  ExpectResults(OfTwo("less", "ROOT c = pred[] compare(a, b), direction=LT") +
+                    "ENTRY e { x = s32[2,777] parameter(0) ROOT s = s32[2,777] sort(x), "
+                    "dimensions={1}, to_apply=less }",
+                {input}, {Integers({2, 777}, values)});
+}
+
+TEST(SortTest, TopKPrefersTheLowerIndex) {
+  ExpectOp("(bf16[3], s32[3]) topk(a), k=3, largest=true", {"bf16[5] {1, 3, nan, 3, -1}"},
+           {"bf16[3] {nan, 3, 3}", "s32[3] {2, 1, 3}"});
+}
+
+// The generators' published answers for a key and a counter of zero.
+TEST(RandomBitsTest, MatchesTheKnownAnswers) {
+  ExpectOp("(u64[2], u32[2]) rng-bit-generator(a), algorithm=rng_three_fry", {"u64[2] {0, 0}"},
+           {"u64[2] {0, 1}", absl::StrCat("u32[2] {", 0x6b200159, ", ", 0x99ba4efe, "}")});
+  ExpectOp("(u64[3], u32[3]) rng-bit-generator(a), algorithm=rng_default", {"u64[3] {0, 0, 0}"},
+           {"u64[3] {0, 1, 0}",
+            absl::StrCat("u32[3] {", 0x6627e8d5, ", ", 0xe169c58d, ", ", 0xbc57ac4c, "}")});
+}
+
+TEST(RefusalTest, NamesWhatCannotRun) {
+  XL_ASSERT_OK_AND_ASSIGN(
+      const auto module,
+      LoadModule(R"(ENTRY e { ROOT c = f32[] custom-call(), custom_call_target="mystery" })",
+                 true));
+  EXPECT_TRUE(FailsWith(Evaluate(*module, {}).status(), {"mystery", "not supported"}));
+}
+
+}  // namespace
+}  // namespace xla_like::kernels
