@@ -24,6 +24,7 @@ xl_library(
         "memory_use.cc",
         "plan_printer.cc",
         "routine_builder.cc",
+        "step_order.cc",
         "view_folding.cc",
     ],
     hdrs = [
@@ -40,6 +41,7 @@ xl_library(
         "plan.h",
         "plan_printer.h",
         "routine_builder.h",
+        "step_order.h",
         "view_folding.h",
     ],
     deps = [

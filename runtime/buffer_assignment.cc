@@ -57,8 +57,7 @@ class Assigner {
         for (ValueId id : step.writes) step.needed_at = std::min(step.needed_at, first_reader[id]);
       }
       for (ValueId id : step.reads) first_reader[id] = time;
-      const Communication* communication = step.communication();
-      has_point_to_point_ |= communication != nullptr && IsPointToPoint(communication->kind);
+      has_point_to_point_ |= step.point_to_point();
     }
   }
 

@@ -1,6 +1,3 @@
-// GCC 12 mistakes which alternative of Step::action is moved, and sees it overflow.
-#pragma GCC diagnostic ignored "-Warray-bounds"
-
 #include "xla_like/runtime/lowering.h"
 
 #include <algorithm>

@@ -124,7 +124,7 @@ struct Step {
                EndTransferAction, WhileAction, ConditionalAction>
       action;
   ValueIds reads, writes, scratch;
-  absl::InlinedVector<Overwrite, 2> overwrites;  // Sorted.
+  std::vector<Overwrite> overwrites;  // Sorted.
   // Steps that communicate, or hold others that do, start in their order on every rank.
   bool ordered = false;
   // Of an asynchronous step: the first step that needs it finished. Until then it keeps its memory.
@@ -133,6 +133,9 @@ struct Step {
   bool asynchronous() const { return std::holds_alternative<CommunicateAction>(action); }
   // Null unless the step starts communication.
   const Communication* communication() const;
+  bool point_to_point() const {
+    return communication() != nullptr && IsPointToPoint(communication()->kind);
+  }
 };
 
 // Lists of steps, one list for each step, stored back to back.

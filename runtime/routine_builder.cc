@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "xla_like/runtime/dependencies.h"
+#include "xla_like/runtime/step_order.h"
 
 namespace xla_like::runtime {
 namespace {
@@ -48,7 +49,8 @@ ValueIds RoutineBuilder::NewValues(const Shape& shape) {
 }
 
 void RoutineBuilder::SetOverwrites(Step& step, absl::Span<const ReadAndWrite> allowed) {
-  absl::InlinedVector<Step::Overwrite, 8> pairs;
+  std::vector<Step::Overwrite>& pairs = candidates_;
+  pairs.clear();
   for (const auto [read, write] : allowed) {
     const Value& from = routine_.values[step.reads[read]];
     const Value& to = routine_.values[write];
@@ -58,8 +60,8 @@ void RoutineBuilder::SetOverwrites(Step& step, absl::Span<const ReadAndWrite> al
   }
   std::sort(pairs.begin(), pairs.end());
   for (ValueId id : step.reads) ++read_counts_[id];
-  for (auto* first = pairs.begin(); first != pairs.end();) {
-    auto* last = std::upper_bound(first, pairs.end(), *first);
+  for (auto first = pairs.begin(); first != pairs.end();) {
+    auto last = std::upper_bound(first, pairs.end(), *first);
     if (last - first == read_counts_[first->from]) step.overwrites.push_back(*first);
     first = last;
   }
@@ -115,6 +117,7 @@ absl::StatusOr<Routine> RoutineBuilder::Finish(Sharing sharing, absl::Span<const
       if (location.space == Space::kParameter) routine_.parameters[location.index].used = true;
     }
   }
+  if (reuse) OrderStepsForMemory(routine_);
   AssignBuffers(routine_, sharing, reuse);
   FindDependencies(routine_);
   return std::move(routine_);

@@ -55,6 +55,7 @@ class RoutineBuilder {
   std::vector<std::optional<Step>> deferred_;
   std::vector<int32_t> deferred_writers_;  // By value.
   std::vector<int32_t> read_counts_;       // By value; zero between calls.
+  std::vector<Step::Overwrite> candidates_;
   int64_t total_bytes_ = 0;
 };
 

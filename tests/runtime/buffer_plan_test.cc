@@ -1,3 +1,4 @@
+#include "absl/strings/substitute.h"
 #include "tests/runtime/support.h"
 
 namespace xla_like {
@@ -59,6 +60,26 @@ TEST(BufferPlan, TemporariesShareMemoryWithEachOtherAndTheResult) {
   job->NumberArguments();
   XL_ASSERT_OK(job->Execute());
   EXPECT_EQ(job->Result(0)[0], job->Argument(0)[1]);
+}
+
+TEST(BufferPlan, StepsAreReorderedToLowerThePeak) {
+  std::string text = "ENTRY main {\n  s0 = s32[64,64] parameter(0)\n";
+  for (int i = 1; i <= 8; ++i) {
+    absl::StrAppend(&text, "  d", i, " = s32[64,64] dot(s0, s0), lhs_contracting_dims={1}, ",
+                    "rhs_contracting_dims={0}\n");
+  }
+  for (int i = 1; i <= 8; ++i) {
+    absl::SubstituteAndAppend(&text, R"(
+  a$0 = s32[64,64] add(s$1, d$0)
+  s$0 = s32[64,64] all-reduce(a$0), replica_groups={}, to_apply=sum)",
+                              i, i - 1);
+  }
+  const auto job = Job::Start(Module(1, text + "\n}"));
+  ASSERT_TRUE(job);
+  EXPECT_LT(job->executable().memory_use().temporaries, 4 * 64 * 64 * 4);
+  job->SetArgument(0, {Ints(4096, 1)});
+  XL_ASSERT_OK(job->Execute());
+  EXPECT_EQ(job->Result(0)[0], Ints(4096, 1 + 8 * 64));
 }
 
 TEST(BufferPlan, LoopStateIsUpdatedInPlace) {
