@@ -28,12 +28,9 @@ std::optional<Expression> Rotation(Expression left, Expression right) {
       up.inputs[0] != down.inputs[0]) {
     return std::nullopt;
   }
-  const uint64_t width = BitWidth(down.type);
-  const uint64_t amount = graph.ConstantBits(up.inputs[1]).value_or(0);
-  if (amount == 0 || amount >= width || graph.ConstantBits(down.inputs[1]) != width - amount)
-    return std::nullopt;
-  return Expression{&graph, graph.Apply(LaneOp::kRotateLeft, down.type, up.inputs[0], up.inputs[1]),
-                    left.type};
+  const Expression amount = {&graph, up.inputs[1], down.type};
+  if ((BitWidth(down.type) - amount).node != down.inputs[1]) return std::nullopt;
+  return Apply(LaneOp::kRotateLeft, {&graph, up.inputs[0], down.type}, amount).As(left.type);
 }
 
 // A quicker way to the same bits.

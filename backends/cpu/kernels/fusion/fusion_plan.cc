@@ -14,9 +14,13 @@ namespace {
 constexpr int kMaxEvaluations = 256;
 constexpr int kMaxCuts = 24;
 // Under this many elements, joining arrays is cheaper than running a loop in parts.
-constexpr int64_t kMinElementsToCut = 8192;
+constexpr int64_t kMinElementsToCut = 1024;
 // Over this many, a transpose needs the square blocks that only a plain copy has.
 constexpr int64_t kMaxElementsToTranspose = 8192;
+
+// Cheap arithmetic is repeated in this many groups at most, and for this many instructions in a
+// row.
+constexpr int kMaxRecomputations = 4;
 
 constexpr int kNever = std::numeric_limits<int>::max();
 
@@ -28,6 +32,7 @@ struct Read {
   uint64_t path = 0;
   bool repeats = false;
   bool can_cut = true;
+  int recomputed = 0;  // Instructions on the way that are also in other groups.
 };
 using Reads = absl::InlinedVector<Read, 1>;
 
@@ -74,6 +79,24 @@ Read ReadThrough(const HloInstruction& user, const Shape& operand, Read read) {
       opcode == HloOpcode::kBroadcast && operand.element_count() < user.shape().element_count();
   read.can_cut &= opcode != HloOpcode::kDynamicSlice;
   return read;
+}
+
+// Whether a group had better read the operands again than have the result stored for it: the
+// operation is quick, and of its operands only one takes any room, and no more than the result.
+bool IsCheapToRecompute(const HloInstruction& instruction) {
+  constexpr HloOpcode kQuick[] = {HloOpcode::kAbs,      HloOpcode::kAdd,     HloOpcode::kCompare,
+                                  HloOpcode::kConvert,  HloOpcode::kMaximum, HloOpcode::kMinimum,
+                                  HloOpcode::kMultiply, HloOpcode::kNegate,  HloOpcode::kSubtract};
+  if (std::find(std::begin(kQuick), std::end(kQuick), instruction.opcode()) == std::end(kQuick))
+    return false;
+  const HloInstruction* array = nullptr;
+  for (const HloInstruction* operand : instruction.operands()) {
+    if (operand->opcode() == HloOpcode::kBroadcast || operand->opcode() == HloOpcode::kIota)
+      continue;
+    if (array != nullptr && array != operand) return false;
+    array = operand;
+  }
+  return array == nullptr || array->shape().byte_size() <= instruction.shape().byte_size();
 }
 
 const HloInstruction* BeforeReshapes(const HloInstruction* instruction) {
@@ -133,6 +156,7 @@ class Planner {
         reads[kept++] = read;
       } else {
         last->can_cut &= read.can_cut;
+        last->recomputed = std::max(last->recomputed, read.recomputed);
       }
     }
     reads.resize(kept);
@@ -198,6 +222,23 @@ class Planner {
     return true;
   }
 
+  bool JoinEveryReader(HloInstruction& instruction, const State& state) {
+    const Reads& reads = state.reads;
+    if (state.is_needed || reads.size() < 2 || reads.size() > kMaxRecomputations ||
+        !IsCheapToRecompute(instruction)) {
+      return false;
+    }
+    for (const Read& read : reads) {
+      if (read.path != 0 || read.recomputed == kMaxRecomputations || !HasRoom(instruction, {read}))
+        return false;
+    }
+    for (Read read : reads) {
+      ++read.recomputed;
+      Join(instruction, {read});
+    }
+    return true;
+  }
+
   void StartGroup(HloInstruction& root, int place) {
     const bool can_cut = root.opcode() != HloOpcode::kReduce || CanFoldInParts(root);
     const Read read = {.group = static_cast<int>(groups_.size()), .can_cut = can_cut};
@@ -228,7 +269,7 @@ class Planner {
       return;
     }
     if (is_loop && ActsOnEachElement(instruction)) {
-      if (JoinFirstReader(instruction, state)) return;
+      if (JoinEveryReader(instruction, state) || JoinFirstReader(instruction, state)) return;
     } else if (is_loop) {
       PlaceView(instruction, state.reads);
       if (!state.is_needed && !state.reads.empty()) return;

@@ -15,8 +15,9 @@ struct FusionGroup {
   Instructions other_roots;  // The further members that are used outside it, from last to first.
 };
 
-// Arithmetic is in one group only, which evaluates each of its elements once. What merely moves
-// data is in every group that reads it. The groups are listed from last to first.
+// What merely moves data is in every group that reads it. Arithmetic is in one group, which
+// evaluates each element once, unless repeating it is cheaper than storing it. Groups go from last
+// to first.
 std::vector<FusionGroup> PlanFusions(const HloComputation& computation);
 
 }  // namespace xla_like::kernels

@@ -57,6 +57,18 @@ TEST(FusionTest, ArithmeticIsNotRepeatedUnderABroadcast) {
             "exponential fusion");
 }
 
+TEST(FusionTest, AScaledArrayIsRecomputedRatherThanStored) {
+  XL_ASSERT_OK_AND_ASSIGN(const auto module, LoadModule(WithSum(R"(
+    x = f32[500] parameter(0)
+    squares = f32[500] multiply(x, x)
+    total = f32[] reduce(squares, zero), dimensions={0}, to_apply=sum
+    totals = f32[500] broadcast(total), dimensions={}
+    ROOT shares = f32[500] divide(squares, totals))"),
+                                                        true));
+  EXPECT_EQ(module->entry()->root()->operand(0), module->entry()->parameter(0));
+  EXPECT_TRUE(module->entry()->root()->operand(1)->shape().is_scalar());
+}
+
 TEST(FusionTest, AnUpdateStaysInPlaceThoughItReadsTheOldValue) {
   const std::string text = WithSum(R"(
     x = f32[100] parameter(0)

@@ -78,13 +78,12 @@ struct Shift {
   }
 };
 
+// As with the two shifts that it stands for, an amount over the width gives zero.
 struct RotateLeft {
   template <typename V>
   HWY_INLINE V operator()(V value, V amount) const {
-    const hn::DFromV<V> d;
-    const V last_bit = hn::Set(d, kBitsIn<hn::TFromV<V>> - 1);
-    return hn::Or(hn::Shl(value, hn::And(amount, last_bit)),
-                  hn::Shr(value, hn::And(hn::Sub(hn::Zero(d), amount), last_bit)));
+    const V rest = hn::Sub(hn::Set(hn::DFromV<V>(), kBitsIn<hn::TFromV<V>>), amount);
+    return hn::Or(Shift<true>()(value, amount), Shift<false>()(value, rest));
   }
 };
 
