@@ -42,8 +42,7 @@ struct HloOp {
   Shape shape;
   Instructions operands;
   // `dimensions={...}`, or an iota's one dimension. A dynamic-slice's sizes are its shape's.
-  // An all-to-all of one array splits along the first and joins along the last of these: XLA has
-  // only one, and a pass may make them differ. An all-to-all with none is the tuple form.
+  // An all-to-all with none is the tuple form.
   Dims dimensions;
   // A parameter's number, or the element that get-tuple-element takes.
   int64_t index = 0;

@@ -10,13 +10,11 @@ namespace {
 using enum HloOpcode;
 
 ShapeOr Gathered(const Shape& x, int64_t dim, int64_t ranks) {
-  XL_RETURN_IF_ERROR(CheckDimensions("dimensions", x.rank(), {dim}));
   XL_REQUIRE(x.dim(dim) <= kMaxShapeBytes / ranks, "at most 2^48 elements, found more");
   return x.WithDim(dim, x.dim(dim) * ranks);
 }
 
 ShapeOr Scattered(const Shape& x, int64_t dim, int64_t ranks) {
-  XL_RETURN_IF_ERROR(CheckDimensions("dimensions", x.rank(), {dim}));
   XL_REQUIRE(x.dim(dim) % ranks == 0, "dimension ", dim, " to be divisible by the ", ranks,
              " ranks of a group, found ", x);
   return x.WithDim(dim, x.dim(dim) / ranks);
@@ -33,8 +31,9 @@ ShapeOr InferAllToAll(const HloOp& op, const std::vector<Shape>& shapes, int64_t
   }
   XL_REQUIRE(shapes.size() == 1, "one operand to split along a dimension, found ",
              std::ssize(shapes));
-  XL_ASSIGN_OR_RETURN(const Shape part, Scattered(shapes[0], op.dimensions.front(), ranks));
-  return Gathered(part, op.dimensions.back(), ranks);
+  XL_RETURN_IF_ERROR(CheckOneDimension(op, shapes[0]));
+  XL_RETURN_IF_ERROR(Scattered(shapes[0], op.dimensions[0], ranks).status());
+  return shapes[0];
 }
 
 ShapeOr InferRagged(const std::vector<Shape>& shapes, int64_t ranks) {

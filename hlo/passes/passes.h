@@ -13,6 +13,13 @@ absl::Status LowerAsyncForms(HloModule& module, const PassContext& context);
 absl::Status InlineCalls(HloModule& module, const PassContext& context);
 absl::Status LocalizeShardings(HloModule& module, const PassContext& context);
 absl::Status Canonicalize(HloModule& module, const PassContext& context);
+absl::Status Simplify(HloModule& module, const PassContext& context);
+absl::Status OptimizeLoops(HloModule& module, const PassContext& context);
+absl::Status MergeCommonSubexpressions(HloModule& module, const PassContext& context);
+absl::Status FoldIntoCollectives(HloModule& module, const PassContext& context);
+absl::Status CreateReduceScatters(HloModule& module, const PassContext& context);
+absl::Status CombineCollectives(HloModule& module, const PassContext& context);
+absl::Status OverlapCollectives(HloModule& module, const PassContext& context);
 
 }  // namespace xla_like
 

@@ -4,10 +4,16 @@
 
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/passes/passes.h"
+#include "xla_like/hlo/passes/rewriting.h"
 #include "xla_like/hlo/verifier.h"
 
 namespace xla_like {
 namespace {
+
+absl::Status RemoveAllDeadCode(HloModule& module, const PassContext& /*context*/) {
+  RemoveDeadCode(module);
+  return absl::OkStatus();
+}
 
 constexpr HloPass kPasses[] = {
     {"layouts", "Turns bitcasts into transposes and reshapes, and drops layouts", true,
@@ -17,6 +23,18 @@ constexpr HloPass kPasses[] = {
     {"shardings", "Gives a module of shard_maps per-device shapes", true, LocalizeShardings},
     {"canonicalize", "Removes copies, and expands known custom calls and rare spellings", true,
      Canonicalize},
+    {"dead-code", "Removes what has no use and no effect", false, RemoveAllDeadCode},
+    {"simplify", "Folds constants, and applies algebraic rules", false, Simplify},
+    {"loops", "Drops unused loop state, and moves invariants in or out", false, OptimizeLoops},
+    {"cse", "Merges instructions that compute the same value", false, MergeCommonSubexpressions},
+    {"reduce-scatter", "Turns an all-reduce and a slice by rank into a reduce-scatter", false,
+     CreateReduceScatters},
+    {"fold-collectives", "Folds slices, transposes and converts into collectives", false,
+     FoldIntoCollectives},
+    {"simplify-again", "Simplifies what the passes since the first time have exposed", false,
+     Simplify},
+    {"combine", "Joins small independent collectives", false, CombineCollectives},
+    {"overlap", "Starts collectives early and uses their results late", false, OverlapCollectives},
 };
 
 absl::Status CheckName(absl::string_view name, bool may_be_required) {

@@ -75,6 +75,18 @@ void Substitute(HloInstruction* old, HloInstruction* replacement) {
   for (HloInstruction* operand : operands) RemoveIfUnused(operand);
 }
 
+const Literal* SplatValue(const HloInstruction& instruction) {
+  const HloInstruction& x = IsScalarBroadcast(instruction) ? *instruction.operand(0) : instruction;
+  return x.opcode() == HloOpcode::kConstant && x.shape().is_scalar() ? &x.literal() : nullptr;
+}
+
+bool IsHeavy(HloOpcode opcode) {
+  using enum HloOpcode;
+  constexpr HloOpcode kHeavy[] = {kCholesky, kConvolution, kDot,  kFft,  kReduceWindow,
+                                  kRngBitGenerator, kSelectAndScatter, kSort, kTopK, kTriangularSolve};
+  return std::ranges::count(kHeavy, opcode) > 0;
+}
+
 HloInstruction* ElementOf(HloBuilder& builder, HloInstruction* tuple, int64_t index) {
   return tuple->opcode() == HloOpcode::kTuple ? tuple->operand(index)
                                               : builder.GetTupleElement(tuple, index);

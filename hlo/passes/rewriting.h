@@ -45,6 +45,24 @@ void Substitute(HloInstruction* old, HloInstruction* replacement);
 // An element of a value of tuple shape, straight from the `tuple` instruction if it is one.
 HloInstruction* ElementOf(HloBuilder& builder, HloInstruction* tuple, int64_t index);
 
+inline bool HasOneUse(const HloInstruction& instruction) {
+  return instruction.uses().size() == 1 && !instruction.is_root();
+}
+
+inline bool HasControlEdges(const HloInstruction& instruction) {
+  return !instruction.control_predecessors().empty() || !instruction.control_successors().empty();
+}
+
+inline bool IsScalarBroadcast(const HloInstruction& instruction) {
+  return instruction.opcode() == HloOpcode::kBroadcast && instruction.dimensions().empty();
+}
+
+// The one value of a scalar constant or of its broadcast, or null.
+const Literal* SplatValue(const HloInstruction& instruction);
+
+// Whether an element costs much more to compute than to read.
+bool IsHeavy(HloOpcode opcode);
+
 inline bool IsCustomCall(const HloInstruction& instruction, absl::string_view target) {
   return instruction.opcode() == HloOpcode::kCustomCall &&
          instruction.custom_call().target == target;

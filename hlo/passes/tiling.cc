@@ -1,6 +1,7 @@
 #include "xla_like/hlo/passes/tiling.h"
 
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/passes/rewriting.h"
 
 namespace xla_like {
 namespace {
@@ -51,7 +52,7 @@ absl::StatusOr<Shape> TileShape(const Shape& whole, const Tiling& tiling, Device
 HloInstruction* SliceOwnTile(HloBuilder& builder, HloInstruction* whole, const Tiling& tiling) {
   if (tiling.is_whole()) return whole;
   const Dims dims = TileDims(whole->shape(), tiling);
-  if (whole->opcode() == HloOpcode::kBroadcast && whole->dimensions().empty()) {
+  if (IsScalarBroadcast(*whole)) {
     return builder.Broadcast(whole->operand(0), dims);
   }
   const Dims strides = RowMajorStrides(tiling.tiles);

@@ -35,9 +35,6 @@ class AttributeReader {
     if (values_.is_host_transfer) {
       in_.Fail(last, Unimplemented("transfers to and from the host are not supported"));
     }
-    if (op.opcode == HloOpcode::kAllToAll && values_.dimensions.size() > 2) {
-      in_.Fail(last, InvalidArgument("expected one dimension, found ", values_.dimensions.size()));
-    }
     extras_.dynamic_slice_sizes = std::move(values_.dynamic_slice_sizes);
     std::move(values_).MoveInto(op);
     return std::move(extras_);
