@@ -42,7 +42,8 @@ struct HloOp {
   Shape shape;
   Instructions operands;
   // `dimensions={...}`, or an iota's one dimension. A dynamic-slice's sizes are its shape's.
-  // An all-to-all with none is the tuple form.
+  // An all-to-all with none is the tuple form. An in-place collective-permute has its `slice_sizes`
+  // here, one slice after another.
   Dims dimensions;
   // A parameter's number, or the element that get-tuple-element takes.
   int64_t index = 0;
@@ -51,6 +52,11 @@ struct HloOp {
   absl::InlinedVector<HloComputation*, 2> called;
   HloAttributes attributes;
 };
+
+// The form with the operands (input, output, input starts, output starts).
+inline bool IsInPlacePermute(const HloOp& op) {
+  return SynchronousOpcode(op.opcode) == HloOpcode::kCollectivePermute && !op.dimensions.empty();
+}
 
 struct HloUse {
   HloInstruction* user;

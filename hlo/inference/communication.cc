@@ -52,6 +52,19 @@ ShapeOr InferRagged(const std::vector<Shape>& shapes, int64_t ranks) {
   return output;
 }
 
+// The pass that expands this form checks the indices and sizes, as those of dynamic slices.
+ShapeOr InferInPlacePermute(const HloOp& op, const std::vector<Shape>& shapes) {
+  XL_REQUIRE(shapes.size() == 4 && shapes[2].is_tuple() && shapes[3].is_tuple(),
+             "an input, an output and two tuples of start indices with slice_sizes, found ",
+             Shape::Tuple(shapes));
+  if (!shapes[0].is_array() || !shapes[1].is_array()) {
+    return Unimplemented("an in-place collective-permute of tuples is not supported");
+  }
+  XL_REQUIRE(shapes[0].rank() > 0 && op.dimensions.size() % shapes[0].rank() == 0,
+             "slice_sizes for ", shapes[0], ", found ", op.dimensions);
+  return shapes[1];
+}
+
 // The verifier matches the reducer's type with the operands'.
 absl::Status CheckCollectiveReducer(const HloOp& op) {
   XL_REQUIRE(op.called.size() == 1, "a reducer (to_apply), found none");
@@ -74,6 +87,7 @@ bool IsTransfer(const Shape& shape) {
 
 ShapeOr InferCollective(const HloOp& op, std::optional<int64_t> group_size) {
   std::vector<Shape> shapes = OperandShapes(op);
+  if (IsInPlacePermute(op)) return InferInPlacePermute(op, shapes);
   if (op.opcode == kAllReduce || op.opcode == kReduceScatter) {
     XL_RETURN_IF_ERROR(CheckCollectiveReducer(op));
   }
@@ -113,6 +127,7 @@ ShapeOr InferAsync(const HloOp& op, std::optional<int64_t> group_size) {
     XL_ASSIGN_OR_RETURN(const Shape result, InferShape(started, group_size));
     if (op.opcode == kAllReduceStart) return result;
     const std::vector<Shape> operands = OperandShapes(op);
+    if (IsInPlacePermute(op)) return StartShape(op, operands[0], result);
     return StartShape(op, op.opcode == kAsyncStart ? Shape::Tuple(operands) : OneOrTuple(operands),
                       result);
   }

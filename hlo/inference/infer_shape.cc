@@ -23,11 +23,8 @@ absl::Status CheckOperands(const HloOp& op) {
   XL_REQUIRE(arity == kVariadic || count == arity, arity, " operands, found ", count);
   XL_REQUIRE(arity != kVariadic || count > 0 || AllowsNoOperands(op.opcode),
              "operands, found none");
-  if (!TakesOnlyArrays(op.opcode)) return absl::OkStatus();
-  if (op.opcode == kCollectivePermute && count == 4 && OperandShape(op, 2).is_tuple()) {
-    return Unimplemented("the in-place form of collective-permute is not supported");
-  }
-  for (int64_t i = 0; i < count; ++i) {
+  if (!TakesOnlyArrays(op.opcode) || IsInPlacePermute(op)) return absl::OkStatus();
+for (int64_t i = 0; i < count; ++i) {
     XL_REQUIRE(OperandShape(op, i).is_array(), "operand ", i, " to be an array, found ",
                OperandShape(op, i));
   }

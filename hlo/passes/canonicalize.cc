@@ -39,10 +39,48 @@ HloInstruction* SplitIndices(HloBuilder& builder, const HloInstruction& instruct
   return builder.Op(std::move(op));
 }
 
+// Whether this device is a target of `permute`.
+HloInstruction* IsTarget(HloBuilder& builder, const HloInstruction& permute, DeviceGrid grid) {
+  const bool by_replica = GroupModeOf(permute) == GroupMode::kCrossReplica;
+  Literal table(Shape(ElementType::kPred, {by_replica ? grid.replicas : grid.partitions}));
+  for (const auto& pair : permute.collective().source_target_pairs) table.SetInteger(pair.second, 1);
+  HloInstruction* id = builder.Op(by_replica ? kReplicaId : kPartitionId, {});
+  return builder.Reshape(builder.DynamicSlice(builder.Constant(table), {id}, {1}), {});
+}
+
+// `starts` is a tuple of indices, or a tuple of such with one for each slice.
+Instructions StartsOfSlice(HloBuilder& builder, HloInstruction* starts, int64_t slice) {
+  const auto elements = starts->shape().elements();
+  if (!elements.empty() && elements[0].is_tuple()) starts = builder.GetTupleElement(starts, slice);
+  Instructions indices;
+  for (size_t i = 0; i < starts->shape().elements().size(); ++i) {
+    indices.push_back(builder.GetTupleElement(starts, i));
+  }
+  return indices;
+}
+
+// Each device uses its own start indices. One with no source keeps its output as it is.
+HloInstruction* ExpandInPlacePermute(HloBuilder& builder, const HloInstruction& permute, DeviceGrid grid) {
+  HloInstruction* output = permute.operand(1);
+  HloInstruction* is_target = IsTarget(builder, permute, grid);
+  const size_t rank = permute.operand(0)->shape().rank();
+  for (size_t slice = 0; slice < permute.dimensions().size() / rank; ++slice) {
+    const DimSpan sizes = DimSpan(permute.dimensions()).subspan(slice * rank, rank);
+    HloInstruction* sent = builder.DynamicSlice(permute.operand(0), StartsOfSlice(builder, permute.operand(2), slice), sizes);
+    HloInstruction* received = builder.Op({.opcode = kCollectivePermute, .operands = {sent}, .attributes = permute.op().attributes});
+    received->InheritFrom(permute);
+    Instructions operands = StartsOfSlice(builder, permute.operand(3), slice);
+    HloInstruction* kept = builder.DynamicSlice(output, operands, sizes);
+    operands.insert(operands.begin(), {output, builder.Op(kSelect, {is_target, received, kept})});
+    output = builder.Op(kDynamicUpdateSlice, operands);
+  }
+  return output;
+}
+
 // Null for an instruction that stays.
 absl::StatusOr<HloInstruction*> Replacement(HloBuilder& builder,
-                                            const HloInstruction& instruction) {
-  switch (instruction.opcode()) {
+                                            const HloInstruction& instruction, DeviceGrid grid) {
+ switch (instruction.opcode()) {
     case kCopy:
     case kDomain:
       return instruction.operand(0);
@@ -56,6 +94,9 @@ absl::StatusOr<HloInstruction*> Replacement(HloBuilder& builder,
       return SplitIndices(builder, instruction, 1);
     case kDynamicUpdateSlice:
       return SplitIndices(builder, instruction, 2);
+    case kCollectivePermute:
+      if (!IsInPlacePermute(instruction.op())) return nullptr;
+      return ExpandInPlacePermute(builder, instruction, grid);
     case kCustomCall:
       return ExpandCustomCall(builder, instruction);
     default:
@@ -63,9 +104,9 @@ absl::StatusOr<HloInstruction*> Replacement(HloBuilder& builder,
   }
 }
 
-absl::Status Rewrite(HloInstruction* instruction) {
-  HloBuilder builder(instruction);
-  const absl::StatusOr<HloInstruction*> replacement = Replacement(builder, *instruction);
+absl::Status Rewrite(HloInstruction* instruction, DeviceGrid grid) {
+ HloBuilder builder(instruction, grid);
+  const absl::StatusOr<HloInstruction*> replacement = Replacement(builder, *instruction, grid);
   XL_RETURN_IF_ERROR(builder.status());
   if (!replacement.ok()) return ErrorAt(*instruction, replacement.status());
   if (*replacement == nullptr) return absl::OkStatus();
@@ -80,10 +121,10 @@ absl::Status Rewrite(HloInstruction* instruction) {
 
 }  // namespace
 
-absl::Status Canonicalize(HloModule& module, const PassContext& /*context*/) {
+absl::Status Canonicalize(HloModule& module, const PassContext& context) {
   for (HloComputation* computation : module.Computations()) {
     for (HloInstruction* instruction : computation->instructions()) {
-      XL_RETURN_IF_ERROR(Rewrite(instruction));
+      XL_RETURN_IF_ERROR(Rewrite(instruction, context.grid));
     }
   }
   return absl::OkStatus();

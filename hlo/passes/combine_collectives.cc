@@ -59,8 +59,10 @@ absl::Status Join(const std::vector<HloInstruction*>& members, DeviceGrid grid) 
   HloInstruction* joined = builder.Op(std::move(op));
   joined->InheritFrom(*members[0]);
   for (int64_t i = 0; i < std::ssize(members); ++i) {
-    members[i]->Reset(
-        {.opcode = kGetTupleElement, .shape = members[i]->shape(), .operands = {joined}, .index = i});
+    members[i]->Reset({.opcode = kGetTupleElement,
+                       .shape = members[i]->shape(),
+                       .operands = {joined},
+                       .index = i});
   }
   return builder.status();
 }
@@ -72,7 +74,7 @@ class BatchFinder {
     for (HloInstruction* x : computation.instructions()) {
       const int level = Visit(*x);
       // A send may feed any later receive, so nothing moves across one, or across what holds one.
-      if (IsCollective(x->opcode()) ? HasControlEdges(*x) : effects.Has(*x)) {
+      if (!IsCollective(x->opcode()) && effects.Has(*x)) {
         open_.clear();
       } else if (MayJoin(*x)) {
         Add(x, level);

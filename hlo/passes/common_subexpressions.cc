@@ -78,7 +78,8 @@ absl::Status MergeCommonSubexpressions(HloModule& module, const PassContext& /*c
     values.reserve(computation->instruction_count());
     for (HloInstruction* x : computation->instructions()) {
       // JAX writes a reducer afresh for each use.
-      for (size_t i = 0; i < x->called().size() && ClassOf(x->opcode()) != OpcodeClass::kStructural; ++i) {
+      for (size_t i = 0; i < x->called().size() && ClassOf(x->opcode()) != OpcodeClass::kStructural;
+           ++i) {
         HloComputation*& first = first_like[x->called()[i]];
         if (first == nullptr) first = *functions.insert(x->called()[i]).first;
         x->set_called(i, first);

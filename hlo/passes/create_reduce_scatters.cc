@@ -82,7 +82,8 @@ class Creator {
          source = VaryingOperand(*source)) {
       steps.push_back(source);
     }
-    if (source == nullptr || !HasOneUse(*source) || HasControlEdges(*source)) return absl::OkStatus();
+    if (source == nullptr || !HasOneUse(*source) )
+      return absl::OkStatus();
     XL_ASSIGN_OR_RETURN(const auto groups, ExpandGroups(*source, context_.grid));
     const std::optional<int64_t> dim = ScatteredDim(*slice, groups);
     if (!dim) return absl::OkStatus();
@@ -94,13 +95,15 @@ class Creator {
     source->Reset(std::move(op));
     HloBuilder builder(slice);
     HloInstruction* part = source;
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) part = Redo(builder, **step, part);
+    for (auto step = steps.rbegin(); step != steps.rend(); ++step)
+      part = Redo(builder, **step, part);
     Substitute(slice, part);
     return builder.status();
   }
 
  private:
-  static HloInstruction* Redo(HloBuilder& builder, const HloInstruction& step, HloInstruction* part) {
+  static HloInstruction* Redo(HloBuilder& builder, const HloInstruction& step,
+                              HloInstruction* part) {
     HloOp op = step.op();
     for (HloInstruction*& operand : op.operands) {
       if (operand->shape().is_scalar()) continue;

@@ -8,17 +8,6 @@ namespace {
 
 using enum HloOpcode;
 
-bool Communicates(const HloInstruction* instruction) {
-  return IsCollective(instruction->opcode()) || IsPointToPoint(instruction->opcode());
-}
-
-// Any other edge changes no result, and the order of communication is kept in any case.
-void KeepOnlyEdgesBetweenCommunication(HloComputation& computation) {
-  for (HloInstruction* instruction : computation.instructions()) {
-    if (!Communicates(instruction)) instruction->DropControlEdges();
-  }
-}
-
 HloInstruction* Zeros(HloBuilder& builder, const Shape& shape) {
   if (shape.is_array()) return builder.Splat(shape, 0);
   Instructions elements;
@@ -33,7 +22,7 @@ void LowerStart(HloInstruction* start) {
   if (start->opcode() == kAllReduceStart) return start->Reset(std::move(op));
   const Shape state = std::exchange(op.shape, start->shape().element(1));
   HloBuilder builder(start);
-  const bool lists_operands = op.opcode == kCall || op.operands.size() > 1;
+  const bool lists_operands = op.opcode == kCall || state.element(0) != op.operands[0]->shape();
   Instructions parts = {lists_operands ? builder.Tuple(op.operands) : op.operands[0]};
   parts.push_back(start->parent()->Add(std::move(op), start));
   parts.back()->InheritFrom(*start);
@@ -54,7 +43,8 @@ void Lower(HloInstruction* instruction) {
 
 absl::Status LowerAsyncForms(HloModule& module, const PassContext& /*context*/) {
   for (HloComputation* computation : module.Computations()) {
-    KeepOnlyEdgesBetweenCommunication(*computation);
+    // Control edges change no result, and the order of communication is kept without them.
+for (HloInstruction* instruction : computation->instructions()) instruction->DropControlEdges();
     for (HloInstruction* instruction : computation->instructions()) {
       if (ClassOf(instruction->opcode()) == OpcodeClass::kAsync) Lower(instruction);
     }

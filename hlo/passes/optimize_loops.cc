@@ -72,7 +72,8 @@ class Loop {
     loop_->ReplaceAllUsesWith(whole);
     HloBuilder builder(whole);
     HloOp op = whole->op();
-    for (size_t i = 0; i < next_.size(); ++i) op.operands.push_back(builder.GetTupleElement(loop_, i));
+    for (size_t i = 0; i < next_.size(); ++i)
+      op.operands.push_back(builder.GetTupleElement(loop_, i));
     whole->Reset(std::move(op));
   }
 
@@ -121,7 +122,8 @@ class Loop {
     const bool is_kernel = IsElementwise(x.opcode()) || ClassOf(x.opcode()) == OpcodeClass::kLocal;
     Facts facts = {
         .invariant = (is_source || is_kernel || x.opcode() == kGetTupleElement) && !effects_.Has(x),
-        .computes = is_kernel && x.opcode() != kBroadcast && x.opcode() != kReshape && x.opcode() != kIota,
+        .computes =
+            is_kernel && x.opcode() != kBroadcast && x.opcode() != kReshape && x.opcode() != kIota,
         .heavy = IsHeavy(x.opcode()) || x.opcode() == kReduce};
     for (const HloInstruction* operand : x.operands()) {
       const Facts& of = known[operand->id()];
@@ -152,7 +154,8 @@ class Loop {
       own.carried = PaysToHoist(**at, own) && std::ranges::any_of((*at)->uses(), stays);
       own.needed_outside |= own.carried;
       if (!own.needed_outside || StateIndex(**at)) continue;
-      for (const HloInstruction* operand : (*at)->operands()) facts[operand->id()].needed_outside = true;
+      for (const HloInstruction* operand : (*at)->operands())
+        facts[operand->id()].needed_outside = true;
     }
     for (HloInstruction* x : order) {
       if (facts[x->id()].needed_outside) facts[x->id()].outside = CopyOutside(*x, facts);
@@ -165,7 +168,8 @@ class Loop {
   HloInstruction* CopyOutside(const HloInstruction& x, const std::vector<Facts>& facts) {
     if (const auto index = StateIndex(x)) return initial_[*index];
     Instructions operands;
-    for (const HloInstruction* operand : x.operands()) operands.push_back(facts[operand->id()].outside);
+    for (const HloInstruction* operand : x.operands())
+      operands.push_back(facts[operand->id()].outside);
     return loop_->parent()->AddClone(x, operands, loop_);
   }
 

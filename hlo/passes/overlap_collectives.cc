@@ -107,7 +107,8 @@ class Scheduler {
     }
     Occupy(place, collective, bytes);
     computation_.MoveBefore(collective, place);
-    for (const HloInstruction* operand : collective->operands()) facts_[operand->id()].depends_on = nullptr;
+    for (const HloInstruction* operand : collective->operands())
+      facts_[operand->id()].depends_on = nullptr;
     return work;
   }
 
@@ -122,7 +123,7 @@ class Scheduler {
   }
 
   void UseLate(const HloInstruction& collective, int64_t work) {
-    if (work > 0 || !collective.control_successors().empty()) return;
+    if (work > 0 ) return;
     std::vector<HloInstruction*> users;
     int64_t held_bytes = OwnBytes(collective);
     HloInstruction* at = collective.next();

@@ -19,6 +19,7 @@ absl::Status MergeCommonSubexpressions(HloModule& module, const PassContext& con
 absl::Status FoldIntoCollectives(HloModule& module, const PassContext& context);
 absl::Status CreateReduceScatters(HloModule& module, const PassContext& context);
 absl::Status CombineCollectives(HloModule& module, const PassContext& context);
+absl::Status DelayUpdates(HloModule& module, const PassContext& context);
 absl::Status OverlapCollectives(HloModule& module, const PassContext& context);
 
 }  // namespace xla_like

@@ -34,7 +34,8 @@ constexpr HloPass kPasses[] = {
     {"simplify-again", "Simplifies what the passes since the first time have exposed", false,
      Simplify},
     {"combine", "Joins small independent collectives", false, CombineCollectives},
-    {"overlap", "Starts collectives early and uses their results late", false, OverlapCollectives},
+    {"delay-updates", "Puts an update of an array after its other readers", false, DelayUpdates},
+{"overlap", "Starts collectives early and uses their results late", false, OverlapCollectives},
 };
 
 absl::Status CheckName(absl::string_view name, bool may_be_required) {

@@ -1,16 +1,16 @@
 // The passes between a verified module and lowering.
 //
 // After the required passes:
-// - There is no call, fusion, bitcast, domain, or opcode of the class kAsync; no copy; no custom
-// call
-//   of Shardy's, `Sharding` or `TopK`; no constant of tuple shape. Layouts are the default.
+// - There is no call, fusion, bitcast, copy, domain, or opcode of the class kAsync; no custom call
+//   of Shardy's, `Sharding` or `TopK`; no constant of tuple shape; no control edge. Layouts are the
+//   default, and start indices are scalars.
 // - The entry has per-device shapes.
 // - Each computation's order is its schedule, and the order in which every rank issues collectives,
 //   sends and receives, also those inside a while or conditional.
 // - Every collective is asynchronous, in one form: the plain opcode. It starts at its place in the
-//   order, and must have finished only at its first user or control successor, or else at the end
-//   of its computation. Its operands stay live until then. So a start/done pair in the text becomes
-//   a collective where the start was, with no user before the place of the done.
+//   order, and must have finished only at its first user, or else at the end of its computation.
+//   Its operands stay live until then. So a start/done pair in the text becomes a collective where
+//   the start was, with no user before the place of the done.
 // - send, send-done, recv and recv-done remain as XLA defines them.
 
 #ifndef XLA_LIKE_HLO_PASSES_PIPELINE_H_

@@ -82,8 +82,9 @@ const Literal* SplatValue(const HloInstruction& instruction) {
 
 bool IsHeavy(HloOpcode opcode) {
   using enum HloOpcode;
-  constexpr HloOpcode kHeavy[] = {kCholesky, kConvolution, kDot,  kFft,  kReduceWindow,
-                                  kRngBitGenerator, kSelectAndScatter, kSort, kTopK, kTriangularSolve};
+  constexpr HloOpcode kHeavy[] = {
+      kCholesky,        kConvolution,      kDot,  kFft,  kReduceWindow,
+      kRngBitGenerator, kSelectAndScatter, kSort, kTopK, kTriangularSolve};
   return std::ranges::count(kHeavy, opcode) > 0;
 }
 

@@ -49,10 +49,6 @@ inline bool HasOneUse(const HloInstruction& instruction) {
   return instruction.uses().size() == 1 && !instruction.is_root();
 }
 
-inline bool HasControlEdges(const HloInstruction& instruction) {
-  return !instruction.control_predecessors().empty() || !instruction.control_successors().empty();
-}
-
 inline bool IsScalarBroadcast(const HloInstruction& instruction) {
   return instruction.opcode() == HloOpcode::kBroadcast && instruction.dimensions().empty();
 }

@@ -63,7 +63,8 @@ class Simplifier {
         continue;
       }
       // Goes on with what the rule has added.
-      HloComputation::Iterator next = {earlier ? earlier->next() : *computation.instructions().begin()};
+      HloComputation::Iterator next = {earlier ? earlier->next()
+                                               : *computation.instructions().begin()};
       Substitute(at, replacement);
       at = (*next)->is_removed() ? *++next : *next;
     }

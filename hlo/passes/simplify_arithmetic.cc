@@ -115,9 +115,10 @@ bool IsFirstStageOf(const HloInstruction& reduce, const HloInstruction& stage, R
   for (int i = 0; i < stage.shape().rank(); ++i) {
     const WindowDimension& w = stage.window()[i];
     if (w == WindowDimension()) continue;
-    const bool tiles = w.stride == w.size && w.base_dilation == 1 && w.window_dilation == 1 &&
-                       w.padding_low >= 0 && w.padding_high >= 0 &&
-                       stage.shape().dim(i) * w.size >= w.padding_low + stage.operand(0)->shape().dim(i);
+    const bool tiles =
+        w.stride == w.size && w.base_dilation == 1 && w.window_dilation == 1 &&
+        w.padding_low >= 0 && w.padding_high >= 0 &&
+        stage.shape().dim(i) * w.size >= w.padding_low + stage.operand(0)->shape().dim(i);
     if (!tiles || std::ranges::count(reduce.dimensions(), i) == 0) return false;
   }
   return true;

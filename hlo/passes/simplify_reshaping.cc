@@ -83,11 +83,12 @@ HloInstruction* SwapDotOperands(HloBuilder& builder, const HloInstruction& trans
   Dims swapped = IotaDims(dot.shape().rank());
   std::rotate(swapped.begin() + d.lhs_batch.size(), swapped.begin() + lhs_end, swapped.end());
   if (swapped != transpose.dimensions()) return nullptr;
-  HloInstruction* result = builder.Op(
-      {.opcode = kDot,
-       .shape = dot.shape(),
-       .operands = {dot.operand(1), dot.operand(0)},
-       .attributes = DotDimensions{d.rhs_batch, d.lhs_batch, d.rhs_contracting, d.lhs_contracting}});
+  HloInstruction* result =
+      builder.Op({.opcode = kDot,
+                  .shape = dot.shape(),
+                  .operands = {dot.operand(1), dot.operand(0)},
+                  .attributes = DotDimensions{d.rhs_batch, d.lhs_batch, d.rhs_contracting,
+                                              d.lhs_contracting}});
   result->InheritFrom(dot);
   return result;
 }
@@ -111,16 +112,19 @@ HloInstruction* SimplifyTranspose(HloBuilder& builder, const HloInstruction& x) 
     return builder.Reshape(operand, x.shape().dims());
   }
   if (operand->opcode() == kTranspose) {
-    return builder.Transpose(operand->operand(0), SelectDims(operand->dimensions(), x.dimensions()));
+    return builder.Transpose(operand->operand(0),
+                             SelectDims(operand->dimensions(), x.dimensions()));
   }
   if (IsSpread(*operand)) {
     const Dims mapping = SelectDims(InversePermutation(x.dimensions()), operand->dimensions());
-    if (std::ranges::is_sorted(mapping)) return Respread(builder, *operand, x.shape().dims(), mapping);
+    if (std::ranges::is_sorted(mapping))
+      return Respread(builder, *operand, x.shape().dims(), mapping);
   }
   if (operand->opcode() == kReshape && operand->operand(0)->opcode() == kTranspose) {
     return MergeAcrossReshape(builder, x, *operand->operand(0));
   }
-  if (operand->opcode() == kDot && HasOneUse(*operand)) return SwapDotOperands(builder, x, *operand);
+  if (operand->opcode() == kDot && HasOneUse(*operand))
+    return SwapDotOperands(builder, x, *operand);
   return nullptr;
 }
 
@@ -150,15 +154,15 @@ HloInstruction* SinkDataMovement(HloBuilder& builder, const HloInstruction& x) {
     return operand->shape().is_scalar() || IsScalarBroadcast(*operand);
   };
   if (x.shape().is_scalar()) return nullptr;
-  const auto* varying = std::ranges::find_if_not(x.operands(), is_uniform);
+  const auto* varying = std::ranges::find_if_not(x.op().operands, is_uniform);
   const HloInstruction* movement = varying != x.operands().end() ? *varying : nullptr;
   if (movement != nullptr && movement->opcode() != kBroadcast && movement->opcode() != kTranspose) {
     return nullptr;
   }
   for (const HloInstruction* operand : x.operands()) {
-    if (!is_uniform(operand) &&
-        (operand->opcode() != movement->opcode() || operand->dimensions() != movement->dimensions() ||
-         (operand->opcode() == kTranspose && !HasOneUse(*operand)))) {
+    if (!is_uniform(operand) && (operand->opcode() != movement->opcode() ||
+                                 operand->dimensions() != movement->dimensions() ||
+                                 (operand->opcode() == kTranspose && !HasOneUse(*operand)))) {
       return nullptr;
     }
   }
@@ -166,7 +170,8 @@ HloInstruction* SinkDataMovement(HloBuilder& builder, const HloInstruction& x) {
   HloOp op = x.op();
   for (HloInstruction*& operand : op.operands) {
     if (operand->shape().is_scalar()) continue;
-    operand = is_uniform(operand) ? builder.Broadcast(operand->operand(0), dims) : operand->operand(0);
+    operand =
+        is_uniform(operand) ? builder.Broadcast(operand->operand(0), dims) : operand->operand(0);
   }
   HloInstruction* inner = builder.Op(std::move(op));
   inner->InheritFrom(x);

@@ -1,7 +1,7 @@
 // The algebraic rules. Each returns a value that may replace `x`, or null and adds nothing.
 //
-// A rule leaves every bit of the result as it is, except that it may change the order of a sum. What
-// it adds is simplified in turn, so it must make progress.
+// A rule leaves every bit of the result as it is, except that it may change the order of a sum.
+// What it adds is simplified in turn, so it must make progress.
 
 #ifndef XLA_LIKE_HLO_PASSES_SIMPLIFY_RULES_H_
 #define XLA_LIKE_HLO_PASSES_SIMPLIFY_RULES_H_

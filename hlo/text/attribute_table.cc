@@ -1,5 +1,7 @@
 #include "xla_like/hlo/text/attribute_table.h"
 
+#include <algorithm>
+
 namespace xla_like {
 namespace {
 
@@ -75,7 +77,7 @@ class FieldList {
       case kCollectivePermute:
       case kCollectivePermuteStart:
         AddChannel();
-        return Add({{"source_target_pairs", &v_.collective.source_target_pairs, kRequired}});
+        return Add({{"source_target_pairs", &v_.collective.source_target_pairs, kRequired},{"slice_sizes", &v_.permuted_slice_sizes}});
       case kSend:
       case kSendDone:
       case kRecv:
@@ -230,6 +232,15 @@ class FieldList {
   AttributeValues& v_;
 };
 
+std::shared_ptr<const IdLists> SplitSizes(DimSpan sizes, size_t rank) {
+  IdLists slices;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (i % std::max<size_t>(rank, 1) == 0) slices.emplace_back();
+    slices.back().push_back(sizes[i]);
+  }
+  return std::make_shared<const IdLists>(std::move(slices));
+}
+
 // Calls `visit` with the member of `values` that an instruction holds as its HloAttributes, if any.
 template <typename Visit>
 void VisitHeld(HloOpcode opcode, AttributeValues& values, const Visit& visit) {
@@ -265,6 +276,9 @@ AttributeValues AttributeValues::From(const HloOp& op) {
   values.dimensions = op.dimensions;
   values.index = op.opcode == kIota && !op.dimensions.empty() ? op.dimensions[0] : op.index;
   values.dynamic_slice_sizes = op.shape.dims();
+  if (IsInPlacePermute(op) && !op.operands.empty()) {
+    values.permuted_slice_sizes = SplitSizes(op.dimensions, op.operands[0]->shape().rank());
+  }
   const bool by_index = op.opcode == kConditional && !op.operands.empty() &&
                         op.operands[0]->shape().type() != ElementType::kPred;
   if (by_index || op.opcode == kCustomCall || op.called.size() > 2) {
@@ -281,6 +295,9 @@ void AttributeValues::MoveInto(HloOp& op) && {
   if (op.opcode == kIota) op.dimensions = {index};
   if (op.opcode == kGetTupleElement) op.index = index;
   if (!dimensions.empty()) op.dimensions = std::move(dimensions);
+  for (size_t i = 0; permuted_slice_sizes && i < permuted_slice_sizes->size(); ++i) {
+    std::ranges::copy((*permuted_slice_sizes)[i], std::back_inserter(op.dimensions));
+  }
   for (HloComputation* computation : called) {
     if (computation != nullptr) op.called.push_back(computation);
   }

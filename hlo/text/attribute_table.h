@@ -27,6 +27,7 @@ struct AttributeValues {
   HloComputation* called[2] = {};
   std::vector<HloComputation*> called_list;
   std::optional<Dims> dynamic_slice_sizes;
+  std::shared_ptr<const IdLists> permuted_slice_sizes;
   uint8_t comparison_type = 0;
   bool is_host_transfer = false;
   Comparison comparison;
