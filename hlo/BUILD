@@ -80,3 +80,15 @@ xl_test(
         "//hlo/passes",
     ],
 )
+
+xl_test(
+    name = "hlo_test",
+    srcs = glob(
+        ["*_test.cc"],
+        exclude = ["corpus_test.cc"],
+    ),
+    deps = [
+        ":test_support",
+        "//hlo/passes",
+    ],
+)

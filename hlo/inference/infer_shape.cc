@@ -24,7 +24,7 @@ absl::Status CheckOperands(const HloOp& op) {
   XL_REQUIRE(arity != kVariadic || count > 0 || AllowsNoOperands(op.opcode),
              "operands, found none");
   if (!TakesOnlyArrays(op.opcode) || IsInPlacePermute(op)) return absl::OkStatus();
-for (int64_t i = 0; i < count; ++i) {
+  for (int64_t i = 0; i < count; ++i) {
     XL_REQUIRE(OperandShape(op, i).is_array(), "operand ", i, " to be an array, found ",
                OperandShape(op, i));
   }

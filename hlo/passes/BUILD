@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "xl_library")
+load("//tools:defs.bzl", "xl_library", "xl_test")
 
 package(default_visibility = ["//:hlo_users"])
 
@@ -12,5 +12,13 @@ xl_library(
     deps = [
         "//hlo",
         "//hlo/text",
+    ],
+)
+
+xl_test(
+    name = "pipeline_test",
+    deps = [
+        ":passes",
+        "//hlo:test_support",
     ],
 )

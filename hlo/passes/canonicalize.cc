@@ -43,7 +43,8 @@ HloInstruction* SplitIndices(HloBuilder& builder, const HloInstruction& instruct
 HloInstruction* IsTarget(HloBuilder& builder, const HloInstruction& permute, DeviceGrid grid) {
   const bool by_replica = GroupModeOf(permute) == GroupMode::kCrossReplica;
   Literal table(Shape(ElementType::kPred, {by_replica ? grid.replicas : grid.partitions}));
-  for (const auto& pair : permute.collective().source_target_pairs) table.SetInteger(pair.second, 1);
+  for (const auto& pair : permute.collective().source_target_pairs)
+    table.SetInteger(pair.second, 1);
   HloInstruction* id = builder.Op(by_replica ? kReplicaId : kPartitionId, {});
   return builder.Reshape(builder.DynamicSlice(builder.Constant(table), {id}, {1}), {});
 }
@@ -60,14 +61,17 @@ Instructions StartsOfSlice(HloBuilder& builder, HloInstruction* starts, int64_t 
 }
 
 // Each device uses its own start indices. One with no source keeps its output as it is.
-HloInstruction* ExpandInPlacePermute(HloBuilder& builder, const HloInstruction& permute, DeviceGrid grid) {
+HloInstruction* ExpandInPlacePermute(HloBuilder& builder, const HloInstruction& permute,
+                                     DeviceGrid grid) {
   HloInstruction* output = permute.operand(1);
   HloInstruction* is_target = IsTarget(builder, permute, grid);
   const size_t rank = permute.operand(0)->shape().rank();
   for (size_t slice = 0; slice < permute.dimensions().size() / rank; ++slice) {
     const DimSpan sizes = DimSpan(permute.dimensions()).subspan(slice * rank, rank);
-    HloInstruction* sent = builder.DynamicSlice(permute.operand(0), StartsOfSlice(builder, permute.operand(2), slice), sizes);
-    HloInstruction* received = builder.Op({.opcode = kCollectivePermute, .operands = {sent}, .attributes = permute.op().attributes});
+    HloInstruction* sent = builder.DynamicSlice(
+        permute.operand(0), StartsOfSlice(builder, permute.operand(2), slice), sizes);
+    HloInstruction* received = builder.Op(
+        {.opcode = kCollectivePermute, .operands = {sent}, .attributes = permute.op().attributes});
     received->InheritFrom(permute);
     Instructions operands = StartsOfSlice(builder, permute.operand(3), slice);
     HloInstruction* kept = builder.DynamicSlice(output, operands, sizes);
@@ -78,9 +82,9 @@ HloInstruction* ExpandInPlacePermute(HloBuilder& builder, const HloInstruction& 
 }
 
 // Null for an instruction that stays.
-absl::StatusOr<HloInstruction*> Replacement(HloBuilder& builder,
-                                            const HloInstruction& instruction, DeviceGrid grid) {
- switch (instruction.opcode()) {
+absl::StatusOr<HloInstruction*> Replacement(HloBuilder& builder, const HloInstruction& instruction,
+                                            DeviceGrid grid) {
+  switch (instruction.opcode()) {
     case kCopy:
     case kDomain:
       return instruction.operand(0);
@@ -105,7 +109,7 @@ absl::StatusOr<HloInstruction*> Replacement(HloBuilder& builder,
 }
 
 absl::Status Rewrite(HloInstruction* instruction, DeviceGrid grid) {
- HloBuilder builder(instruction, grid);
+  HloBuilder builder(instruction, grid);
   const absl::StatusOr<HloInstruction*> replacement = Replacement(builder, *instruction, grid);
   XL_RETURN_IF_ERROR(builder.status());
   if (!replacement.ok()) return ErrorAt(*instruction, replacement.status());

@@ -82,8 +82,7 @@ class Creator {
          source = VaryingOperand(*source)) {
       steps.push_back(source);
     }
-    if (source == nullptr || !HasOneUse(*source) )
-      return absl::OkStatus();
+    if (source == nullptr || !HasOneUse(*source)) return absl::OkStatus();
     XL_ASSIGN_OR_RETURN(const auto groups, ExpandGroups(*source, context_.grid));
     const std::optional<int64_t> dim = ScatteredDim(*slice, groups);
     if (!dim) return absl::OkStatus();

@@ -41,10 +41,10 @@ absl::StatusOr<HloInstruction*> ExpandPotrf(HloBuilder& builder, const HloInstru
   HloInstruction* in_triangle =
       builder.Compare(triangle == 'L' ? ComparisonDirection::kGe : ComparisonDirection::kLe,
                       builder.Iota(indices, row), builder.Iota(indices, row + 1));
-  HloInstruction* failed = builder.Reduce(
-      builder.Compare(ComparisonDirection::kNe, factor, factor),
-      builder.Splat(Shape::Scalar(ElementType::kPred), 0), {row, row + 1},
-      builder.Reducer(HloOpcode::kOr, ElementType::kPred));
+  HloInstruction* failed =
+      builder.Reduce(builder.Compare(ComparisonDirection::kNe, factor, factor),
+                     builder.Splat(Shape::Scalar(ElementType::kPred), 0), {row, row + 1},
+                     builder.Reducer(HloOpcode::kOr, ElementType::kPred));
   return builder.Tuple({builder.Op(HloOpcode::kSelect, {in_triangle, factor, call.operand(0)}),
                         builder.Convert(failed, ElementType::kS32)});
 }
@@ -75,7 +75,8 @@ absl::StatusOr<HloInstruction*> ExpandCustomCall(HloBuilder& builder, const HloI
   if (target == "TopK") return ExpandTopK(builder, call);
   if (IsLapack(target, "potrf")) return ExpandPotrf(builder, call);
   if (IsLapack(target, "trsm")) return ExpandTrsm(builder, call);
-  if ((target == "LayoutConstraint" || target == "annotate_device_placement") && call.operand_count() == 1) {
+  if ((target == "LayoutConstraint" || target == "annotate_device_placement") &&
+      call.operand_count() == 1) {
     return call.operand(0);
   }
   return nullptr;

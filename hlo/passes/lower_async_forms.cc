@@ -44,7 +44,7 @@ void Lower(HloInstruction* instruction) {
 absl::Status LowerAsyncForms(HloModule& module, const PassContext& /*context*/) {
   for (HloComputation* computation : module.Computations()) {
     // Control edges change no result, and the order of communication is kept without them.
-for (HloInstruction* instruction : computation->instructions()) instruction->DropControlEdges();
+    for (HloInstruction* instruction : computation->instructions()) instruction->DropControlEdges();
     for (HloInstruction* instruction : computation->instructions()) {
       if (ClassOf(instruction->opcode()) == OpcodeClass::kAsync) Lower(instruction);
     }

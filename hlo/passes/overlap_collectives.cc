@@ -123,7 +123,7 @@ class Scheduler {
   }
 
   void UseLate(const HloInstruction& collective, int64_t work) {
-    if (work > 0 ) return;
+    if (work > 0) return;
     std::vector<HloInstruction*> users;
     int64_t held_bytes = OwnBytes(collective);
     HloInstruction* at = collective.next();

@@ -35,7 +35,7 @@ constexpr HloPass kPasses[] = {
      Simplify},
     {"combine", "Joins small independent collectives", false, CombineCollectives},
     {"delay-updates", "Puts an update of an array after its other readers", false, DelayUpdates},
-{"overlap", "Starts collectives early and uses their results late", false, OverlapCollectives},
+    {"overlap", "Starts collectives early and uses their results late", false, OverlapCollectives},
 };
 
 absl::Status CheckName(absl::string_view name, bool may_be_required) {

@@ -77,7 +77,8 @@ class FieldList {
       case kCollectivePermute:
       case kCollectivePermuteStart:
         AddChannel();
-        return Add({{"source_target_pairs", &v_.collective.source_target_pairs, kRequired},{"slice_sizes", &v_.permuted_slice_sizes}});
+        return Add({{"source_target_pairs", &v_.collective.source_target_pairs, kRequired},
+                    {"slice_sizes", &v_.permuted_slice_sizes}});
       case kSend:
       case kSendDone:
       case kRecv:
