@@ -72,7 +72,7 @@ void AddShardings(const HloModule& module, Demand& demand) {
     if (!seen.insert(text).second) continue;
     const auto leaves = ReadXlaSharding(text);
     if (!leaves.ok()) continue;
-    for (const std::optional<Tiling>& leaf : *leaves) {
+    for (const std::optional<TileAssignment>& leaf : *leaves) {
       if (leaf) Raise(demand.partitions, std::ssize(leaf->tile_of_partition));
     }
   }

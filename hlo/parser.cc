@@ -154,7 +154,8 @@ class ModuleReader {
   }
 
   // What follows the `=`. Null after a failure.
-  HloInstruction* ReadDefinition(Scope& scope, absl::string_view name, size_t begin) {
+  HloInstruction* ReadDefinition(Scope& scope, absl::string_view name, size_t begin,
+                                 bool is_operand = false) {
     const SourcePosition position = in_.PositionOf(begin);
     in_.SetInstruction("", name);
     if (++instruction_count_ > kMaxInstructions) {
@@ -171,8 +172,11 @@ class ModuleReader {
     ReadOperands(scope, op, [&] { in_.SetInstruction(opcode_name, name); });
     const auto read_computation = [&] { return ReadCallee(); };
     const auto read_instruction = [&] { return ReadInstructionName(scope); };
-    InstructionExtras extras = ReadAttributes({in_, groups_, read_computation, read_instruction},
-                                              op, spelled.wrapped_in_start);
+    // A comma after an operand leads to the next operand.
+    InstructionExtras extras;
+    if (!is_operand)
+      extras = ReadAttributes({in_, groups_, read_computation, read_instruction}, op,
+                              spelled.wrapped_in_start);
     if (in_.ok() && !spelled.wrapped_in_start) CompleteShape(op, has_shape, extras, begin);
     if (in_.ok() && spelled.wrapped_in_start) WrapInAsyncStart(op, name, position, begin);
     if (!in_.ok()) return nullptr;
@@ -234,7 +238,7 @@ class ModuleReader {
     const absl::string_view name = in_.Name("an operand");
     if (in_.Peek() == '(') {
       in_.Rewind(begin);
-      return Inline([&] { return ReadDefinition(scope, name, begin); });
+      return Inline([&] { return ReadDefinition(scope, name, begin, /*is_operand=*/true); });
     }
     HloInstruction* operand = FindInstruction(scope, name, name_begin);
     if (operand != nullptr && stated && *stated != operand->shape()) {

@@ -27,7 +27,12 @@ size_t HashOperation(const HloInstruction& x) {
   return hash;
 }
 
-bool IsSameOperation(const HloOp& a, const HloOp& b) {
+bool IsSameOperation(const HloInstruction& x, const HloInstruction& y) {
+  const HloOp& a = x.op();
+  const HloOp& b = y.op();
+  // A custom call takes its options from there.
+  if (a.opcode == kCustomCall && x.annotations().backend_config != y.annotations().backend_config)
+    return false;
   return a.opcode == b.opcode && a.index == b.index && a.dimensions == b.dimensions &&
          a.called == b.called && a.shape == b.shape && a.attributes == b.attributes;
 }
@@ -38,7 +43,7 @@ struct SameValue {
     return absl::HashOf(HashOperation(*x), BytesOf(x->operands()));
   }
   bool operator()(const HloInstruction* a, const HloInstruction* b) const {
-    return a->operands() == b->operands() && IsSameOperation(a->op(), b->op());
+    return a->operands() == b->operands() && IsSameOperation(*a, *b);
   }
 };
 
@@ -54,7 +59,7 @@ struct SameFunction {
   bool operator()(const HloComputation* a, const HloComputation* b) const {
     return a->root()->id() == b->root()->id() &&
            std::ranges::equal(a->InstructionList(), b->InstructionList(), [](auto* x, auto* y) {
-             return IsSameOperation(x->op(), y->op()) &&
+             return IsSameOperation(*x, *y) &&
                     std::ranges::equal(x->operands(), y->operands(), {}, &HloInstruction::id,
                                        &HloInstruction::id);
            });

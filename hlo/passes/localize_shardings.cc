@@ -49,7 +49,7 @@ class Localizer {
 
   absl::Status Run(bool is_global) {
     const std::vector<HloComputation*> computations = module_.Computations();
-    std::vector<Tiling> result_tilings;
+    std::vector<TileAssignment> result_tilings;
     if (is_global) {
       XL_ASSIGN_OR_RETURN(result_tilings, StatedTilings(*module_.entry()->root()));
       if (!meshes_.empty()) result_tilings.clear();
@@ -67,7 +67,7 @@ class Localizer {
   }
 
   // One for each leaf, or none.
-  absl::StatusOr<std::vector<Tiling>> StatedTilings(const HloInstruction& instruction) const {
+  absl::StatusOr<std::vector<TileAssignment>> StatedTilings(const HloInstruction& instruction) const {
     const Annotations& annotations = instruction.annotations();
     for (const char* name : {"xla.sdy.in_shardings", "xla.sdy.out_shardings", "xla.sdy.sharding"}) {
       if (const std::string* text = annotations.FindFrontendAttribute(name)) {
@@ -79,12 +79,12 @@ class Localizer {
         RoleOf(*instruction.operand(0)) != Role::kToLocal) {
       return StatedTilings(*instruction.operand(0));
     }
-    std::vector<Tiling> tilings;
+    std::vector<TileAssignment> tilings;
     // Beside Shardy's, XLA's notation also says "replicated" of what is left open.
     if (annotations.sharding.empty() || !meshes_.empty()) return tilings;
     XL_ASSIGN_OR_RETURN(const auto leaves, ReadXlaSharding(annotations.sharding));
-    for (const std::optional<Tiling>& leaf : leaves) {
-      if (!leaf) return std::vector<Tiling>();
+    for (const std::optional<TileAssignment>& leaf : leaves) {
+      if (!leaf) return std::vector<TileAssignment>();
       tilings.push_back(*leaf);
     }
     return tilings;
@@ -97,19 +97,19 @@ class Localizer {
     for (const HloInstruction* at = computation.last(); at != nullptr; at = at->previous()) {
       const Role role = RoleOf(*at);
       if (role != Role::kNone || (at->opcode() == kParameter && &computation == module_.entry())) {
-        absl::StatusOr<std::vector<Tiling>> tilings = StatedTilings(*at);
+        absl::StatusOr<std::vector<TileAssignment>> tilings = StatedTilings(*at);
         XL_RETURN_IF_ERROR(ErrorAt(*at, tilings.status()));
         if (!tilings->empty()) stated_[at] = *std::move(tilings);
       }
       for (int i = 0; i < at->operand_count(); ++i) {
-        const std::optional<Tiling> tiling = TilingWantedBy(*at, role, i);
+        const std::optional<TileAssignment> tiling = TilingWantedBy(*at, role, i);
         if (tiling && !at->operand(i)->shape().is_scalar()) wanted_[at->operand(i)] = *tiling;
       }
     }
     return absl::OkStatus();
   }
 
-  std::optional<Tiling> TilingWantedBy(const HloInstruction& user, Role role, size_t operand) {
+  std::optional<TileAssignment> TilingWantedBy(const HloInstruction& user, Role role, size_t operand) {
     const auto stated = stated_.find(&user);
     if (role != Role::kToGlobal && stated != stated_.end() && operand < stated->second.size()) {
       return stated->second[operand];
@@ -121,7 +121,7 @@ class Localizer {
 
   // A stand-in for the whole array, which becomes an all-gather if it is still used at the end.
   HloInstruction* Whole(HloInstruction* before, HloInstruction* tile, const Shape& shape,
-                        const Tiling& tiling) {
+                        const TileAssignment& tiling) {
     HloInstruction* whole =
         before->parent()->Add({.opcode = kCustomCall, .shape = shape, .operands = {tile}}, before);
     tiled_[whole] = tiling;
@@ -129,7 +129,7 @@ class Localizer {
   }
 
   absl::StatusOr<HloInstruction*> Tile(HloBuilder& builder, HloInstruction* whole,
-                                       const Tiling& tiling) {
+                                       const TileAssignment& tiling) {
     XL_RETURN_IF_ERROR(TileShape(whole->shape(), tiling, grid_).status());
     for (auto held = tiled_.find(whole); held != tiled_.end(); held = tiled_.find(whole)) {
       if (held->second == tiling) return whole->operand(0);
@@ -142,7 +142,7 @@ class Localizer {
   absl::Status LocalizeParameters() {
     for (HloInstruction* parameter : module_.entry()->parameters()) {
       const auto stated = stated_.find(parameter);
-      const Tiling tiling = stated != stated_.end() ? stated->second[0] : wanted_[parameter];
+      const TileAssignment tiling = stated != stated_.end() ? stated->second[0] : wanted_[parameter];
       const Shape shape = parameter->shape();
       const absl::StatusOr<Shape> tile = TileShape(shape, tiling, grid_);
       XL_RETURN_IF_ERROR(ErrorAt(*parameter, tile.status()));
@@ -181,7 +181,7 @@ class Localizer {
     if (shape == Shape()) return builder.Tuple({});
     const bool is_one = call->operand_count() == 1 && !shape.is_tuple();
     if (!IsBoundary(role) && call->operand_count() == 1 && !is_one) return call->operand(0);
-    const std::vector<Tiling>& tilings = stated_[call];
+    const std::vector<TileAssignment>& tilings = stated_[call];
     const bool feeds_result =
         call->is_root() || (call->uses().size() == 1 && call->uses()[0].user->is_root());
     const bool applies = IsBoundary(role) || (!tilings.empty() && role == Role::kResult) ||
@@ -212,7 +212,7 @@ class Localizer {
   // Null unless an operand is in tiles.
   absl::StatusOr<HloInstruction*> ComputeOnTiles(HloBuilder& builder, HloInstruction* instruction) {
     if (!IsElementwise(instruction->opcode())) return instruction->operand(0);
-    Tiling tiling;
+    TileAssignment tiling;
     for (const HloInstruction* operand : instruction->operands()) {
       if (tiling.is_whole() && tiled_.contains(operand)) tiling = tiled_[operand];
     }
@@ -228,7 +228,7 @@ class Localizer {
   }
 
   // A result that states no sharding stays in the tiles that it is in, or else is whole.
-  absl::Status LocalizeResult(const std::vector<Tiling>& tilings) {
+  absl::Status LocalizeResult(const std::vector<TileAssignment>& tilings) {
     HloComputation& entry = *module_.entry();
     HloInstruction* root = entry.root();
     HloInstruction* end = entry.Add({});
@@ -267,9 +267,9 @@ class Localizer {
   HloModule& module_;
   DeviceGrid grid_;
   ShardyMeshes meshes_;
-  absl::flat_hash_map<const HloInstruction*, std::vector<Tiling>> stated_;
-  absl::flat_hash_map<const HloInstruction*, Tiling> wanted_;
-  absl::flat_hash_map<const HloInstruction*, Tiling> tiled_;  // For each stand-in.
+  absl::flat_hash_map<const HloInstruction*, std::vector<TileAssignment>> stated_;
+  absl::flat_hash_map<const HloInstruction*, TileAssignment> wanted_;
+  absl::flat_hash_map<const HloInstruction*, TileAssignment> tiled_;  // For each stand-in.
 };
 
 // A partitioned module keeps its parameters' shardings, so it is known by other signs.
@@ -280,7 +280,7 @@ absl::Status RefuseShardedValues(const HloModule& module, const Localizer& local
   for (const HloInstruction* instruction : module.entry()->instructions()) {
     const auto tilings = localizer.StatedTilings(*instruction);
     XL_RETURN_IF_ERROR(ErrorAt(*instruction, tilings.status()));
-    if (std::ranges::all_of(*tilings, &Tiling::is_whole)) continue;
+    if (std::ranges::all_of(*tilings, &TileAssignment::is_whole)) continue;
     return ErrorAt(*instruction,
                    InvalidArgument("expected a program for one device, found a module that is not "
                                    "yet partitioned: this value is sharded, and there is no "

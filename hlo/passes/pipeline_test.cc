@@ -48,6 +48,22 @@ TEST(PipelineTest, LocalizesShardMapsInXlasOwnNotation) {
   EXPECT_TRUE(FailsWith(with_tile("f32[2,2]").status(), {"\"b\"", "f32[4,2], found f32[2,2]"}));
 }
 
+TEST(PipelineTest, KeepsTheOptionsOfCustomCalls) {
+  XL_ASSERT_OK_AND_ASSIGN(const auto module, AfterPasses(R"(
+    f {
+      x = f32[] parameter(0)
+      custom-call = f32[] custom-call(x), custom_call_target="t", backend_config={k = 1}
+    }
+    main {
+      x = f32[] parameter(0)
+      a = call(x), to_apply=f
+      b = f32[] custom-call(x), custom_call_target="t", backend_config={k = 2}
+      r = tuple(copy(a), b)
+    })"));
+  EXPECT_EQ(module->entry()->root()->operand(0)->annotations().backend_config, "{k = 1}");
+  EXPECT_EQ(module->entry()->root()->operand(1)->annotations().backend_config, "{k = 2}");
+}
+
 // Recursion over the chain would overflow the stack, and a search of the users would take minutes.
 TEST(PipelineTest, TakesLongChainsAndManyUsers) {
   constexpr int kCount = 100000;

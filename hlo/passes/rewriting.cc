@@ -66,7 +66,7 @@ void RemoveIfUnused(HloInstruction* instruction) {
 }
 
 void Substitute(HloInstruction* old, HloInstruction* replacement) {
-  if (replacement->id() > old->id() &&
+  if (replacement->id() > old->id() && replacement->opcode() != HloOpcode::kCustomCall &&
       replacement->name() == HloOpcodeName(replacement->opcode())) {
     replacement->InheritFrom(*old);
   }

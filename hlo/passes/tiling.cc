@@ -6,14 +6,14 @@
 namespace xla_like {
 namespace {
 
-Dims TileDims(const Shape& whole, const Tiling& tiling) {
+Dims TileDims(const Shape& whole, const TileAssignment& tiling) {
   Dims dims = whole.dims();
   for (size_t i = 0; i < dims.size(); ++i) dims[i] /= tiling.tiles[i];
   return dims;
 }
 
 // Each group has one holder of each tile, in the order of the tiles.
-Collective GroupsOf(const Tiling& tiling, DeviceGrid grid) {
+Collective GroupsOf(const TileAssignment& tiling, DeviceGrid grid) {
   const int64_t tile_count = Product(tiling.tiles);
   const int64_t copies = grid.partitions / tile_count;
   IdLists groups(grid.replicas * copies, std::vector<int64_t>(tile_count));
@@ -31,7 +31,7 @@ Collective GroupsOf(const Tiling& tiling, DeviceGrid grid) {
 
 }  // namespace
 
-absl::StatusOr<Shape> TileShape(const Shape& whole, const Tiling& tiling, DeviceGrid grid) {
+absl::StatusOr<Shape> TileShape(const Shape& whole, const TileAssignment& tiling, DeviceGrid grid) {
   if (tiling.is_whole()) return whole;
   if (tiling.tile_of_partition.size() != grid.partitions) {
     return InvalidArgument("expected a sharding over the ", grid.partitions,
@@ -49,7 +49,7 @@ absl::StatusOr<Shape> TileShape(const Shape& whole, const Tiling& tiling, Device
   return Shape(whole.type(), TileDims(whole, tiling));
 }
 
-HloInstruction* SliceOwnTile(HloBuilder& builder, HloInstruction* whole, const Tiling& tiling) {
+HloInstruction* SliceOwnTile(HloBuilder& builder, HloInstruction* whole, const TileAssignment& tiling) {
   if (tiling.is_whole()) return whole;
   const Dims dims = TileDims(whole->shape(), tiling);
   if (IsScalarBroadcast(*whole)) {
@@ -71,7 +71,7 @@ HloInstruction* SliceOwnTile(HloBuilder& builder, HloInstruction* whole, const T
   return builder.DynamicSlice(whole, starts, dims);
 }
 
-HloInstruction* GatherTiles(HloBuilder& builder, HloInstruction* tile, const Tiling& tiling,
+HloInstruction* GatherTiles(HloBuilder& builder, HloInstruction* tile, const TileAssignment& tiling,
                             DeviceGrid grid) {
   if (tiling.is_whole()) return tile;
   const Dims& dims = tile->shape().dims();

@@ -10,11 +10,11 @@
 namespace xla_like {
 
 // An error unless `tiling` fits both `whole` and `grid`.
-absl::StatusOr<Shape> TileShape(const Shape& whole, const Tiling& tiling, DeviceGrid grid);
+absl::StatusOr<Shape> TileShape(const Shape& whole, const TileAssignment& tiling, DeviceGrid grid);
 
 // Each of these needs a tiling that fits.
-HloInstruction* SliceOwnTile(HloBuilder& builder, HloInstruction* whole, const Tiling& tiling);
-HloInstruction* GatherTiles(HloBuilder& builder, HloInstruction* tile, const Tiling& tiling,
+HloInstruction* SliceOwnTile(HloBuilder& builder, HloInstruction* whole, const TileAssignment& tiling);
+HloInstruction* GatherTiles(HloBuilder& builder, HloInstruction* tile, const TileAssignment& tiling,
                             DeviceGrid grid);
 
 }  // namespace xla_like

@@ -10,10 +10,10 @@ namespace {
 
 using Mesh = ShardyMeshes::Mesh;
 
-Tiling Normalized(Tiling tiling) { return Product(tiling.tiles) == 1 ? Tiling() : tiling; }
+TileAssignment Normalized(TileAssignment tiling) { return Product(tiling.tiles) == 1 ? TileAssignment() : tiling; }
 
 // What follows "devices=".
-Tiling ReadTileAssignment(Scanner& in) {
+TileAssignment ReadTileAssignment(Scanner& in) {
   const size_t begin = in.Mark();
   Dims tiles = in.Integers('[', ']');
   const int64_t count = DeviceCount(in, begin, tiles);
@@ -41,8 +41,8 @@ Tiling ReadTileAssignment(Scanner& in) {
 }
 
 // What follows the opening brace.
-std::optional<Tiling> ReadLeafSharding(Scanner& in) {
-  std::optional<Tiling> tiling = Tiling();
+std::optional<TileAssignment> ReadLeafSharding(Scanner& in) {
+  std::optional<TileAssignment> tiling = TileAssignment();
   if (in.ConsumeWord("unknown")) tiling.reset();
   if (in.ConsumeWord("devices") && in.Consume('=')) tiling = ReadTileAssignment(in);
   while (in.ok() && !in.Consume('}')) {
@@ -86,12 +86,12 @@ Mesh ReadMeshOrItsName(Scanner& in, const std::vector<Mesh>& meshes) {
 }
 
 // `<@mesh, [{"x", "y"}, {?}p1], replicated={...}>`.
-Tiling ReadValueSharding(Scanner& in, const std::vector<Mesh>& meshes,
+TileAssignment ReadValueSharding(Scanner& in, const std::vector<Mesh>& meshes,
                          const std::optional<std::vector<std::string>>& manual_axes) {
   in.Expect('<');
   const Mesh mesh = ReadMeshOrItsName(in, meshes);
   const int64_t count = std::ssize(mesh.device_ids);
-  Tiling tiling = {{}, Dims(count)};
+  TileAssignment tiling = {{}, Dims(count)};
   int64_t tile_count = 1;
   const auto read_axis = [&] {
     if (in.Consume('?')) return;
@@ -120,7 +120,7 @@ Tiling ReadValueSharding(Scanner& in, const std::vector<Mesh>& meshes,
     in.List('{', '}', [&] { ReadMeshPart(in, mesh.axes, mesh.sizes); });
   }
   in.Expect('>');
-  return in.ok() ? Normalized(tiling) : Tiling();
+  return in.ok() ? Normalized(tiling) : TileAssignment();
 }
 
 absl::StatusOr<std::vector<std::string>> ReadManualAxes(const std::string& text) {
@@ -153,10 +153,10 @@ std::string MeshesText(const HloModule& module) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::optional<Tiling>>> ReadXlaSharding(absl::string_view text) {
+absl::StatusOr<std::vector<std::optional<TileAssignment>>> ReadXlaSharding(absl::string_view text) {
   const SourceText source = {"sharding", std::string(text)};
   Scanner in(source);
-  std::vector<std::optional<Tiling>> leaves;
+  std::vector<std::optional<TileAssignment>> leaves;
   in.Expect('{');
   if (in.Peek() == '{' || in.Peek() == '}') {
     in.ItemsUntil('}', [&] {
@@ -191,7 +191,7 @@ int64_t ShardyMeshes::device_count() const {
   return count;
 }
 
-absl::StatusOr<std::vector<Tiling>> ShardyMeshes::ReadSharding(
+absl::StatusOr<std::vector<TileAssignment>> ShardyMeshes::ReadSharding(
     absl::string_view text, const std::string* manual_axes) const {
   std::optional<std::vector<std::string>> axes;
   if (manual_axes != nullptr) {
@@ -199,7 +199,7 @@ absl::StatusOr<std::vector<Tiling>> ShardyMeshes::ReadSharding(
   }
   const SourceText source = {"xla.sdy.sharding", std::string(text)};
   Scanner in(source);
-  std::vector<Tiling> tilings;
+  std::vector<TileAssignment> tilings;
   const auto read_value = [&] { tilings.push_back(ReadValueSharding(in, meshes_, axes)); };
   in.Expect("#sdy.sharding");
   if (in.Consume("_per_value<")) {

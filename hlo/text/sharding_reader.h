@@ -14,17 +14,17 @@
 namespace xla_like {
 
 // An array cut into equal tiles. The default leaves it whole on every partition.
-struct Tiling {
+struct TileAssignment {
   Dims tiles;              // For each dimension, how many.
   Dims tile_of_partition;  // Tiles are numbered row-major.
 
   bool is_whole() const { return tiles.empty(); }
-  bool operator==(const Tiling&) const = default;
+  bool operator==(const TileAssignment&) const = default;
 };
 
 // "{devices=[2,1,2]<=[4] last_tile_dim_replicate}", or a tuple of such: one for each leaf.
 // Nullopt stands for `{unknown}`.
-absl::StatusOr<std::vector<std::optional<Tiling>>> ReadXlaSharding(absl::string_view text);
+absl::StatusOr<std::vector<std::optional<TileAssignment>>> ReadXlaSharding(absl::string_view text);
 
 // The meshes that a module's header names.
 class ShardyMeshes {
@@ -37,7 +37,7 @@ class ShardyMeshes {
 
   // "#sdy.sharding<@mesh, [{"x"}, {}]>" or "#sdy.sharding_per_value<[...]>". Given the text
   // "#sdy<manual_axes{"x"}>", other axes than those are ignored.
-  absl::StatusOr<std::vector<Tiling>> ReadSharding(absl::string_view text,
+  absl::StatusOr<std::vector<TileAssignment>> ReadSharding(absl::string_view text,
                                                    const std::string* manual_axes = nullptr) const;
 
   struct Mesh {

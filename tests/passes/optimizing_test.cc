@@ -19,7 +19,7 @@ void Check(absl::string_view pass, absl::string_view main, absl::string_view opc
   for (const HloPass& other : AllPasses()) {
     if (!other.required && other.name != pass) only.disabled.emplace_back(other.name);
   }
-  EXPECT_EQ(OpcodesAfter(text, only, shown), opcodes) << text;
+  ASSERT_EQ(OpcodesAfter(text, only, shown), std::string(opcodes)) << main;
   EXPECT_TRUE(SameResults(text, {.optimize = false}, only));
   EXPECT_TRUE(SameResults(text, {.optimize = false}, {}));
 }
