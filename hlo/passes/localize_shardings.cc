@@ -67,7 +67,8 @@ class Localizer {
   }
 
   // One for each leaf, or none.
-  absl::StatusOr<std::vector<TileAssignment>> StatedTilings(const HloInstruction& instruction) const {
+  absl::StatusOr<std::vector<TileAssignment>> StatedTilings(
+      const HloInstruction& instruction) const {
     const Annotations& annotations = instruction.annotations();
     for (const char* name : {"xla.sdy.in_shardings", "xla.sdy.out_shardings", "xla.sdy.sharding"}) {
       if (const std::string* text = annotations.FindFrontendAttribute(name)) {
@@ -109,7 +110,8 @@ class Localizer {
     return absl::OkStatus();
   }
 
-  std::optional<TileAssignment> TilingWantedBy(const HloInstruction& user, Role role, size_t operand) {
+  std::optional<TileAssignment> TilingWantedBy(const HloInstruction& user, Role role,
+                                               size_t operand) {
     const auto stated = stated_.find(&user);
     if (role != Role::kToGlobal && stated != stated_.end() && operand < stated->second.size()) {
       return stated->second[operand];
@@ -142,7 +144,8 @@ class Localizer {
   absl::Status LocalizeParameters() {
     for (HloInstruction* parameter : module_.entry()->parameters()) {
       const auto stated = stated_.find(parameter);
-      const TileAssignment tiling = stated != stated_.end() ? stated->second[0] : wanted_[parameter];
+      const TileAssignment tiling =
+          stated != stated_.end() ? stated->second[0] : wanted_[parameter];
       const Shape shape = parameter->shape();
       const absl::StatusOr<Shape> tile = TileShape(shape, tiling, grid_);
       XL_RETURN_IF_ERROR(ErrorAt(*parameter, tile.status()));

@@ -49,7 +49,8 @@ absl::StatusOr<Shape> TileShape(const Shape& whole, const TileAssignment& tiling
   return Shape(whole.type(), TileDims(whole, tiling));
 }
 
-HloInstruction* SliceOwnTile(HloBuilder& builder, HloInstruction* whole, const TileAssignment& tiling) {
+HloInstruction* SliceOwnTile(HloBuilder& builder, HloInstruction* whole,
+                             const TileAssignment& tiling) {
   if (tiling.is_whole()) return whole;
   const Dims dims = TileDims(whole->shape(), tiling);
   if (IsScalarBroadcast(*whole)) {

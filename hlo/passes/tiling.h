@@ -13,7 +13,8 @@ namespace xla_like {
 absl::StatusOr<Shape> TileShape(const Shape& whole, const TileAssignment& tiling, DeviceGrid grid);
 
 // Each of these needs a tiling that fits.
-HloInstruction* SliceOwnTile(HloBuilder& builder, HloInstruction* whole, const TileAssignment& tiling);
+HloInstruction* SliceOwnTile(HloBuilder& builder, HloInstruction* whole,
+                             const TileAssignment& tiling);
 HloInstruction* GatherTiles(HloBuilder& builder, HloInstruction* tile, const TileAssignment& tiling,
                             DeviceGrid grid);
 

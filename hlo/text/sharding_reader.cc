@@ -10,7 +10,9 @@ namespace {
 
 using Mesh = ShardyMeshes::Mesh;
 
-TileAssignment Normalized(TileAssignment tiling) { return Product(tiling.tiles) == 1 ? TileAssignment() : tiling; }
+TileAssignment Normalized(TileAssignment tiling) {
+  return Product(tiling.tiles) == 1 ? TileAssignment() : tiling;
+}
 
 // What follows "devices=".
 TileAssignment ReadTileAssignment(Scanner& in) {
@@ -87,7 +89,7 @@ Mesh ReadMeshOrItsName(Scanner& in, const std::vector<Mesh>& meshes) {
 
 // `<@mesh, [{"x", "y"}, {?}p1], replicated={...}>`.
 TileAssignment ReadValueSharding(Scanner& in, const std::vector<Mesh>& meshes,
-                         const std::optional<std::vector<std::string>>& manual_axes) {
+                                 const std::optional<std::vector<std::string>>& manual_axes) {
   in.Expect('<');
   const Mesh mesh = ReadMeshOrItsName(in, meshes);
   const int64_t count = std::ssize(mesh.device_ids);

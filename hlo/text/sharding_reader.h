@@ -37,8 +37,8 @@ class ShardyMeshes {
 
   // "#sdy.sharding<@mesh, [{"x"}, {}]>" or "#sdy.sharding_per_value<[...]>". Given the text
   // "#sdy<manual_axes{"x"}>", other axes than those are ignored.
-  absl::StatusOr<std::vector<TileAssignment>> ReadSharding(absl::string_view text,
-                                                   const std::string* manual_axes = nullptr) const;
+  absl::StatusOr<std::vector<TileAssignment>> ReadSharding(
+      absl::string_view text, const std::string* manual_axes = nullptr) const;
 
   struct Mesh {
     std::string name;
