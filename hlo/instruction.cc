@@ -17,6 +17,10 @@ constexpr int kSuccessors = 1;
 
 }  // namespace
 
+bool IsInPlacePermute(const HloOp& op) {
+  return SynchronousOpcode(op.opcode) == HloOpcode::kCollectivePermute && !op.dimensions.empty();
+}
+
 struct HloInstruction::ControlEdges {
   EdgeList lists[2];
 };

@@ -54,9 +54,7 @@ struct HloOp {
 };
 
 // The form with the operands (input, output, input starts, output starts).
-inline bool IsInPlacePermute(const HloOp& op) {
-  return SynchronousOpcode(op.opcode) == HloOpcode::kCollectivePermute && !op.dimensions.empty();
-}
+bool IsInPlacePermute(const HloOp& op);
 
 struct HloUse {
   HloInstruction* user;

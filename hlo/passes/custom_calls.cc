@@ -1,8 +1,7 @@
 #include "xla_like/hlo/passes/custom_calls.h"
 
-#include "absl/strings/match.h"
-#include "absl/strings/strip.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/lapack_option.h"
 
 namespace xla_like {
 namespace {
@@ -15,18 +14,6 @@ absl::StatusOr<HloInstruction*> ExpandTopK(HloBuilder& builder, const HloInstruc
   return builder.Op({.opcode = HloOpcode::kTopK,
                      .operands = call.op().operands,
                      .attributes = TopK{shape.element(0).dims().back()}});
-}
-
-// JAX passes LAPACK its option letters as numbers: "{side = 76 : ui8, uplo = 85 : ui8}".
-absl::StatusOr<char> LapackOption(const HloInstruction& call, absl::string_view name,
-                                  absl::string_view letters) {
-  for (char letter : letters) {
-    if (absl::StrContains(call.annotations().backend_config,
-                          absl::StrCat(name, " = ", static_cast<int>(letter), " "))) {
-      return letter;
-    }
-  }
-  return InvalidArgument("expected the option ", name, " in backend_config, found none");
 }
 
 // Gives (matrix, status). The other triangle stays as it was, and a status of 1 means a failure.
@@ -62,19 +49,13 @@ absl::StatusOr<HloInstruction*> ExpandTrsm(HloBuilder& builder, const HloInstruc
                                 static_cast<TransposeKind>(kTransposeKinds.find(transpose))}});
 }
 
-// "lapack_spotrf_ffi" is the routine "potrf" for one of the four types.
-bool IsLapack(absl::string_view target, absl::string_view routine) {
-  return absl::ConsumePrefix(&target, "lapack_") && absl::ConsumeSuffix(&target, "_ffi") &&
-         absl::ConsumeSuffix(&target, routine) && target.size() == 1;
-}
-
 }  // namespace
 
 absl::StatusOr<HloInstruction*> ExpandCustomCall(HloBuilder& builder, const HloInstruction& call) {
   const absl::string_view target = call.custom_call().target;
   if (target == "TopK") return ExpandTopK(builder, call);
-  if (IsLapack(target, "potrf")) return ExpandPotrf(builder, call);
-  if (IsLapack(target, "trsm")) return ExpandTrsm(builder, call);
+  if (IsLapackCall(call, "potrf")) return ExpandPotrf(builder, call);
+  if (IsLapackCall(call, "trsm")) return ExpandTrsm(builder, call);
   if ((target == "LayoutConstraint" || target == "annotate_device_placement") &&
       call.operand_count() == 1) {
     return call.operand(0);
