@@ -128,8 +128,12 @@ class Mpi:
             return [[*command, "-genv", "MPIR_CVAR_CH4_CMA_ENABLE", cma] for cma in "01"]
         command += ["--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
         command += ["--oversubscribe", "--mca", "mpi_yield_when_idle", "1"] if crowded else []
-        command += ["--bind-to", "none" if crowded else "core"]
-        return [[*command, "--mca", "smsc", copies] for copies in ("cma", "^cma")]
+        bindings = ["none", "core:overload-allowed"] if crowded else ["core"]
+        return [
+            [*command, "--bind-to", binding, "--mca", "smsc", copies]
+            for binding in bindings
+            for copies in ("cma", "^cma")
+        ]
 
     def time(self, workload: Workload) -> Times:
         """The best of the settings, for each cell."""

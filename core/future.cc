@@ -8,7 +8,8 @@
 
 namespace xla_like {
 
-class FutureState {
+// Aligned, so that the states of two threads never share a cache line.
+class alignas(128) FutureState {
  public:
   static constexpr uint32_t kResolved = 1;
   static constexpr uint32_t kHasCallbacks = 2;

@@ -8,7 +8,7 @@
 namespace xla_like {
 namespace {
 
-absl::Status ValidateView(const BufferView& view, ElementType type, absl::string_view role) {
+absl::Status ValidateViewFully(const BufferView& view, ElementType type, absl::string_view role) {
   if (view.bytes() < 0) return InvalidArgument("the ", role, " buffer has a negative size");
   // Widths are powers of two.
   if ((view.run_bytes() & (ByteWidth(type) - 1)) != 0) {
@@ -26,6 +26,13 @@ absl::Status ValidateView(const BufferView& view, ElementType type, absl::string
     }
   }
   return absl::OkStatus();
+}
+
+inline absl::Status ValidateView(const BufferView& view, ElementType type, absl::string_view role) {
+  const bool ordinary = view.contiguous() && view.bytes() >= 0 &&
+                        (view.bytes() & (ByteWidth(type) - 1)) == 0 &&
+                        (view.data() != nullptr || view.bytes() == 0);
+  return ordinary ? absl::OkStatus() : ValidateViewFully(view, type, role);
 }
 
 absl::Status ValidateRank(int rank, int num_ranks, absl::string_view role) {
@@ -130,11 +137,11 @@ absl::Status ValidateRagged(const Operation& operation, int num_ranks) {
   }
   if (tables.row_elements < 0) return InvalidArgument("a row has a negative size");
   if (Overlap(operation.send, operation.recv)) return OverlapError();
+  const int64_t row_bytes = operation.UnitBytes(num_ranks);
   for (size_t i = 0; i < length; ++i) {
-    XL_RETURN_IF_ERROR(
-        WithContext(ValidateRows(tables.input_offsets[i], tables.send_sizes[i], operation.send,
-                                 operation.UnitBytes(num_ranks), "send"),
-                    "entry ", i));
+    const absl::Status status = ValidateRows(tables.input_offsets[i], tables.send_sizes[i],
+                                             operation.send, row_bytes, "send");
+    if (!status.ok()) return WithContext(status, "entry ", i);
   }
   return absl::OkStatus();
 }

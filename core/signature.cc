@@ -58,8 +58,9 @@ uint64_t Signature::Digest() const {
                                 static_cast<uint64_t>(pairwise ? OperationKind::kSend : kind)
                                     << 16 |
                                 static_cast<uint64_t>(type) << 8 | static_cast<uint64_t>(reduction);
-  const uint64_t sizes = Mix(Mix(1, sequence), unit_bytes);
-  return Mix(Mix(Mix(Mix(2, small_fields), detail), pairwise ? 0 : label.hash()), sizes);
+  // A tree and not a chain, as this is on the path of every call.
+  return Mix(Mix(Mix(1, sequence), unit_bytes) + Mix(2, small_fields),
+             Mix(Mix(3, detail), pairwise ? 0 : label.hash()));
 }
 
 std::string Signature::ToString() const {

@@ -175,6 +175,17 @@ TEST(Conformance, APendingReceiveHoldsUpNothingElse) {
   }));
 }
 
+TEST(Conformance, ARankThatHasFinishedMayLeaveBeforeTheOthersHave) {
+  for (Form form : {Form::kBroadcast, Form::kReduce}) {
+    for (int num_ranks : {3, 10}) {
+      XL_EXPECT_OK(RunJob(JobOf(num_ranks), [&](Rank& rank) {
+        if (rank.index == 2) absl::SleepFor(absl::Milliseconds(100));
+        return RunTrial(rank, {form, 5});
+      }));
+    }
+  }
+}
+
 TEST(Conformance, SplitOrdersByKeyAndTheCliquesAreIndependent) {
   XL_EXPECT_OK(RunJob(JobOf(6), [](Rank& rank) {
     const int color = rank.index == 5 ? -1 : rank.index % 2;

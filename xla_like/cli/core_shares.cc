@@ -34,7 +34,10 @@ std::vector<int> AllowedCpus() {
 }
 
 std::span<const int> ShareOfRank(std::span<const int> cpus, int rank, int num_ranks) {
-  if (num_ranks > std::ssize(cpus)) return {};
+  if (num_ranks > std::ssize(cpus)) {
+    if (cpus.empty() || num_ranks % cpus.size() != 0) return {};
+    return cpus.subspan(cpus.size() * rank / num_ranks, 1);
+  }
   const size_t begin = cpus.size() * rank / num_ranks;
   return cpus.subspan(begin, cpus.size() * (rank + 1) / num_ranks - begin);
 }

@@ -11,8 +11,9 @@ namespace xla_like {
 // The affinity mask's CPU numbers, with the hardware threads of a core side by side.
 std::vector<int> AllowedCpus();
 
-// Empty when the ranks outnumber `cpus`. The shares cover all of `cpus`, so jobs that run at once
-// spread over the whole machine and do not crowd onto its first cores.
+// Empty when the ranks outnumber `cpus` and do not divide evenly among them. The shares cover all
+// of `cpus`, so jobs that run at once spread over the whole machine and do not crowd onto its first
+// cores.
 std::span<const int> ShareOfRank(std::span<const int> cpus, int rank, int num_ranks);
 
 // Also binds the threads that this one starts later. Does nothing when `cpus` is empty.

@@ -3,6 +3,11 @@ load("//tools:defs.bzl", "xl_library", "xl_test")
 package(default_visibility = ["//:backend_users"])
 
 xl_library(
+    name = "cache_lines",
+    hdrs = ["cache_lines.h"],
+)
+
+xl_library(
     name = "cpu_communicator",
     srcs = [
         "cpu_communicator.cc",
@@ -16,7 +21,10 @@ xl_library(
         "request_queues.h",
         "transport.h",
     ],
-    deps = ["//core"],
+    deps = [
+        ":cache_lines",
+        "//core",
+    ],
 )
 
 xl_library(
@@ -32,6 +40,7 @@ xl_library(
         "reduce_kernels.h",
     ],
     deps = [
+        ":cache_lines",
         "//backends/cpu/simd",
         "//core",
     ],

@@ -9,7 +9,7 @@ namespace {
 constexpr int64_t kLongRunBytes = 512;
 constexpr int64_t kTileBytes = 4096;
 // Each streaming call ends with a fence, which only a long run repays.
-constexpr int64_t kStreamedRunBytes = 16384;
+constexpr int64_t kStreamedRunBytes = 4096;
 
 bool HasShortRuns(const Block& block) {
   return !block.view->contiguous() && block.view->run_bytes() < kLongRunBytes;

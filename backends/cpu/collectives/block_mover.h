@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "xla_like/backends/cpu/collectives/cache_lines.h"
 #include "xla_like/backends/cpu/collectives/reduce_kernels.h"
 #include "xla_like/core/operation.h"
 
@@ -27,8 +28,8 @@ class BlockMover {
   void FoldShortRuns(const Operation& operation, std::span<const Block> sources,
                      std::span<const Block> destinations, int64_t offset, int64_t bytes);
 
-  std::vector<const std::byte*> from_;
-  std::vector<std::byte*> to_;
+  ApartVector<const std::byte*> from_;
+  ApartVector<std::byte*> to_;
   std::vector<std::byte> tiles_;
 };
 

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "xla_like/backends/cpu/collectives/cache_lines.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/collectives/fold_kernels.cc"
 #include "hwy/foreach_target.h"
@@ -16,8 +18,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace xla_like::HWY_NAMESPACE {
 namespace {
-
-constexpr int64_t kLineBytes = 64;
 
 // A format loads kBytes of memory as the vector that is computed on, and stores one back.
 template <typename T>
@@ -153,6 +153,12 @@ HWY_NOINLINE void FoldRange(Sources sources, Destinations destinations, int64_t 
   for (std::byte* to : destinations) std::memcpy(to + begin, padded, end - begin);
 }
 
+HWY_INLINE void Prefetch(Sources sources, int64_t offset, int64_t bytes) {
+  for (const std::byte* source : sources) {
+    for (int64_t at = 0; at < bytes; at += kLineBytes) hwy::Prefetch(source + offset + at);
+  }
+}
+
 int64_t BytesToNextLine(const std::byte* address) {
   return -reinterpret_cast<uintptr_t>(address) % kLineBytes;
 }
@@ -162,6 +168,7 @@ void Fold(Sources sources, Destinations destinations, int64_t bytes, Streamed st
   constexpr int kVectors = 4;
   constexpr int64_t kBlockBytes = kVectors * Format::kBytes;
   constexpr int64_t kWorthAligning = 1024;
+  constexpr int64_t kPrefetchedBytes = 8192;
 
   int64_t offset = 0;
   size_t aligned = 0;
@@ -171,7 +178,11 @@ void Fold(Sources sources, Destinations destinations, int64_t bytes, Streamed st
     offset = head;
     while (aligned < streamed.count && BytesToNextLine(destinations[aligned]) == head) ++aligned;
   }
+  // The processor's own prefetcher starts too slowly for lines that are in another core's cache.
+  const int64_t ahead = std::max<int64_t>(kPrefetchedBytes / sources.size(), kBlockBytes);
+  if (bytes > kBlockBytes) Prefetch(sources, 0, std::min(ahead, bytes));
   for (; offset + kBlockBytes <= bytes; offset += kBlockBytes) {
+    if (offset + ahead < bytes) Prefetch(sources, offset + ahead, kBlockBytes);
     FoldVectors<Format, kKind, kVectors>(sources, destinations, offset, aligned);
   }
   FoldRange<Format, kKind>(sources, destinations, offset, bytes);

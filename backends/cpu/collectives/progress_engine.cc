@@ -14,6 +14,7 @@ constexpr std::chrono::milliseconds kTick{1};
 constexpr std::chrono::milliseconds kSlowTick{20};
 constexpr std::chrono::milliseconds kPeerCheckInterval{50};
 constexpr int kTicksBeforeParking = 20;
+constexpr Label kNoLabel;
 
 int LaneOf(const Operation& operation) {
   if (!IsPointToPoint(operation.kind)) return kCollectiveLane;
@@ -72,7 +73,7 @@ Future ProgressEngine::Issue(const Operation& operation, const CallOptions& opti
   }
   const int lane = LaneOf(operation);
   Request& request = requests_.Push(lane, operation, clique_.size(),
-                                    options.label != nullptr ? *options.label : Label());
+                                    options.label != nullptr ? *options.label : kNoLabel);
   const Progress progress = requests_.front(lane) == &request
                                 ? transport_->Begin(lane, request.operation(), request.signature)
                                 : Progress::kBlocked;

@@ -21,8 +21,8 @@ namespace xla_like {
 // Waking the progress thread would cost more than a small collective, so issuing does not. While
 // the communicator is in use the thread looks in every millisecond, enforces deadlines, and takes
 // over what nobody is waiting for. After a pause in use it parks.
-class ProgressEngine final : public ProgressSource,
-                             public std::enable_shared_from_this<ProgressEngine> {
+class alignas(kApart) ProgressEngine final : public ProgressSource,
+                                             public std::enable_shared_from_this<ProgressEngine> {
  public:
   ProgressEngine(CliqueKey clique, int rank, std::unique_ptr<Transport> transport,
                  absl::Duration timeout);

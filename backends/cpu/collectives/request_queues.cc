@@ -7,7 +7,7 @@ namespace xla_like {
 namespace {
 
 template <typename T>
-void MoveInto(std::vector<T>& storage, std::span<const T>& values) {
+inline void MoveInto(ApartVector<T>& storage, std::span<const T>& values) {
   if (values.empty()) return;
   storage.assign(values.begin(), values.end());
   values = storage;
@@ -17,6 +17,7 @@ void MoveInto(std::vector<T>& storage, std::span<const T>& values) {
 
 void Request::Assign(const Operation& operation) {
   operation_ = operation;
+  if (operation.kind < OperationKind::kAllToAll) return;
   MoveInto(targets_, operation_.targets);
   MoveInto(sends_, operation_.sends);
   MoveInto(recvs_, operation_.recvs);
@@ -32,7 +33,8 @@ Request& RequestQueues::Push(int lane, const Operation& operation, int num_ranks
       spare_ != nullptr ? std::exchange(spare_, spare_->next) : &storage_.emplace_back();
   Lane& queue = lanes_[lane];
   request->Assign(operation);
-  request->signature = Signature::Of(operation, num_ranks, queue.issued++, label);
+  // Built in place: copying what was just written field by field would stall.
+  new (&request->signature) Signature(Signature::Of(operation, num_ranks, queue.issued++, label));
   request->first_seen.reset();
   request->next = nullptr;
   if (queue.first == nullptr) {

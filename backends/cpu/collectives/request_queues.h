@@ -9,13 +9,14 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "xla_like/backends/cpu/collectives/cache_lines.h"
 #include "xla_like/core/future.h"
 #include "xla_like/core/operation.h"
 #include "xla_like/core/signature.h"
 
 namespace xla_like {
 
-class Request {
+class alignas(kApart) Request {
  public:
   // Copies `operation` together with what its spans point to.
   void Assign(const Operation& operation);
@@ -32,9 +33,9 @@ class Request {
   friend class RequestQueues;
 
   Operation operation_;
-  std::vector<RankId> targets_;
-  std::vector<BufferView> sends_, recvs_;
-  std::vector<int64_t> input_offsets_, send_sizes_, output_offsets_, recv_sizes_;
+  ApartVector<RankId> targets_;
+  ApartVector<BufferView> sends_, recvs_;
+  ApartVector<int64_t> input_offsets_, send_sizes_, output_offsets_, recv_sizes_;
 };
 
 // A first-in first-out queue for each lane. Requests are reused, so steady use allocates nothing.
@@ -58,8 +59,8 @@ class RequestQueues {
     uint64_t issued = 0;
   };
 
-  std::vector<Lane> lanes_;
-  std::vector<int> busy_lanes_;
+  ApartVector<Lane> lanes_;
+  ApartVector<int> busy_lanes_;
   std::deque<Request> storage_;
   Request* spare_ = nullptr;
 };

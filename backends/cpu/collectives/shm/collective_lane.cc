@@ -21,28 +21,50 @@ CollectiveLane::CollectiveLane(Member& member, ShmAlgorithm algorithm)
 
 Progress CollectiveLane::Begin(const Operation& operation, const Signature& signature) {
   operation_ = &operation;
-  unit_bytes_ = signature.unit_bytes;
-  lockstep_.BeginOperation(signature);
+  signature_ = &signature;
+  if (!std::exchange(ran_ahead_, false)) return PostFirstStep();
+  phase_ = Phase::kCatchingUp;
+  return Advance();
+}
+
+Progress CollectiveLane::PostFirstStep() {
+  const Operation& operation = *operation_;
+  const int64_t unit_bytes = signature_->unit_bytes;
+  lockstep_.BeginOperation(*signature_);
   permute_unchecked_ = operation.kind == OperationKind::kPermute;
   if (permute_unchecked_) AnnouncePermute();
 
-  const bool small = staged_.IsSmall(operation.kind, unit_bytes_);
   if (operation.kind == OperationKind::kRaggedAllToAll) {
     phase_ = Phase::kRagged;
-    ragged_.Begin(operation, unit_bytes_);
-  } else if (unit_bytes_ == 0 || member_.num_ranks() == 1 || algorithm_ == ShmAlgorithm::kStaged ||
-             (small && algorithm_ == ShmAlgorithm::kBySize)) {
-    phase_ = Phase::kStaged;
-    staged_.Begin(operation, unit_bytes_);
-  } else {
-    phase_ = Phase::kAnnounced;
-    direct_.Announce(operation, unit_bytes_);
+    return ragged_.Begin(operation, unit_bytes) ? Advance() : Progress::kAdvanced;
   }
-  return small && phase_ != Phase::kAnnounced ? Advance() : Progress::kAdvanced;
+  const bool small = staged_.IsSmall(operation.kind, unit_bytes);
+  if (unit_bytes > 0 && member_.num_ranks() > 1 &&
+      (algorithm_ == ShmAlgorithm::kBySize ? !small : algorithm_ == ShmAlgorithm::kDirect)) {
+    phase_ = Phase::kAnnounced;
+    direct_.Announce(operation, unit_bytes);
+    return Progress::kAdvanced;
+  }
+  phase_ = Phase::kStaged;
+  staged_.Begin(operation, unit_bytes);
+  if (!small) return Progress::kAdvanced;
+  if (!staged_.IsDoneEarly() || lockstep_.found_mismatch()) return Advance();
+  BlockMover::Copy({&operation.send, 0}, {&operation.recv, 0},
+                   operation.kind == OperationKind::kBroadcast ? unit_bytes : 0);
+  ran_ahead_ = true;
+  phase_ = Phase::kIdle;
+  return Progress::kFinished;
 }
 
 Progress CollectiveLane::Advance() {
-  if (const Progress arrival = lockstep_.Poll(); arrival != Progress::kFinished) return arrival;
+  const Progress arrival = lockstep_.Poll(phase_ == Phase::kStaged   ? staged_.wanted()
+                                          : phase_ == Phase::kRagged ? ragged_.wanted()
+                                                                     : Lockstep::Wanted());
+  if (arrival != Progress::kFinished) return arrival;
+  if (phase_ == Phase::kCatchingUp) {
+    const Progress progress = PostFirstStep();
+    return progress == Progress::kBlocked ? Progress::kAdvanced : progress;
+  }
   if (std::exchange(permute_unchecked_, false)) {
     if (absl::Status status = CheckPermute(); !status.ok())
       return member_.Failed(std::move(status));
@@ -60,7 +82,7 @@ Progress CollectiveLane::ContinuePhase() {
   if (phase_ == Phase::kRagged) return ragged_.Continue();
   if (phase_ == Phase::kAnnounced && !direct_.IsPossible()) {
     phase_ = Phase::kStaged;
-    staged_.Begin(*operation_, unit_bytes_);
+    staged_.Begin(*operation_, signature_->unit_bytes);
     return Progress::kAdvanced;
   }
   if (phase_ != Phase::kClosing) {

@@ -30,8 +30,9 @@ class CollectiveLane {
   const BufferView* exposed_result() const;
 
  private:
-  enum class Phase { kIdle, kStaged, kRagged, kAnnounced, kDirect, kClosing };
+  enum class Phase { kIdle, kCatchingUp, kStaged, kRagged, kAnnounced, kDirect, kClosing };
 
+  Progress PostFirstStep();
   Progress ContinuePhase();
   void AnnouncePermute();
   absl::Status CheckPermute() const;
@@ -44,9 +45,11 @@ class CollectiveLane {
   RaggedExchange ragged_;
 
   const Operation* operation_ = nullptr;
-  int64_t unit_bytes_ = 0;
+  const Signature* signature_ = nullptr;
   Phase phase_ = Phase::kIdle;
   bool permute_unchecked_ = false;
+  // The last operation finished here before its step was complete, which the next must wait for.
+  bool ran_ahead_ = false;
 };
 
 }  // namespace xla_like::shm

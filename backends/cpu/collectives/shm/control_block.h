@@ -16,9 +16,6 @@
 
 namespace xla_like::shm {
 
-// Processors fetch lines in pairs, so data with different writers is kept this far apart.
-constexpr int64_t kApart = 2 * kLineBytes;
-
 // Up to this many ranks watch one another's slots. More arrive through a tree of this fan-in.
 constexpr int kFanIn = 8;
 
@@ -40,16 +37,16 @@ struct RankState {
   std::array<char, 1024> failure_message;
 };
 
-// The first line of what a rank posts. A payload that fits travels in it, with the step number.
+// What a rank posts. A short payload travels in the line of the step number; a longer one follows
+// it.
 struct alignas(kApart) Slot {
-  std::atomic<uint16_t> step;
+  std::array<bool, kMaxRanksOnHost> is_target;  // A permute's targets, if it has several.
+  alignas(kApart) std::atomic<uint16_t> step;
   uint16_t flags;
   int16_t source;  // These two are a permute's.
   int16_t target;
   uint64_t digest;
   std::array<std::byte, 48> short_payload;
-  // A permute's targets, if it has several.
-  alignas(kLineBytes) std::array<bool, kMaxRanksOnHost> is_target;
 };
 
 struct alignas(kApart) TreeNode {
@@ -105,10 +102,8 @@ class ControlBlock {
   // Where a payload of `bytes` lies in a slot or cell.
   template <typename Header>
   Block Payload(const Header& header, int64_t bytes) const {
-    const std::byte* payload = bytes <= header.short_payload.size()
-                                   ? header.short_payload.data()
-                                   : reinterpret_cast<const std::byte*>(&header + 1);
-    return {&whole_, payload - whole_.data()};
+    const int64_t room = header.short_payload.size();
+    return {&whole_, header.short_payload.data() - whole_.data() + (bytes <= room ? 0 : room)};
   }
 
  private:

@@ -64,7 +64,14 @@ bool DirectCollective::AnnounceList() {
   return true;
 }
 
-bool DirectCollective::pushes() const { return (lockstep_.common_flags() & kWritable) != 0; }
+// Pushing spreads the work and reads each input once. But a gather that fits in the caches is
+// better fetched by the rank that goes on to use it.
+bool DirectCollective::pushes() const {
+  const uint16_t flags = lockstep_.common_flags();
+  if ((flags & kWritable) == 0) return false;
+  return operation_->kind != OperationKind::kAllGather || (flags & kReadable) == 0 ||
+         unit_bytes_ * (member_.num_ranks() + 1) > member_.tuning().streaming_bytes;
+}
 
 bool DirectCollective::IsPossible() const {
   const bool readable = (lockstep_.common_flags() & kReadable) != 0;
@@ -156,7 +163,8 @@ bool DirectCollective::PlanJob() {
   }
   if (operation.kind == OperationKind::kReduce)
     return AddDestination(operation.peer, 0) && resolved;
-  for (int i = 0; i < num_ranks; ++i) resolved &= AddDestination((rank + i) % num_ranks, position);
+  for (int i = 0; i < num_ranks; ++i)
+    resolved &= AddDestination((rank + 1 + i) % num_ranks, position);
   if (resolved && !Reduces(operation.kind)) {
     // In place, the source is where it belongs already.
     std::erase_if(destinations_, [&](const Block& to) {
@@ -164,6 +172,13 @@ bool DirectCollective::PlanJob() {
     });
   }
   return resolved;
+}
+
+// What is written for a peer always bypasses the caches. That takes no line away from the peer
+// first, and the peer reads it from memory about as fast as from here.
+Streamed DirectCollective::StreamedDestinations(bool own_too) const {
+  const bool ends_with_own = !pushes() || destinations_.back().view == &operation_->recv;
+  return {destinations_.size() - (ends_with_own && !own_too ? 1 : 0)};
 }
 
 Progress DirectCollective::Work() {
@@ -178,7 +193,7 @@ Progress DirectCollective::Work() {
       }
       const int64_t bytes = std::min(end_ - offset_, kWorkQuantumBytes);
       member_.mover().Fold(*operation_, sources_, destinations_, offset_, bytes,
-                           {stream ? destinations_.size() : 0});
+                           StreamedDestinations(stream));
       offset_ += bytes;
       budget -= bytes;
     }

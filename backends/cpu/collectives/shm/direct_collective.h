@@ -6,8 +6,6 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_DIRECT_COLLECTIVE_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_DIRECT_COLLECTIVE_H_
 
-#include <vector>
-
 #include "xla_like/backends/cpu/collectives/shm/lockstep.h"
 
 namespace xla_like::shm {
@@ -42,11 +40,12 @@ class DirectCollective {
   bool AddDestination(int owner, int64_t position);
   int num_jobs() const;
   bool pushes() const;
+  Streamed StreamedDestinations(bool own_too) const;
 
   Member& member_;
   Lockstep& lockstep_;
-  std::vector<BufferView> inputs_, outputs_;  // By rank.
-  std::vector<Block> sources_, destinations_;
+  ApartVector<BufferView> inputs_, outputs_;  // By rank.
+  ApartVector<Block> sources_, destinations_;
 
   const Operation* operation_ = nullptr;
   const BufferView* exposed_result_ = nullptr;

@@ -11,6 +11,7 @@ void Lockstep::Post(uint16_t flags) {
   own.step.store(++step_);
   common_flags_ = flags;
   ranks_seen_ = 0;
+  spins_left_ = member_.tuning().brief_spins;
   if (uses_tree()) {
     ClimbTree();
   } else if (member_.AnyoneSleeps() && IsComplete()) {
@@ -49,7 +50,7 @@ void Lockstep::ClimbTree() {
   if (member_.AnyoneSleeps()) member_.WakeAll();
 }
 
-Progress Lockstep::Poll() {
+Progress Lockstep::Look() {
   const auto waiting = [&] {
     return member_.CliqueFailed() ? Progress::kFailed : Progress::kBlocked;
   };
@@ -67,6 +68,22 @@ Progress Lockstep::Poll() {
     common_flags_ &= slot(ranks_seen_).flags;
   }
   return Progress::kFinished;
+}
+
+Progress Lockstep::Poll(Wanted wanted) {
+  constexpr int64_t kPrefetchedBytes = 512;
+  const int64_t prefetched = uses_tree() ? 0 : std::min(wanted.bytes, kPrefetchedBytes);
+  for (;; --spins_left_) {
+    for (int rank = ranks_seen_; prefetched > 0 && rank < control_.num_ranks(); ++rank) {
+      if (rank == member_.rank()) continue;
+      const std::byte* payload =
+          AddressOf<std::byte>(Payload(rank, kPrefetchedBytes) + wanted.offset);
+      for (int64_t at = 0; at < prefetched; at += kLineBytes) __builtin_prefetch(payload + at);
+    }
+    const Progress progress = Look();
+    if (progress != Progress::kBlocked || spins_left_ == 0) return progress;
+    PauseSpinning();
+  }
 }
 
 // Nobody completes a step with a mismatch, so the signatures stay as they are.

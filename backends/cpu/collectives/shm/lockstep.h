@@ -29,19 +29,28 @@ class Lockstep {
 
   void Post(uint16_t flags = 0);
 
-  // kFinished once all have posted, with one signature.
-  Progress Poll();
+  // kFinished once all have posted, with one signature. Once a step it spins briefly for them, and
+  // meanwhile fetches the start of the part of their long payloads that the caller is going to
+  // read.
+  struct Wanted {
+    int64_t offset = 0;
+    int64_t bytes = 0;
+  };
+  Progress Poll(Wanted wanted);
+  // Whether Post came upon a mismatch, which only this rank's Poll will report.
+  bool found_mismatch() const { return tree_found_mismatch_; }
 
   // The flags that every rank set in the completed step.
   uint16_t common_flags() const { return common_flags_; }
 
+  bool uses_tree() const { return control_.num_ranks() > kFanIn; }
+  bool HasPosted(int rank) const { return slot(rank).step.load() == step_; }
   bool IsComplete() const;
   std::vector<int> RanksNotPosted() const;
 
  private:
-  bool uses_tree() const { return control_.num_ranks() > kFanIn; }
-  bool HasPosted(int rank) const { return slot(rank).step.load() == step_; }
   void ClimbTree();
+  Progress Look();
   Progress Mismatch();
 
   Member& member_;
@@ -50,6 +59,7 @@ class Lockstep {
   uint16_t common_flags_ = 0;
   uint64_t digest_ = 0;
   int ranks_seen_ = 0;
+  int spins_left_ = 0;
   bool tree_found_mismatch_ = false;
 };
 

@@ -10,15 +10,12 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "xla_like/backends/cpu/collectives/cache_lines.h"
 
 namespace xla_like::shm {
 
 constexpr int64_t kHugePageBytes = 2 << 20;
 int64_t PageBytes();
-
-constexpr int64_t RoundUp(int64_t value, int64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
 
 class Descriptor {
  public:

@@ -14,6 +14,7 @@ Progress PairLane::Begin(const Operation& operation, const Signature& signature)
   signature_ = &signature;
   position_ = 0;
   referenced_ = false;
+  spins_left_ = member_.tuning().brief_spins;
   const bool cheap = operation.kind == OperationKind::kSend ||
                      signature.unit_bytes <= member_.tuning().eager_bytes;
   return cheap ? Advance() : Progress::kAdvanced;
@@ -34,7 +35,13 @@ bool PairLane::IsBlocked() {
 }
 
 Progress PairLane::Advance() {
-  if (IsBlocked()) return member_.CliqueFailed() ? Progress::kFailed : Progress::kBlocked;
+  for (; IsBlocked(); --spins_left_) {
+    if (spins_left_ == 0) return member_.CliqueFailed() ? Progress::kFailed : Progress::kBlocked;
+    PauseSpinning();
+    if (operation_->kind == OperationKind::kRecv)
+      __builtin_prefetch(
+          AddressOf<std::byte>(member_.control().Payload(next_cell(), NextChunkBytes())));
+  }
   const Progress progress = operation_->kind == OperationKind::kSend ? Send() : Receive();
   if (progress == Progress::kFinished) operation_ = nullptr;
   return progress;

@@ -39,6 +39,7 @@ class PairLane {
   const Operation* operation_ = nullptr;
   const Signature* signature_ = nullptr;
   int64_t position_ = 0;
+  int spins_left_ = 0;
   bool referenced_ = false;  // The sender has posted a reference to its buffer.
 };
 

@@ -19,23 +19,28 @@ RaggedExchange::RaggedExchange(Member& member, Lockstep& lockstep)
       outgoing_(member.num_ranks()),
       incoming_(member.num_ranks()) {}
 
-void RaggedExchange::Begin(const Operation& operation, int64_t row_bytes) {
+bool RaggedExchange::Begin(const Operation& operation, int64_t row_bytes) {
   const std::span<const int64_t> sizes = operation.ragged.send_sizes;
   const int64_t bytes =
       row_bytes == 0 ? 0 : std::accumulate(sizes.begin(), sizes.end(), int64_t{0}) * row_bytes;
   operation_ = &operation;
   row_bytes_ = row_bytes;
   slices_per_rank_ = sizes.size() / member_.num_ranks();
-  location_ = bytes > 2 * member_.tuning().eager_bytes ? member_.LocationToRead(operation.send)
-                                                       : std::nullopt;
+  const bool small = bytes <= 2 * member_.tuning().eager_bytes;
+  location_ = small ? std::nullopt : member_.LocationToRead(operation.send);
   stream_ = 2 * bytes > member_.tuning().streaming_bytes;
   std::fill(outgoing_.begin(), outgoing_.end(), Cursor());
   std::fill(incoming_.begin(), incoming_.end(), Cursor());
   WriteStep();
+  return small;
 }
 
 Block RaggedExchange::Place(Block payload, int rank) const {
   return payload + (kReferenceBytes + rank * place_bytes_);
+}
+
+Lockstep::Wanted RaggedExchange::wanted() const {
+  return {Place({}, member_.rank()).position, 4 * kLineBytes};
 }
 
 bool RaggedExchange::HasRoomForRecord(const Cursor& cursor) const {

@@ -3,8 +3,6 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_RAGGED_EXCHANGE_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_RAGGED_EXCHANGE_H_
 
-#include <vector>
-
 #include "xla_like/backends/cpu/collectives/shm/lockstep.h"
 
 namespace xla_like::shm {
@@ -16,10 +14,12 @@ class RaggedExchange {
  public:
   RaggedExchange(Member& member, Lockstep& lockstep);
 
-  // Posts the first step.
-  void Begin(const Operation& operation, int64_t row_bytes);
+  // Posts the first step, and says whether this rank sends little.
+  bool Begin(const Operation& operation, int64_t row_bytes);
   // Call when a step is complete. Reads some of it; after the last of it, posts the next, if any.
   Progress Continue();
+
+  Lockstep::Wanted wanted() const;
 
  private:
   enum Flags : uint16_t {
@@ -54,7 +54,7 @@ class RaggedExchange {
   Member& member_;
   Lockstep& lockstep_;
   const int64_t place_bytes_;
-  std::vector<Cursor> outgoing_, incoming_;
+  ApartVector<Cursor> outgoing_, incoming_;
 
   const Operation* operation_ = nullptr;
   int64_t row_bytes_ = 0;

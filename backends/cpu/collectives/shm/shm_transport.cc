@@ -6,7 +6,7 @@
 namespace xla_like::shm {
 namespace {
 
-class ShmTransport final : public Transport {
+class alignas(kApart) ShmTransport final : public Transport {
  public:
   ShmTransport(Membership membership, int rank, ShmAlgorithm algorithm)
       : member_(std::move(membership), rank),
@@ -43,7 +43,7 @@ class ShmTransport final : public Transport {
     for (int peer = 0; peer < member_.num_ranks(); ++peer) {
       // In this order: what a peer posted before it left is visible once its leaving is.
       const bool died = member_.HasDied(peer);
-      if ((died && idle) || ((died || member_.HasDeparted(peer)) && IsWaitingOn(peer))) {
+      if ((died && idle) || ((died || member_.HasDeparted(peer)) && IsWaitingOn(peer, died))) {
         return absl::UnavailableError(absl::StrCat(
             member_.clique().DescribeRank(peer), " of clique ", member_.clique().ToString(),
             died ? " is gone: its process has ended"
@@ -76,16 +76,18 @@ class ShmTransport final : public Transport {
  private:
   PairLane& pair(int lane) { return pairs_[lane - SendLane(0)]; }
 
-  // A peer that has finished a collective has seen its last step complete.
-  bool IsWaitingOn(int peer) {
+  // A peer that died may have stopped between posting a step and climbing the tree.
+  bool IsWaitingOn(int peer, bool died) {
     const auto blocked = [&](int lane) { return pair(lane).busy() && pair(lane).IsBlocked(); };
-    return (collectives_.busy() && !collectives_.lockstep().IsComplete()) ||
-           blocked(SendLane(peer)) || blocked(RecvLane(peer));
+    const Lockstep& lockstep = collectives_.lockstep();
+    const bool missing =
+        died && lockstep.uses_tree() ? !lockstep.IsComplete() : !lockstep.HasPosted(peer);
+    return (collectives_.busy() && missing) || blocked(SendLane(peer)) || blocked(RecvLane(peer));
   }
 
   Member member_;
   CollectiveLane collectives_;
-  std::vector<PairLane> pairs_;
+  ApartVector<PairLane> pairs_;
   Doorbell& doorbell_;
 };
 

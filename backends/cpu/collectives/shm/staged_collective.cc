@@ -19,12 +19,14 @@ bool StagedCollective::IsSmall(OperationKind kind, int64_t unit_bytes) const {
 StagedCollective::Layout StagedCollective::LayoutFor(OperationKind kind, int64_t unit_bytes) const {
   const int num_ranks = member_.num_ranks();
   // In one phase, each reducing rank reads all of everyone's data.
-  const bool cheap_in_one_phase = unit_bytes * (num_ranks - 1) <= 2 * member_.tuning().eager_bytes;
+  // Between two ranks, that is no more than both phases together.
+  const bool cheap_in_one_phase =
+      num_ranks == 2 || unit_bytes * (num_ranks - 1) <= 2 * member_.tuning().eager_bytes;
   switch (kind) {
     case OperationKind::kAllReduce:
       return cheap_in_one_phase && num_ranks <= kFanIn ? Layout::kShared : Layout::kSliced;
     case OperationKind::kReduce:
-      return cheap_in_one_phase || num_ranks == 2 ? Layout::kShared : Layout::kSliced;
+      return cheap_in_one_phase ? Layout::kShared : Layout::kSliced;
     case OperationKind::kReduceScatter:
     case OperationKind::kAllToAll:
       return Layout::kPerRank;
@@ -52,6 +54,15 @@ void StagedCollective::Begin(const Operation& operation, int64_t unit_bytes) {
   stream_ = unit_bytes > member_.tuning().eager_bytes && member_.Streams(operation);
   step_ = 0;
   WriteStep();
+}
+
+Lockstep::Wanted StagedCollective::wanted() const {
+  return {0, payload_bytes_ > sizeof(Slot::short_payload) ? payload_bytes_ : 0};
+}
+
+bool StagedCollective::IsDoneEarly() const {
+  return IsRooted(operation_->kind) && layout_ == Layout::kShared && chunk_bytes_ == unit_bytes_ &&
+         (operation_->peer == member_.rank()) == (operation_->kind == OperationKind::kBroadcast);
 }
 
 StagedCollective::Range StagedCollective::Chunk(int64_t step, int owner) const {

@@ -5,8 +5,6 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_STAGED_COLLECTIVE_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_STAGED_COLLECTIVE_H_
 
-#include <vector>
-
 #include "xla_like/backends/cpu/collectives/shm/lockstep.h"
 
 namespace xla_like::shm {
@@ -23,6 +21,10 @@ class StagedCollective {
   void Begin(const Operation& operation, int64_t unit_bytes);
   // Call when a step is complete. Reads it, and posts the next if there is one.
   Progress Continue();
+
+  Lockstep::Wanted wanted() const;
+  // Whether this rank has posted all that it gives, and takes nothing.
+  bool IsDoneEarly() const;
 
  private:
   // What a slot holds.
@@ -54,7 +56,7 @@ class StagedCollective {
 
   Member& member_;
   Lockstep& lockstep_;
-  std::vector<Block> sources_;
+  ApartVector<Block> sources_;
 
   const Operation* operation_ = nullptr;
   Layout layout_ = Layout::kShared;

@@ -27,12 +27,13 @@ Tuning Tuning::For(int num_ranks, int cores) {
   const int64_t level3 = CacheBytes(_SC_LEVEL3_CACHE_SIZE, 8 << 20);
   // Ranks that share a core pay a context switch for each step, and so want fewer, larger ones.
   const bool crowded = num_ranks > cores;
-  Tuning tuning;
+  Tuning tuning = {};
   tuning.eager_bytes = PowerOfTwoWithin(crowded ? level1 : level1 / 4, 4 << 10, 64 << 10);
   tuning.slot_bytes =
       PowerOfTwoWithin(std::max<int64_t>(level2 / 4, num_ranks * (8 << 10)), 128 << 10, 2 << 20);
   tuning.cell_bytes = PowerOfTwoWithin((512 << 10) / num_ranks, 512, 32 << 10);
   tuning.streaming_bytes = level3 / num_ranks;
+  tuning.brief_spins = crowded ? 0 : 32;
   tuning.wait_policy = {.spin = crowded ? 0us : 5us, .yield = 1000us};
   return tuning;
 }

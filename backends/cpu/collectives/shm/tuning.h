@@ -9,7 +9,6 @@
 
 namespace xla_like::shm {
 
-constexpr int64_t kLineBytes = 64;
 constexpr int kMaxRanksOnHost = 1024;
 
 // One rank computes this and sends it to the others, since all must choose alike.
@@ -25,6 +24,9 @@ struct Tuning {
   int64_t cell_bytes;
   // Results bypass the caches when a rank's buffers together are larger than this.
   int64_t streaming_bytes;
+  // How often to look for a peer before an operation is left pending: enough for the line of one
+  // that is on time to arrive.
+  int brief_spins;
   WaitPolicy wait_policy;
 };
 
