@@ -22,6 +22,7 @@ PendingSet::~PendingSet() {
 void PendingSet::Add(Pending& operation, Future future) {
   one_queue_ =
       empty() || (one_queue_ && operation.queue != nullptr && operation.queue == first_->queue);
+  num_collectives_ += operation.queue != nullptr ? 1 : 0;
   operation.future = std::move(future);
   operation.next = nullptr;
   operation.watched = false;
@@ -31,6 +32,7 @@ void PendingSet::Add(Pending& operation, Future future) {
 
 Pending& PendingSet::Unlink(Pending** link) {
   Pending& operation = **link;
+  num_collectives_ -= operation.queue != nullptr ? 1 : 0;
   *link = operation.next;
   if (operation.next == nullptr) end_ = link;
   return operation;

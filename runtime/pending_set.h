@@ -32,6 +32,7 @@ class PendingSet {
   ~PendingSet();
 
   bool empty() const { return first_ == nullptr; }
+  int num_collectives() const { return num_collectives_; }
   void Add(Pending& operation, Future future);
 
   // Advances the `limit` oldest operations. Null if none of them has finished.
@@ -45,6 +46,7 @@ class PendingSet {
 
   Pending* first_ = nullptr;
   Pending** end_ = &first_;
+  int num_collectives_ = 0;
   bool one_queue_ = true;
 
   std::mutex mutex_;

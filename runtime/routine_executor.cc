@@ -13,6 +13,10 @@
 namespace xla_like::runtime {
 namespace {
 
+// Keeps the cost of a wait from growing with the program. Sends and receives have no limit, since
+// they may need a later operation to start.
+constexpr int kMaxPendingCollectives = 128;
+
 const void* QueueOf(const RankContext& rank, const Communication& communication) {
   const int32_t clique =
       rank.plan.groupings[communication.grouping].members[rank.device.value()].clique;
@@ -107,6 +111,9 @@ inline absl::Status RoutineExecutor::Start(int32_t index) {
     unfinished_ += was_blocked ? 0 : 1;
     node.state = State::kPending;
     rank_.pending.Add(*node.pending, std::move(future));
+    while (rank_.pending.num_collectives() > kMaxPendingCollectives) {
+      XL_RETURN_IF_ERROR(rank_.WaitForOne());
+    }
     return absl::OkStatus();
   }
   if (absl::Status status = future.Await(); !status.ok()) [[unlikely]] {

@@ -48,6 +48,33 @@ TEST(Executor, ComputeAndAnotherCliqueFinishWhileAPeerIsHeldBack) {
   }
 }
 
+TEST(Executor, HundredsOfOperationsMayBePending) {
+  constexpr int kCount = 300;
+  constexpr absl::string_view kPeers =
+      "frontend_attributes={_xla_send_recv_source_target_pairs={{0,1},{1,0}}}";
+  std::string starts = "  x0 = s32[] parameter(0)\n  t = token[] after-all()\n", sends, ends;
+  for (int i = 1; i <= kCount; ++i) {
+    absl::SubstituteAndAppend(&starts, R"(
+  r$0 = (s32[], u32[], token[]) recv(t), $1
+  a$0 = s32[] all-reduce(x0), replica_groups={{$2,$3}}, to_apply=sum)",
+                              i, kPeers, i % 2, 1 - i % 2);
+    absl::SubstituteAndAppend(&sends, "\n  s$0 = (s32[], u32[], token[]) send(a$0, t), $1", i,
+                              kPeers);
+    absl::SubstituteAndAppend(&ends, R"(
+  sent$0 = token[] send-done(s$0)
+  received$0 = (s32[], token[]) recv-done(r$0)
+  y$0 = s32[] get-tuple-element(received$0), index=0
+  x$0 = s32[] add(x$1, y$0))",
+                              i, i - 1);
+  }
+  const auto job =
+      Job::Start(Module(2, absl::StrCat("ENTRY main {\n", starts, sends, ends, "\n}")));
+  ASSERT_TRUE(job);
+  job->NumberArguments();
+  XL_ASSERT_OK(job->Execute());
+  EXPECT_EQ(job->Result(0), (PerDevice{{1 + 3 * kCount}, {2 + 3 * kCount}}));
+}
+
 constexpr absl::string_view kTwoCliques = R"(
 ENTRY main {
   x = s32[2] parameter(0)
