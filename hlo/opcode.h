@@ -25,12 +25,14 @@
   X(kClz, "count-leading-zeros", 1, kElementwise) \
   X(kErf, "erf", 1, kElementwise) \
   X(kExp, "exponential", 1, kElementwise) \
+  X(kExp2, "exp2", 1, kElementwise) \
   X(kExpm1, "exponential-minus-one", 1, kElementwise) \
   X(kFloor, "floor", 1, kElementwise) \
   X(kImag, "imag", 1, kElementwise) \
   X(kIsFinite, "is-finite", 1, kElementwise) \
   X(kLog, "log", 1, kElementwise) \
   X(kLog1p, "log-plus-one", 1, kElementwise) \
+  X(kLog2, "log2", 1, kElementwise) \
   X(kLogistic, "logistic", 1, kElementwise) \
   X(kNegate, "negate", 1, kElementwise) \
   X(kNot, "not", 1, kElementwise) \
@@ -65,6 +67,7 @@
   X(kSubtract, "subtract", 2, kElementwise) \
   X(kXor, "xor", 2, kElementwise) \
   X(kClamp, "clamp", 3, kElementwise) \
+  X(kFma, "fma", 3, kElementwise) \
   X(kSelect, "select", 3, kElementwise) \
   X(kBitcast, "bitcast", 1, kLocal) \
   X(kBitcastConvert, "bitcast-convert", 1, kLocal) \

@@ -241,11 +241,30 @@ class ModuleReader {
       return Inline([&] { return ReadDefinition(scope, name, begin, /*is_operand=*/true); });
     }
     HloInstruction* operand = FindInstruction(scope, name, name_begin);
+    while (operand != nullptr && in_.Consume('#')) operand = ReadTupleElement(operand, name_begin);
     if (operand != nullptr && stated && *stated != operand->shape()) {
       in_.Fail(begin, InvalidArgument("expected the shape of \"", name, "\", ",
                                       operand->shape().ToString(), ", found ", stated->ToString()));
     }
     return operand;
+  }
+
+  // XLA may print a get-tuple-element inside its user, as "%tuple#2".
+  HloInstruction* ReadTupleElement(HloInstruction* tuple, size_t offset) {
+    const int64_t index = in_.Integer();
+    if (index < 0 || index >= std::ssize(tuple->shape().elements())) {
+      in_.Fail(offset, InvalidArgument("expected a tuple with an element ", index, ", found ",
+                                       tuple->shape().ToString()));
+      return nullptr;
+    }
+    made_up_names_ = true;
+    HloOp op = {
+        .opcode = kGetTupleElement, .shape = tuple->shape().element(index), .operands = {tuple}};
+    op.index = index;
+    HloInstruction* element = tuple->parent()->Add(std::move(op));
+    element->set_name(absl::StrCat(tuple->name(), ".", index));
+    element->set_position(tuple->position());
+    return element;
   }
 
   HloInstruction* ReadInstructionName(const Scope& scope) {

@@ -19,7 +19,7 @@ TEST(DumpTest, ShowsEverySectionOrTheChosenOnes) {
   EXPECT_TRUE(
       RunCommand({"dump", "examples/mesh.hlo"})
           .Printed({"ENTRY", "== Groups ==", "{1,4}", "== Buffer plan ==", "== Thunks =="}));
-  const Ending ending = RunCommand({"dump", "examples/mesh.hlo", "--show=groups", "--json"});
+  const Ending ending = RunCommand({"dump", "--show", "groups", "examples/mesh.hlo", "--json"});
   XL_ASSERT_OK_AND_ASSIGN(const auto sections, ParseJsonObject(ending.out));
   EXPECT_TRUE(sections.contains("groups"));
   EXPECT_FALSE(sections.contains("hlo"));
@@ -33,6 +33,17 @@ TEST(DumpTest, TheModuleAfterAnyPassStillRuns) {
         RunCommand({"run", "-", "--backend=threads"}, dump.out).Printed({"1: 1, 0, 3, 2\n"}))
         << pass.name;
   }
+}
+
+TEST(DumpTest, ReadsTheSpellingsOfNewerXla) {
+  constexpr char kModule[] = R"(HloModule m
+ENTRY e {
+  %t = (f32[], (f32[], f32[])) constant((1, (0, -0)))
+  ROOT %less = pred[] compare(%t#1#1, %t#1#0), direction=LT, order=TOTAL
+})";
+  EXPECT_TRUE(RunCommand({"run", "-"}, kModule).Printed({"rank 0: true"}));
+  EXPECT_TRUE(RunCommand({"dump", "-"}, absl::StrReplaceAll(kModule, {{"#0", "#2"}}))
+                  .Complained({"<stdin>:4:", "an element 2, found (f32[], f32[])"}));
 }
 
 TEST(DumpTest, TextAsWindowsSavesItIsTheSameModule) {

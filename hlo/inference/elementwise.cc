@@ -40,7 +40,7 @@ Domain DomainOf(const HloOp& op) {
     case kPopulationCount: case kMulhi:
       return {kIntegers, "integer"};
     case kCeil: case kFloor: case kRoundNearestAfz: case kRoundNearestEven: case kErf:
-    case kIsFinite: case kReducePrecision: case kComplex:
+    case kIsFinite: case kReducePrecision: case kComplex: case kFma:
       return {kFloats, "floating-point"};
     // clang-format on
     default:

@@ -10,6 +10,7 @@ using enum AttributeField::Presence;
 
 constexpr absl::string_view kDirections[] = {"EQ", "NE", "GE", "GT", "LE", "LT"};
 constexpr absl::string_view kComparisonTypes[] = {"FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"};
+constexpr absl::string_view kComparisonOrders[] = {"PARTIAL", "TOTAL"};
 constexpr uint8_t kTotalOrder = 1;
 constexpr absl::string_view kFftTypes[] = {"FFT", "IFFT", "RFFT", "IRFFT"};
 constexpr absl::string_view kRngAlgorithms[] = {"rng_default", "rng_three_fry", "rng_philox"};
@@ -192,7 +193,8 @@ class FieldList {
     switch (opcode) {
       case kCompare:
         return Add({{"direction", ChoiceOf(v_.comparison.direction, kDirections), kRequired},
-                    {"type", ChoiceOf(v_.comparison_type, kComparisonTypes)}});
+                    {"type", ChoiceOf(v_.comparison_type, kComparisonTypes)},
+                    {"order", ChoiceOf(v_.comparison_order, kComparisonOrders)}});
       case kReducePrecision:
         return Add({{"exponent_bits", &v_.reduce_precision.exponent_bits, kRequired},
                     {"mantissa_bits", &v_.reduce_precision.mantissa_bits, kRequired}});
@@ -303,7 +305,7 @@ void AttributeValues::MoveInto(HloOp& op) && {
     if (computation != nullptr) op.called.push_back(computation);
   }
   op.called.insert(op.called.end(), called_list.begin(), called_list.end());
-  comparison.total_order = comparison_type == kTotalOrder;
+  comparison.total_order = comparison_type == kTotalOrder || comparison_order == kTotalOrder;
   VisitHeld(op.opcode, *this, [&](auto& held) { op.attributes = std::move(held); });
 }
 

@@ -29,6 +29,7 @@ struct AttributeValues {
   std::optional<Dims> dynamic_slice_sizes;
   std::shared_ptr<const IdLists> permuted_slice_sizes;
   uint8_t comparison_type = 0;
+  uint8_t comparison_order = 0;  // A newer spelling of the same.
   bool is_host_transfer = false;
   Comparison comparison;
   DotDimensions dot;

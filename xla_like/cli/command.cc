@@ -19,6 +19,14 @@ namespace {
 
 enum ExitStatus { kSuccess = 0, kFailure = 1, kWrongUsage = 2 };
 
+CLI::Validator OneOf(const std::vector<std::string>& choices) {
+  return CLI::IsMember(choices).description("");
+}
+
+std::string Listed(const std::vector<std::string>& choices) {
+  return " (" + absl::StrJoin(choices, ", ") + ")";
+}
+
 class Cli11Flags : public Flags {
  public:
   explicit Cli11Flags(CLI::App& app) : app_(app) {}
@@ -30,7 +38,10 @@ class Cli11Flags : public Flags {
 
   void AddChoice(const std::string& name, std::string& value,
                  const std::vector<std::string>& choices, const std::string& help) override {
-    Add(name, value, help)->type_name("")->check(CLI::IsMember(choices))->default_str(value);
+    Add(name, value, help + Listed(choices))
+        ->type_name("NAME")
+        ->check(OneOf(choices))
+        ->default_str(value);
   }
 
   void AddInteger(const std::string& name, int& value, int minimum,
@@ -57,13 +68,13 @@ class Cli11Flags : public Flags {
 
   void AddChoices(const std::string& name, std::vector<std::string>& values,
                   const std::vector<std::string>& choices, const std::string& help) override {
-    AddList(name, values, help)->type_name("")->check(CLI::IsMember(choices));
+    AddList(name, values, help + Listed(choices))->type_name("NAME,")->check(OneOf(choices));
   }
 
   void AddSizes(const std::string& name, std::vector<int64_t>& values,
                 const std::string& help) override {
     AddList(name, values, help)
-        ->type_name("N,...")
+        ->type_name("N,")
         ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""));
   }
 
@@ -71,8 +82,7 @@ class Cli11Flags : public Flags {
     app_.option_defaults()->group("Ranks");
     std::vector<std::string> backends = RegisteredCollectives();
     backends.insert(backends.begin(), "auto");
-    AddChoice("--backend", options.backend, backends,
-              "How ranks exchange data; auto is shm, or gloo in a job of several tasks");
+    AddChoice("--backend", options.backend, backends, "auto means shm, or gloo between tasks");
     AddText("--algorithm", "NAME", options.algorithm,
             "Force one of the backend's algorithms instead of choosing by size");
     AddDuration("--timeout", options.timeout, "The longest wait for another rank, such as 30s");
@@ -96,7 +106,10 @@ class Cli11Flags : public Flags {
   template <typename Value>
   CLI::Option* AddList(const std::string& name, std::vector<Value>& values,
                        const std::string& help) {
-    return Add(name, values, help)->delimiter(',')->default_str(absl::StrJoin(values, ","));
+    return Add(name, values, help)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->default_str(absl::StrJoin(values, ","));
   }
 
   void AddDuration(const std::string& name, absl::Duration& value, const std::string& help) {

@@ -53,6 +53,13 @@ std::vector<HloComputation*> ScheduledComputations(const HloModule& module) {
   return found;
 }
 
+KernelOr CompileCustomCall(const HloInstruction& call) {
+  const std::string& target = call.custom_call().target;
+  if (target == "cpu_lgamma_ffi") return CompileLogGamma(call);
+  if (target == "cpu_digamma_ffi") return CompileDigamma(call);
+  return CompileLapackCall(call);
+}
+
 class CpuDevice : public Device {
  public:
   absl::Status PrepareModule(HloModule& module) const override {

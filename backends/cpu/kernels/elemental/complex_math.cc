@@ -1,5 +1,6 @@
 #include "xla_like/backends/cpu/kernels/elemental/complex_math.h"
 
+#include <cmath>
 #include <limits>
 
 namespace xla_like::kernels {
@@ -171,9 +172,11 @@ std::optional<Complex> ComplexResult(HloOpcode opcode, Complex a, Complex b) {
     case HloOpcode::kCosh: return Cosh(a);
     case HloOpcode::kDivide: return a / b;
     case HloOpcode::kExp: return Exp(a);
+    case HloOpcode::kExp2: return Exp({a.re * M_LN2, a.im * M_LN2});
     case HloOpcode::kExpm1: return Expm1(a);
     case HloOpcode::kLog: return Log(a);
     case HloOpcode::kLog1p: return Log1p(a);
+    case HloOpcode::kLog2: return {{Log(a).re / M_LN2, Log(a).im / M_LN2}};
     case HloOpcode::kLogistic: return Real(a, 1) / (Exp(-a) + 1);
     case HloOpcode::kMultiply: return a * b;
     case HloOpcode::kNegate: return -a;

@@ -25,7 +25,8 @@ constexpr std::pair<HloOpcode, LaneOp> kFloatFunctions[] = {
     {HloOpcode::kPower, LaneOp::kPower}, {HloOpcode::kRoundNearestEven, LaneOp::kRoundEven},
     {HloOpcode::kSin, LaneOp::kSin},     {HloOpcode::kSinh, LaneOp::kSinh},
     {HloOpcode::kSqrt, LaneOp::kSqrt},   {HloOpcode::kTan, LaneOp::kTan},
-    {HloOpcode::kTanh, LaneOp::kTanh},
+    {HloOpcode::kTanh, LaneOp::kTanh},   {HloOpcode::kExp2, LaneOp::kExp2},
+    {HloOpcode::kLog2, LaneOp::kLog2},
 };
 // clang-format on
 
@@ -196,6 +197,12 @@ std::optional<Element> EmitInstruction(const HloInstruction& instruction,
     case HloOpcode::kConvert:
     case HloOpcode::kCopy:
       return ConvertElement(a, type);
+    case HloOpcode::kFma: {
+      const Expression x = a.real;
+      const NodeId sum = x.graph->Apply(LaneOp::kFusedMultiplyAdd, x.type, x.node,
+                                        operands[1].real.node, b.real.node);
+      return MakeElement(type, {x.graph, sum, x.type});
+    }
     case HloOpcode::kReducePrecision:
       return EmitReducePrecision(instruction.reduce_precision(), a);
     case HloOpcode::kSelect:

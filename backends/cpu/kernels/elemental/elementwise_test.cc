@@ -24,6 +24,24 @@ TEST(ElementwiseTest, IntegerDivisionIsDefinedEverywhere) {
   ExpectValues("s32[5]", "power", {"{3, 2, -1, 1, 0}", "{4, -1, -3, -9, 0}"}, "{81, 0, -1, 1, 1}");
 }
 
+TEST(ElementwiseTest, FmaRoundsOnce) {
+  ExpectOp("f32[] fma(a, a, b)", {"f32[] 4097", "f32[] -16785408"}, {"f32[] 1"});
+  ExpectOp("f64[] fma(a, a, b)", {"f64[] 134217729", "f64[] -18014398777917440"}, {"f64[] 1"});
+}
+
+TEST(ElementwiseTest, BaseTwoFunctionsAreExactOnPowersOfTwo) {
+  ExpectValues("f32[3]", "exp2", {"{-1, 10, -inf}"}, "{0.5, 1024, 0}");
+  ExpectValues("f32[3]", "log2", {"{0.5, 1024, 0}"}, "{-1, 10, -inf}");
+}
+
+TEST(ElementwiseTest, GammaFunctions) {
+  ExpectOp(R"(f32[4] custom-call(a), custom_call_target="cpu_lgamma_ffi")",
+           {"f32[4] {1, 0.5, -2, 5}"}, {"f32[4] {0, 0.572364943, inf, 3.17805383}"});
+  ExpectOp(R"(f32[5] custom-call(a), custom_call_target="cpu_digamma_ffi")",
+           {"f32[5] {1, -0.5, 100, 0, -3}"},
+           {"f32[5] {-0.577215665, 0.0364899740, 4.60016185, -inf, nan}"});
+}
+
 TEST(ElementwiseTest, ShiftsMayExceedTheWidth) {
   const std::vector<std::string> s8 = {"{-3, -3, -3, 65}", "{1, 8, -1, 1}"};
   ExpectValues("s8[4]", "shift-left", s8, "{-6, 0, 0, -126}");

@@ -83,7 +83,8 @@ struct FloatErf {
   X(kExp, exp, 1) X(kExpm1, expm1, 1) X(kLog, log, 1) X(kLog1p, log1p, 1) X(kPower, pow, 2) \
   X(kCbrt, cbrt, 1) X(kHypot, hypot, 2) X(kErf, erf, 1) X(kSin, sin, 1) X(kCos, cos, 1) \
   X(kTan, tan, 1) X(kAsin, asin, 1) X(kAcos, acos, 1) X(kAtan2, atan2, 2) X(kSinh, sinh, 1) \
-  X(kCosh, cosh, 1) X(kTanh, tanh, 1) X(kAsinh, asinh, 1) X(kAcosh, acosh, 1) X(kAtanh, atanh, 1)
+  X(kCosh, cosh, 1) X(kTanh, tanh, 1) X(kAsinh, asinh, 1) X(kAcosh, acosh, 1) X(kAtanh, atanh, 1) \
+  X(kExp2, exp2, 1) X(kLog2, log2, 1)
 // clang-format on
 
 }  // namespace

@@ -57,6 +57,7 @@ XL_DEFINE_OP(Select, (V mask, V a, V b), hn::IfVecThenElse(mask, a, b));
 XL_DEFINE_OP(Sqrt, (V a), hn::Sqrt(a));
 XL_DEFINE_OP(PopulationCount, (V a), hn::PopulationCount(a));
 // These take scalars.
+XL_DEFINE_OP(FusedMultiplyAdd, (V a, V b, V c), std::fma(a, b, c));
 XL_DEFINE_OP(Floor, (V a), std::floor(a));
 XL_DEFINE_OP(Ceil, (V a), std::ceil(a));
 XL_DEFINE_OP(RoundEven, (V a), std::nearbyint(a));
@@ -166,6 +167,7 @@ LaneKernel FloatKernel(LaneOp op) {
     case LaneOp::kFloor: return OverScalars<T, 1, Floor>;
     case LaneOp::kCeil: return OverScalars<T, 1, Ceil>;
     case LaneOp::kRoundEven: return OverScalars<T, 1, RoundEven>;
+    case LaneOp::kFusedMultiplyAdd: return OverScalars<T, 3, FusedMultiplyAdd>;
     case LaneOp::kSqrt: return OverVectors<T, 1, Sqrt>;
     default: return nullptr;
   }

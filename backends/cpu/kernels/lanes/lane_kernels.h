@@ -28,9 +28,9 @@ enum class LaneOp : uint8_t {
   kShiftLeft, kShiftRight, kRotateLeft,
   kCountLeadingZeros, kPopulationCount, kMultiplyHigh, kIntegerPower,
   // On floats.
-  kFloor, kCeil, kRoundEven, kSqrt,
+  kFloor, kCeil, kRoundEven, kSqrt, kFusedMultiplyAdd,
   // On floats, and approximate: the last bits depend on the instruction set.
-  kExp, kExpm1, kLog, kLog1p, kPower, kCbrt, kHypot, kErf,
+  kExp, kExp2, kExpm1, kLog, kLog1p, kLog2, kPower, kCbrt, kHypot, kErf,
   kSin, kCos, kTan, kAsin, kAcos, kAtan2, kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
   // clang-format on
 };

@@ -128,7 +128,8 @@ TEST(LaneKernelsTest, FunctionsAreWithinFourUlpEverywhere) {
       XL_UNARY(kAsin, asinl),   XL_UNARY(kAcos, acosl),   XL_UNARY(kSinh, sinhl),
       XL_UNARY(kCosh, coshl),   XL_UNARY(kTanh, tanhl),   XL_UNARY(kAsinh, asinhl),
       XL_UNARY(kAcosh, acoshl), XL_UNARY(kAtanh, atanhl), {LaneOp::kPower, powl},
-      {LaneOp::kHypot, hypotl}, {LaneOp::kAtan2, atan2l}};
+      {LaneOp::kHypot, hypotl}, {LaneOp::kAtan2, atan2l}, XL_UNARY(kExp2, exp2l),
+      XL_UNARY(kLog2, log2l)};
   ForEachSimdTarget([&] {
     for (const auto& [op, exact] : functions) {
       ExpectAccurate<float>(ElementType::kF32, op, exact);

@@ -141,7 +141,7 @@ constexpr Target kTargets[] = {
 
 }  // namespace
 
-KernelOr CompileCustomCall(const HloInstruction& call) {
+KernelOr CompileLapackCall(const HloInstruction& call) {
   const auto* target = std::ranges::find_if(
       kTargets, [&](const Target& target) { return IsLapackCall(call, target.routine); });
   if (target == std::end(kTargets)) {

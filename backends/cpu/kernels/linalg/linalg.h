@@ -15,7 +15,7 @@ KernelOr CompileCholesky(const HloInstruction& cholesky);
 KernelOr CompileTriangularSolve(const HloInstruction& solve);
 
 // JAX's calls to LAPACK. Any other target is refused by name.
-KernelOr CompileCustomCall(const HloInstruction& call);
+KernelOr CompileLapackCall(const HloInstruction& call);
 
 }  // namespace xla_like::kernels
 

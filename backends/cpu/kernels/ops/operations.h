@@ -24,6 +24,9 @@ KernelOr CompileTopK(const HloInstruction& topk);
 
 KernelOr CompileRngBitGenerator(const HloInstruction& generator);
 
+KernelOr CompileLogGamma(const HloInstruction& call);
+KernelOr CompileDigamma(const HloInstruction& call);
+
 }  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_OPS_OPERATIONS_H_
