@@ -6,7 +6,7 @@ from functools import partial
 
 from program import Program
 
-from programs import indexing, layers, meshes, numerics, randomness, solvers
+from programs import indexing, large_shapes, layers, meshes, numerics, randomness, solvers
 from programs.random_chains import random_chain
 
 NUM_RANDOM_CHAINS = 100
@@ -15,7 +15,7 @@ NUM_RANDOM_CHAINS = 100
 def all_programs() -> dict[str, Callable[[], Program]]:
     written = {
         name: function
-        for module in (indexing, layers, meshes, numerics, randomness, solvers)
+        for module in (indexing, large_shapes, layers, meshes, numerics, randomness, solvers)
         for name, function in inspect.getmembers(module, inspect.isfunction)
         if function.__module__ == module.__name__
         and not name.startswith("_")

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.experimental import checkify
 from program import P, Program, integers, normal, on_each_device, ring, weights
 
 
@@ -115,3 +116,45 @@ def one_device() -> Program:
         return jax.jacfwd(lambda v: jax.nn.softmax(v * x[0]))(x[1]), jnp.convolve(x[0], x[1, :3])
 
     return Program(f, [(normal(2, 9), P())], P(), {"i": 1}, "jit")
+
+
+def guarded_step() -> Program:
+    """Values that never leave the devices: a mutable reference, and assertions as data."""
+
+    def f(x: Any) -> Any:
+        def body(x: Any) -> Any:
+            total = jax.new_ref(jnp.zeros(3))
+            for row in range(2):
+                total[row:] += x[row, row:]
+            checkify.check(x.min() > -2, "too low")
+            return jax.freeze(total)
+
+        error, total = checkify.checkify(body)(x)
+        return total, list(error._pred.values()), lax.psum(jax.named_call(jnp.sin)(x), "i")
+
+    return on_each_device(f, normal(2, 3), devices=4)
+
+
+def pmap_on_constants() -> Program:
+    def f(x: Any) -> Any:
+        table = jnp.asarray(normal(40, 3))
+        return lax.all_to_all(table[x], "i", 0, 0), lax.psum(x.astype(jnp.float16), "i"), 3
+
+    return Program(f, [(integers(0, 40, 8, 8), P("i"))], P("i"), {"i": 8}, "pmap")
+
+
+def nested_manual_axes() -> Program:
+    """One axis is sharded by hand, and the other by XLA."""
+
+    def f(x: Any, w: Any) -> Any:
+        mesh = jax.sharding.Mesh(np.reshape(jax.devices()[:6], (2, 3)), ("a", "b"))
+        return jax.shard_map(
+            lambda x, w: lax.psum(jnp.tanh(x @ w), "a"),
+            mesh=mesh,
+            in_specs=(P("a"), P()),
+            out_specs=P(),
+            axis_names={"a"},
+        )(x, w)
+
+    arguments = [(normal(4, 9), P("a", "b")), (weights(9, 6), P("b"))]
+    return Program(f, arguments, P(None, "b"), {"a": 2, "b": 3}, "jit")

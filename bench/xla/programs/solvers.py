@@ -168,3 +168,24 @@ def viterbi() -> Program:
         return lax.scan(lambda at, link: (link[at], at), best.argmax(), links, reverse=True)
 
     return on_each_device(f, normal(14, 5), normal(5, 5))
+
+
+def tridiagonal_systems() -> Program:
+    def f(bands: Any, b: Any) -> Any:
+        below, above = bands[0].at[0].set(0), bands[2].at[-1].set(0)
+        return lax.linalg.tridiagonal_solve(below, bands[1] + 5, above, b)
+
+    return on_each_device(f, normal(3, 9), normal(9, 2))
+
+
+def complex_factorisations() -> Program:
+    def f(a: Any, b: Any) -> Any:
+        u, s, vh = jnp.linalg.svd(a)
+        values, vectors = jnp.linalg.eigh(_positive(a), UPLO="U")
+        return (
+            *(jnp.linalg.qr(a, "complete"), linalg.lu(a), (u[:, :3] * s) @ vh, values),
+            (vectors * values) @ vectors.conj().T,
+            *(jnp.linalg.lstsq(a, b)[0], linalg.expm(a[:3] / 2), jnp.linalg.det(a[:3] @ a[:3])),
+        )
+
+    return on_each_device(f, _complex(5, 3), _complex(5), tolerance=1e-3)
