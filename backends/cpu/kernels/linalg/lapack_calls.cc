@@ -1,4 +1,4 @@
-// The custom calls that JAX emits for LU, QR, eigh and SVD on the CPU.
+// The custom calls that JAX emits for LU, QR, eigh, SVD and tridiagonal systems on the CPU.
 
 #include <algorithm>
 #include <vector>
@@ -12,13 +12,13 @@ namespace {
 
 using PlanOr = absl::StatusOr<LapackPlan>;
 
-// A call whose first operand is a batch of m by n matrices.
-class Problem {
+// A call on a batch of m by n matrices.
+class LapackProblem {
  public:
-  Problem(const HloInstruction& call, LapackRoutine routine)
+  LapackProblem(const HloInstruction& call, const Shape& matrix, LapackRoutine routine)
       : call_(call),
         routine_(routine),
-        matrix_(call.operand(0)->shape()),
+        matrix_(matrix),
         m_(matrix_.dim(matrix_.rank() - 2)),
         n_(matrix_.dims().back()),
         k_(std::min(m_, n_)) {}
@@ -42,7 +42,8 @@ class Problem {
     const Dims& factors = call_.operands().back()->shape().dims();
     const int count = std::min<int64_t>(factors.empty() ? 0 : factors.back(), k_);
     XL_RETURN_IF_ERROR(Expect({Numbers({m_, k_}), Numbers({count})}, {matrix_}));
-    return LapackPlan{.needs_work = true,
+    return LapackPlan{.places = {0, LapackPlan::kOtherOperand},
+                      .needs_work = true,
                       .solve = [orgqr = routine_, m = m_, n = n_, count](const LapackArrays& a) {
                         orgqr(m, n, count, a.results[0], m, a.other_operand, a.work, a.work_length,
                               /*info=*/0);
@@ -65,7 +66,7 @@ class Problem {
             static_cast<int>(integers), a.results[2]);
       }
     };
-    return LapackPlan{0, true, reals, integers, solve};
+    return LapackPlan{{0}, true, reals, integers, solve};
   }
 
   PlanOr SingularValues() const {
@@ -87,7 +88,20 @@ class Problem {
               a.integer_work, info);
       }
     };
-    return LapackPlan{0, true, reals, 8 * k, solve};
+    return LapackPlan{{0}, true, reals, 8 * k, solve};
+  }
+
+  PlanOr Tridiagonal() const {
+    const Shape band = Numbers({m_});
+    XL_RETURN_IF_ERROR(
+        Expect({band, band, band, matrix_}, {band, band, band, matrix_, Integers({})}));
+    const auto solve = [gtsv = routine_, m = m_, n = n_,
+                        width = ByteWidth(matrix_.type())](const LapackArrays& a) {
+      const auto& [below, diagonal, above, right_sides, info] = a.results;
+      // JAX pads the lower band at its start.
+      gtsv(m, n, below + width, diagonal, above, right_sides, m, info);
+    };
+    return LapackPlan{.places = {0, 1, 2, 3}, .solve = solve};
   }
 
  private:
@@ -126,17 +140,19 @@ class Problem {
 
 struct Target {
   absl::string_view routine;
-  PlanOr (Problem::*plan)() const;
+  PlanOr (LapackProblem::*plan)() const;
+  int matrix_operand = 0;
 };
 
 constexpr Target kTargets[] = {
-    {"getrf", &Problem::Lu},
-    {"geqrf", &Problem::Reflectors},
-    {"orgqr", &Problem::ProductOfReflectors},
-    {"ungqr", &Problem::ProductOfReflectors},
-    {"syevd", &Problem::Eigenvalues},
-    {"heevd", &Problem::Eigenvalues},
-    {"gesdd", &Problem::SingularValues},
+    {"getrf", &LapackProblem::Lu},
+    {"geqrf", &LapackProblem::Reflectors},
+    {"orgqr", &LapackProblem::ProductOfReflectors},
+    {"ungqr", &LapackProblem::ProductOfReflectors},
+    {"syevd", &LapackProblem::Eigenvalues},
+    {"heevd", &LapackProblem::Eigenvalues},
+    {"gesdd", &LapackProblem::SingularValues},
+    {"gtsv", &LapackProblem::Tridiagonal, 3},
 };
 
 }  // namespace
@@ -147,12 +163,15 @@ KernelOr CompileLapackCall(const HloInstruction& call) {
   if (target == std::end(kTargets)) {
     return Unimplemented("the custom call \"", call.custom_call().target, "\" is not supported");
   }
-  if (call.operand_count() == 0 || call.operand(0)->shape().rank() < 2) {
-    return InvalidArgument("expected a matrix as the first operand");
+  const int index = target->matrix_operand;
+  if (call.operand_count() <= index || call.operand(index)->shape().rank() < 2) {
+    return InvalidArgument("expected a matrix as operand ", index);
   }
+  const Shape& matrix = call.operand(index)->shape();
   XL_ASSIGN_OR_RETURN(const LapackRoutine routine,
-                      LapackRoutine::Find(target->routine, call.operand(0)->shape().type()));
-  XL_ASSIGN_OR_RETURN(const LapackPlan plan, (Problem(call, routine).*target->plan)());
+                      LapackRoutine::Find(target->routine, matrix.type()));
+  XL_ASSIGN_OR_RETURN(const LapackPlan plan,
+                      (LapackProblem(call, matrix, routine).*target->plan)());
   return MakeLapackKernel(call, plan);
 }
 

@@ -30,7 +30,10 @@ class LapackKernel : public KernelWithScratch {
  public:
   absl::Status Compile(const HloInstruction& instruction, const LapackPlan& plan) {
     plan_ = plan;
-    const Shape& matrix = instruction.operand(plan.overwritten_operand)->shape();
+    Shape matrix;
+    for (const HloInstruction* operand : instruction.operands()) {
+      if (operand->shape().rank() > matrix.rank()) matrix = operand->shape();
+    }
     batch_rank_ = matrix.rank() - 2;
     batch_ = Product(DimSpan(matrix.dims()).first(batch_rank_));
     is_empty_ = matrix.element_count() == 0;
@@ -38,8 +41,9 @@ class LapackKernel : public KernelWithScratch {
       results_.push_back(Stage(result));
       if (results_.back().bytes / ByteWidth(result.type()) > kMaxLength) return TooLarge();
     }
-    if (instruction.operand_count() > 1) {
-      other_ = Stage(instruction.operand(1 - plan.overwritten_operand)->shape());
+    for (int i = 0; i < instruction.operand_count(); ++i) {
+      if (plan.places[i] == LapackPlan::kOtherOperand)
+        other_ = Stage(instruction.operand(i)->shape());
     }
     if (plan.real_work_length > kMaxLength) return TooLarge();
     real_work_ = ReserveScratch(plan.real_work_length * sizeof(double));
@@ -58,14 +62,16 @@ class LapackKernel : public KernelWithScratch {
     LapackArrays arrays = {{},           scratch + other_.offset, scratch + work_,
                            work_length_, scratch + real_work_,    scratch + integer_work_};
     for (size_t r = 0; r < results_.size(); ++r) arrays.results[r] = scratch + results_[r].offset;
-    const int overwritten = plan_.overwritten_operand;
     for (int64_t i = 0; i < batch_; ++i) {
       // Depending on its options, a routine leaves some results alone.
       for (size_t r = 1; r < results_.size(); ++r) {
         std::memset(arrays.results[r], 0, results_[r].bytes);
       }
-      results_[0].CopyIn(arguments.operands[overwritten], i, scratch);
-      if (other_.bytes > 0) other_.CopyIn(arguments.operands[1 - overwritten], i, scratch);
+      for (size_t operand = 0; operand < plan_.places.size(); ++operand) {
+        const int place = plan_.places[operand];
+        (place == LapackPlan::kOtherOperand ? other_ : results_[place])
+            .CopyIn(arguments.operands[operand], i, scratch);
+      }
       if (!is_empty_) plan_.solve(arrays);
       for (size_t r = 0; r < results_.size(); ++r) {
         results_[r].CopyOut(scratch, arguments.results[r], i);

@@ -7,6 +7,7 @@
 #include <array>
 #include <functional>
 #include <type_traits>
+#include <vector>
 
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 
@@ -46,7 +47,7 @@ class LapackRoutine {
 struct LapackArrays {
   static constexpr int kMaxResults = 5;
 
-  std::array<std::byte*, kMaxResults> results;  // The first starts as the overwritten operand.
+  std::array<std::byte*, kMaxResults> results;
   std::byte* other_operand;
   std::byte* work;
   int work_length;  // In elements. It is -1 when the routine is only asked how many it wants.
@@ -55,14 +56,18 @@ struct LapackArrays {
 };
 
 struct LapackPlan {
-  int overwritten_operand = 0;  // Its last two dimensions are the matrix; the others, the batch.
+  static constexpr int kOtherOperand = -1;
+
+  // For each operand, the result that starts as its copy, since LAPACK works in place.
+  std::vector<int> places = {0};
   bool needs_work = false;
   int64_t real_work_length = 0;
   int64_t integer_work_length = 0;
   std::function<void(const LapackArrays&)> solve;
 };
 
-// The shapes of `instruction` must be those that `plan.solve` expects.
+// The shapes of `instruction` must be those that `plan.solve` expects. Its operand of the
+// highest rank is a batch of matrices.
 KernelOr MakeLapackKernel(const HloInstruction& instruction, const LapackPlan& plan);
 
 }  // namespace xla_like::kernels

@@ -73,6 +73,14 @@ TEST(LapackTest, ReflectorsMultiplyToTheOrthogonalFactor) {
   ExpectValues(q[0], {-0.6, -0.8});
 }
 
+TEST(LapackTest, TridiagonalBandsArePadded) {
+  XL_ASSERT_OK_AND_ASSIGN(auto solved, Apply(R"((f32[2], f32[2], f32[2], f32[2,1], s32[])
+      custom-call(f32[2] constant({0, 1}), a, f32[2] constant({2, 0}), b),
+      custom_call_target="lapack_sgtsv_ffi")",
+                                             {"f32[2] {4, 5}", "f32[2,1] {{8}, {11}}"}));
+  ExpectValues(solved[3], {1, 2});
+}
+
 TEST(LapackTest, ComplexSpectra) {
   const std::string a = "c64[2,2] {{(1,0), (0,-2)}, {(0,2), (1,0)}}";
   XL_ASSERT_OK_AND_ASSIGN(auto eigen, Apply(R"((c64[2,2], f32[2], s32[]) custom-call(a),

@@ -41,7 +41,7 @@ KernelOr CompileTriangularSolve(const HloInstruction& solve) {
          "NTC"[static_cast<int>(options.transpose_a)], options.unit_diagonal ? 'U' : 'N', m, n,
          one.bytes().data(), arrays.other_operand, options.left_side ? m : n, arrays.results[0], m);
   };
-  return MakeLapackKernel(solve, {.overwritten_operand = 1, .solve = run});
+  return MakeLapackKernel(solve, {.places = {LapackPlan::kOtherOperand, 0}, .solve = run});
 }
 
 }  // namespace xla_like::kernels
