@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "xl_library", "xl_test")
+load("//tools:defs.bzl", "UNOPTIMISED", "xl_library", "xl_test")
 
 xl_library(
     name = "kernels",
@@ -92,7 +92,7 @@ xl_library(
     testonly = True,
     srcs = ["test_support.cc"],
     hdrs = ["test_support.h"],
-    copts = ["-O0"],
+    copts = UNOPTIMISED,
     deps = [
         ":kernels",
         "//hlo:test_support",

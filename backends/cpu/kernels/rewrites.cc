@@ -138,15 +138,39 @@ void SkipReductionTree(HloInstruction& reduce) {
   }
 }
 
+// Like a reduce, a sum over windows of narrow floats accumulates in f32 and rounds once.
+absl::Status WidenWindowSum(HloInstruction& sum) {
+  if (!sum.shape().is_array() || !IsNarrowFloat(sum.shape().type()) ||
+      AssociativeOp(*sum.to_apply()) != LaneOp::kAdd) {
+    return absl::OkStatus();
+  }
+  HloBuilder builder(&sum);
+  HloOp wide = sum.op();
+  for (HloInstruction*& operand : wide.operands)
+    operand = builder.Convert(operand, ElementType::kF32);
+  wide.called = {builder.Reducer(HloOpcode::kAdd, ElementType::kF32)};
+  HloInstruction* result = builder.Convert(builder.Op(std::move(wide)), sum.shape().type());
+  XL_RETURN_IF_ERROR(builder.status());
+  Substitute(&sum, result);
+  return absl::OkStatus();
+}
+
 // Pooling without padding is a reduce over split dimensions.
+bool IsPooling(const HloInstruction& instruction) {
+  return WindowsPartition(instruction) &&
+         std::all_of(instruction.window().begin(), instruction.window().end(),
+                     [](const WindowDimension& dim) {
+                       return dim.padding_low == 0 && dim.padding_high == 0;
+                     });
+}
+
 absl::Status ExpandPooling(HloInstruction& pooling) {
-  if (!WindowsPartition(pooling)) return absl::OkStatus();
   Dims split, reduced;
   for (int64_t i = 0; i < pooling.shape().rank(); ++i) {
     split.insert(split.end(), {pooling.shape().dim(i), pooling.window()[i].size});
     reduced.push_back(2 * i + 1);
   }
-  if (Product(split) != pooling.operand(0)->shape().element_count()) return absl::OkStatus();
+
   HloBuilder builder(&pooling);
   HloInstruction* result = builder.Reduce(builder.Reshape(pooling.operand(0), split),
                                           pooling.operand(1), reduced, pooling.to_apply());
@@ -166,7 +190,9 @@ absl::Status RewriteForCpu(HloComputation& computation) {
   for (HloInstruction* instruction : computation.instructions()) {
     const HloOpcode opcode = instruction->opcode();
     if (opcode == HloOpcode::kDot) XL_RETURN_IF_ERROR(ExpandProductWithVector(*instruction));
-    if (opcode == HloOpcode::kReduceWindow) XL_RETURN_IF_ERROR(ExpandPooling(*instruction));
+    if (opcode != HloOpcode::kReduceWindow) continue;
+    XL_RETURN_IF_ERROR(IsPooling(*instruction) ? ExpandPooling(*instruction)
+                                               : WidenWindowSum(*instruction));
   }
   return absl::OkStatus();
 }

@@ -49,6 +49,15 @@ TEST(RewritesTest, AReductionTreeCollapsesOnlyIfItsInitialValueIsNeutral) {
   ExpectRewritten(tree("one"), "reduce-window reduce");
 }
 
+TEST(RewritesTest, ACumulativeSumOfNarrowFloatsDoesNotStall) {
+  XL_ASSERT_OK_AND_ASSIGN(const auto module, LoadModule(R"(
+    sum { a = bf16[] parameter(0) b = bf16[] parameter(1) ROOT c = bf16[] add(a, b) }
+    ENTRY e { one = bf16[] constant(1) zero = bf16[] constant(0) x = bf16[512,16] broadcast(one), dimensions={}
+      ROOT r = bf16[512,16] reduce-window(x, zero), window={size=512x1 pad=511_0x0_0}, to_apply=sum })",
+                                                        true));
+  EXPECT_EQ(Evaluate(*module, {}).value()[0].GetDouble(511 * 16), 512);
+}
+
 TEST(RewritesTest, PoolingIsAReduce) {
   ExpectRewritten(R"(a = s32[4,6] parameter(0)
     ROOT w = s32[2,2] reduce-window(a, one), window={size=2x3 stride=2x3}, to_apply=sum)",

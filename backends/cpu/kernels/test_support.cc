@@ -11,43 +11,46 @@ namespace xla_like::kernels {
 namespace {
 
 using Bytes = std::vector<std::byte>;
+constexpr std::byte kJunk{0x5a};
 
-class InPlaceChecker : public Kernel {
+// Gives each array an allocation of its own, so that a sanitizer sees any overrun.
+class CheckingKernel : public Kernel {
  public:
-  InPlaceChecker(const HloInstruction& instruction, std::unique_ptr<Kernel> kernel)
+  CheckingKernel(const HloInstruction& instruction, std::unique_ptr<Kernel> kernel)
       : instruction_(instruction), kernel_(std::move(kernel)) {}
 
-  int64_t scratch_bytes() const override { return kernel_->scratch_bytes(); }
-
   void Run(const KernelArguments& arguments) const override {
-    kernel_->Run(arguments);
-    const std::vector<Shape> leaves = instruction_.shape().Leaves();
-    for (int operand = 0; operand < instruction_.operand_count(); ++operand) {
-      for (int result = 0; result < leaves.size(); ++result) {
+    const std::vector<Bytes> results = RunApart(arguments, -1, -1);
+    for (int result = 0; result < results.size(); ++result) {
+      std::copy(results[result].begin(), results[result].end(), arguments.results[result]);
+      for (int operand = 0; operand < instruction_.operand_count(); ++operand) {
         const bool fits =
-            leaves[result].byte_size() == instruction_.operand(operand)->shape().byte_size();
-        if (fits && kernel_->MayOverwrite(operand, result))
-          Check(arguments, leaves, operand, result);
+            results[result].size() == instruction_.operand(operand)->shape().byte_size();
+        if (!fits || !kernel_->MayOverwrite(operand, result)) continue;
+        EXPECT_TRUE(RunApart(arguments, operand, result) == results)
+            << instruction_.name() << " with operand " << operand << " as result " << result;
       }
     }
   }
 
  private:
-  void Check(const KernelArguments& arguments, const std::vector<Shape>& leaves, int operand,
-             int result) const {
-    std::vector<Bytes> buffers;
-    std::vector<std::byte*> results;
-    results.reserve(leaves.size());
-    for (const Shape& leaf : leaves)
-      results.push_back(buffers.emplace_back(leaf.byte_size()).data());
-    std::vector operands(arguments.operands, arguments.operands + instruction_.operand_count());
-    std::copy_n(operands[operand], buffers[result].size(), results[result]);
-    operands[operand] = results[result];
-    kernel_->Run({operands.data(), results.data(), arguments.scratch, arguments.workers});
-    for (size_t i = 0; i < leaves.size(); ++i) {
-      EXPECT_TRUE(std::equal(buffers[i].begin(), buffers[i].end(), arguments.results[i]))
-          << instruction_.name() << " with operand " << operand << " as result " << result;
+  std::vector<Bytes> RunApart(const KernelArguments& arguments, int shared_operand,
+                              int shared_result) const {
+    std::vector<Bytes> inputs, outputs;
+    std::vector<std::byte*> operands, results;
+    for (const HloInstruction* operand : instruction_.operands()) {
+      const std::byte* bytes = arguments.operands[operands.size()];
+      operands.push_back(inputs.emplace_back(bytes, bytes + operand->shape().byte_size()).data());
     }
+    for (const Shape& leaf : instruction_.shape().Leaves()) {
+      const bool is_shared = results.size() == shared_result;
+      outputs.push_back(is_shared ? std::move(inputs[shared_operand])
+                                  : Bytes(leaf.byte_size(), kJunk));
+      results.push_back(outputs.back().data());
+    }
+    Bytes scratch(kernel_->scratch_bytes(), kJunk);
+    kernel_->Run({operands.data(), results.data(), scratch.data(), arguments.workers});
+    return outputs;
   }
 
   const HloInstruction& instruction_;
@@ -61,7 +64,7 @@ class CheckingDevice : public Device {
   }
   KernelOr CompileKernel(const HloInstruction& instruction) const override {
     XL_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> kernel, cpu_->CompileKernel(instruction));
-    return std::make_unique<InPlaceChecker>(instruction, std::move(kernel));
+    return std::make_unique<CheckingKernel>(instruction, std::move(kernel));
   }
   absl::StatusOr<Reduction::Function> CompileReducer(const HloComputation& reducer) const override {
     return cpu_->CompileReducer(reducer);
@@ -115,7 +118,7 @@ absl::StatusOr<std::vector<Literal>> Evaluate(const HloModule& module,
   for (const Shape& leaf : module.entry()->root()->shape().Leaves()) {
     targets.push_back(results.emplace_back(leaf).mutable_bytes().data());
   }
-  Bytes scratch(kernel->scratch_bytes() + 1, std::byte{0x5a});
+  Bytes scratch(kernel->scratch_bytes() + 1);
   kernel->Run({operands.data(), targets.data(), scratch.data(), workers.get()});
   return results;
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "xla_like/core/status.h"
+#include "xla_like/hlo/size_limits.h"
+
 namespace xla_like::kernels {
 namespace {
 
@@ -18,6 +21,16 @@ Padding PaddingOf(const Window& window) {
     padding.push_back({dim.padding_low, dim.padding_high, dim.base_dilation - 1});
   }
   return padding;
+}
+
+absl::Status CheckPaddedSize(DimSpan dims, const Padding& padding) {
+  double elements = 1;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    const double spread = static_cast<double>(dims[i] - 1) * (padding[i].interior + 1) + 1;
+    elements *= std::max(std::max(spread, 0.0) + padding[i].low + padding[i].high, 1.0);
+  }
+  if (elements <= kMaxShapeBytes) return absl::OkStatus();
+  return InvalidArgument("the padded operand would have over ", kMaxShapeBytes, " elements");
 }
 
 PaddedCopy::PaddedCopy(int64_t width, DimSpan dims, DimSpan strides, const Padding& padding) {

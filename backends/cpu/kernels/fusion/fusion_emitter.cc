@@ -66,13 +66,17 @@ Instructions KernelRoots(const HloInstruction& kernel) {
   return root->opcode() == HloOpcode::kTuple ? root->op().operands : Instructions{root};
 }
 
+FusionEmitter::FusionEmitter(const HloInstruction& kernel) : kernel_(kernel) {
+  if (kernel.opcode() != HloOpcode::kFusion) return;
+  last_known_.assign(kernel.to_apply()->id_limit(), -1);
+  known_.reserve(last_known_.size());
+}
+
 void FusionEmitter::Begin(const Box& box) {
   graph_ = Graph(box.sizes);
   cut_.reset();
+  for (const Known& known : known_) last_known_[known.instruction] = -1;
   known_.clear();
-  if (kernel_.opcode() != HloOpcode::kFusion) return;
-  last_known_.assign(kernel_.to_apply()->id_limit(), -1);
-  known_.reserve(last_known_.size());
 }
 
 absl::Status FusionEmitter::ForEachPart(Box box, absl::FunctionRef<void(const Box&)> emit,
@@ -95,7 +99,7 @@ Element FusionEmitter::Evaluate(const HloInstruction& instruction, const IndexMa
     if (known_[i].index == index) return known_[i].element;
   }
   const Element element = Compute(instruction, index);
-  known_.push_back({index, element, last_known_[instruction.id()]});
+  known_.push_back({instruction.id(), index, element, last_known_[instruction.id()]});
   last_known_[instruction.id()] = static_cast<int32_t>(known_.size() - 1);
   return element;
 }

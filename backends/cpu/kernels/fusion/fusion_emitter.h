@@ -29,7 +29,7 @@ Instructions KernelRoots(const HloInstruction& kernel);
 
 class FusionEmitter {
  public:
-  explicit FusionEmitter(const HloInstruction& kernel) : kernel_(kernel) {}
+  explicit FusionEmitter(const HloInstruction& kernel);
 
   // Covers `box` with parts that need no cut, in ascending order. For each, lets `emit` fill a new
   // graph, and then calls `finish`. `emit` is also called for the boxes that turn out to need one.
@@ -64,6 +64,7 @@ class FusionEmitter {
   size_t FindPiece(const AffineIndex& index, DimSpan boundaries);
 
   struct Known {
+    int32_t instruction;
     IndexMap index;
     Element element;
     int32_t previous;  // For the same instruction, or -1.

@@ -13,6 +13,7 @@ namespace {
 // These bound the depth of the emitter's recursion, and the time that a group takes to compile.
 constexpr int kMaxEvaluations = 256;
 constexpr int kMaxCuts = 24;
+constexpr size_t kMaxOtherRoots = 15;
 // Under this many elements, joining arrays is cheaper than running a loop in parts.
 constexpr int64_t kMinElementsToCut = 1024;
 // Over this many, a transpose needs the square blocks that only a plain copy has.
@@ -216,7 +217,9 @@ class Planner {
     if (!HasRoom(instruction, {read})) return false;
     if (state.is_needed || count > 1) {
       if (read.path != 0 || state.first_needed <= budgets_[read.group].place) return false;
-      groups_[read.group].other_roots.push_back(&instruction);
+      Instructions& other_roots = groups_[read.group].other_roots;
+      if (other_roots.size() == kMaxOtherRoots) return false;
+      other_roots.push_back(&instruction);
     }
     Join(instruction, {read});
     return true;

@@ -39,6 +39,8 @@ class LoopKernel : public Kernel {
   }
 
   bool MayOverwrite(int operand, int result) const override {
+    // Asked about every operand of a long concatenate, this would take quadratic time.
+    if (programs_.size() > kMaxPartsInPlace) return false;
     const auto reads = [=](const Program& program) { return program.Reads(operand); };
     const bool is_read = std::any_of(programs_.begin(), programs_.end(), reads);
     if (keep_ ? operand != updated_ : !is_read) return false;
@@ -47,6 +49,8 @@ class LoopKernel : public Kernel {
   }
 
  private:
+  static constexpr size_t kMaxPartsInPlace = 256;
+
   static void EmitRoots(FusionEmitter& emitter, const Instructions& roots, const IndexMap& points) {
     const HloInstruction& first = *roots[0];
     if (first.opcode() == HloOpcode::kDynamicUpdateSlice) {

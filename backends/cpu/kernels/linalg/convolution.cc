@@ -94,6 +94,7 @@ class ConvolutionKernel : public KernelWithScratch {
     Padding padding = PaddingOf(window);
     padding.insert(padding.begin(), 2, {});
     padding.emplace_back();
+    XL_RETURN_IF_ERROR(CheckPaddedSize(input.dims, padding));
     padded_dims_ = pad_.emplace(ByteWidth(type_), input.dims, strides, padding).padded_dims();
     padded_ = ReserveScratch(Product(padded_dims_) * ByteWidth(type_));
     return absl::OkStatus();

@@ -182,6 +182,13 @@ TEST(RandomBitsTest, MatchesTheKnownAnswers) {
             absl::StrCat("u32[3] {", 0x6627e8d5, ", ", 0xe169c58d, ", ", 0xbc57ac4c, "}")});
 }
 
+TEST(RefusalTest, PaddingBeyondAnyMemory) {
+  const std::string text = kSum + R"(ENTRY e { x = s32[1,1] parameter(0) zero = s32[] constant(0)
+    ROOT r = s32[2,2] reduce-window(x, zero), to_apply=sum, window={size=1x1 stride=4294967296x4294967296 pad=0_4294967296x0_4294967296} })";
+  XL_ASSERT_OK_AND_ASSIGN(const auto module, LoadModule(text, true));
+  EXPECT_TRUE(FailsWith(Evaluate(*module, {}).status(), {"padded operand"}));
+}
+
 TEST(RefusalTest, NamesWhatCannotRun) {
   XL_ASSERT_OK_AND_ASSIGN(
       const auto module,

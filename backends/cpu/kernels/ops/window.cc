@@ -252,10 +252,13 @@ KernelOr CompileReduceWindow(const HloInstruction& reduce, const Device& device)
   if (const std::optional<int64_t> dimension = ScanDimension(reduce)) {
     return MakeKernel<ScanKernel>(reduce, *dimension, device);
   }
+  XL_RETURN_IF_ERROR(
+      CheckPaddedSize(reduce.operand(0)->shape().dims(), PaddingOf(reduce.window())));
   return MakeKernel<ReduceWindowKernel>(reduce, device);
 }
 
 KernelOr CompileSelectAndScatter(const HloInstruction& instruction, const Device& device) {
+  XL_RETURN_IF_ERROR(CheckPaddedSize(instruction.shape().dims(), PaddingOf(instruction.window())));
   return MakeKernel<SelectAndScatterKernel>(instruction, device);
 }
 

@@ -1,11 +1,10 @@
-// Chooses the tiles of a graph, gives its values their places, and lists the steps.
+// Gives the values of a tiled graph their places, and lists the steps.
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 
 #include "xla_like/backends/cpu/kernels/tile/program.h"
-#include "xla_like/backends/cpu/kernels/tile/tiling.h"
+#include "xla_like/backends/cpu/kernels/tile/tiled_graph.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::kernels {
@@ -20,13 +19,6 @@ int64_t RoundUpToLine(int64_t bytes) {
   return (bytes + kSplatBytes - 1) / kSplatBytes * kSplatBytes;
 }
 
-bool AllZero(DimSpan strides, DimSpan dims) {
-  for (size_t i = 0; i < dims.size(); ++i) {
-    if (dims[i] > 1 && strides[i] != 0) return false;
-  }
-  return true;
-}
-
 bool IsDense(DimSpan strides, DimSpan dims, int64_t width) {
   for (int i = static_cast<int>(dims.size()) - 1; i >= 0; width *= dims[i--]) {
     if (dims[i] > 1 && strides[i] != width) return false;
@@ -39,20 +31,17 @@ bool IsDense(DimSpan strides, DimSpan dims, int64_t width) {
 class ProgramCompiler {
  public:
   ProgramCompiler(const Graph& graph, const ProgramOptions& options, int64_t max_tile)
-      : graph_(graph), options_(options), nodes_(graph.nodes()), values_(nodes_.size()) {
-    CountUses();
-    FuseMultiplyAdds();
-    tiling_.emplace(ChooseTiling(max_tile));
-    tile_elements_ = Product(tiling_->tile_dims());
-    Classify();
-  }
+      : graph_(graph),
+        options_(options),
+        tiled_(graph, options, max_tile),
+        values_(nodes_.size()) {}
 
   absl::StatusOr<Program> Compile() {
     AddStreams();
     PlaceResults();
     for (const bool invariant : {true, false}) {
       for (NodeId id = 0; id < nodes_.size(); ++id) {
-        if (values_[id].uses > 0 && values_[id].invariant == invariant) {
+        if (nodes_[id].uses > 0 && nodes_[id].invariant == invariant) {
           XL_RETURN_IF_ERROR(EmitNode(id));
         }
       }
@@ -70,113 +59,19 @@ class ProgramCompiler {
   using Stream = Program::Stream;
 
   struct Value {
-    int32_t uses = 0;        // Not yet emitted.
-    int32_t plain_uses = 0;  // Of all those, the ones that are not a copy to a result.
-    bool uniform = true;     // The same over a tile, and so kept as one element.
-    bool invariant = true;   // The same in every tile, and so computed before them.
-    bool splatted = false;   // Uniform, and read by an op that is not.
+    int32_t uses_emitted = 0;
     bool in_register = false;
     int32_t stored_by = -1;  // The access through which its op writes straight to a result.
     Location location;
   };
 
   int64_t WidthOf(NodeId id) const { return ByteWidth(nodes_[id].type); }
-  const Access& AccessOf(const Node& node) const { return graph_.accesses()[node.bits]; }
+  const Access& AccessOf(const TiledNode& node) const { return graph_.accesses()[node.bits]; }
   Location StreamOf(uint64_t access) const { return {stream_bases_[access], 0}; }
   Dims TileStrides(uint64_t access) const {
-    return tiling_->TileStrides(graph_.accesses()[access].strides);
+    return tiling_.TileStrides(graph_.accesses()[access].strides);
   }
-  Dims DenseStrides(NodeId id) const { return ByteStrides(tiling_->tile_dims(), WidthOf(id)); }
-
-  // Were a result written early, it could change an operand that another result still needs.
-  bool ResultsWait() const { return options_.any_length && graph_.stores().size() > 1; }
-
-  void Use(NodeId id) {
-    if (id == kNoNode) return;
-    ++values_[id].uses;
-    ++values_[id].plain_uses;
-  }
-
-  void UseShifts(const Access& access) {
-    for (const auto& [node, stride] : access.shifts) Use(node);
-  }
-
-  void CountUses() {
-    Use(options_.reduced);
-    Use(options_.initial);
-    for (const Store& store : graph_.stores()) {
-      Use(store.value);
-      if (!ResultsWait()) --values_[store.value].plain_uses;
-      UseShifts(graph_.accesses()[store.access]);
-    }
-    for (NodeId id = static_cast<NodeId>(nodes_.size()) - 1; id >= 0; --id) {
-      if (values_[id].uses == 0) continue;
-      for (const NodeId input : nodes_[id].inputs) Use(input);
-      if (nodes_[id].has_access()) UseShifts(AccessOf(nodes_[id]));
-    }
-  }
-
-  void FuseMultiplyAdds() {
-    for (NodeId id = 0; id < nodes_.size(); ++id) {
-      Node& sum = nodes_[id];
-      for (int side = 0; side < 2 && values_[id].uses > 0 && sum.is(LaneOp::kAdd); ++side) {
-        const NodeId term = sum.inputs[side];
-        const Node& product = nodes_[term];
-        if (!product.is(LaneOp::kMultiply) || product.type != sum.type) continue;
-        if (values_[term].uses != 1) continue;
-        sum.op = LaneOp::kMultiplyAdd;
-        sum.inputs = {product.inputs[0], product.inputs[1], sum.inputs[1 - side]};
-        values_[term].uses = 0;
-      }
-    }
-  }
-
-  // Whether the graph only moves elements, with at most some arithmetic on single values.
-  bool OnlyCopies() const {
-    if (options_.reduced != kNoNode || options_.any_length) return false;
-    for (NodeId id = 0; id < nodes_.size(); ++id) {
-      const Node& node = nodes_[id];
-      if (values_[id].uses == 0 || !node.has_access()) continue;
-      if (AllZero(AccessOf(node).strides, graph_.dims())) continue;
-      if (node.kind == Node::Kind::kIndex || values_[id].plain_uses > 0) return false;
-    }
-    return true;
-  }
-
-  Tiling ChooseTiling(int64_t max_tile) const {
-    absl::InlinedVector<DimSpan, 16> strides;
-    for (NodeId id = 0; id < nodes_.size(); ++id) {
-      if (values_[id].uses > 0 && nodes_[id].has_access()) {
-        strides.push_back(AccessOf(nodes_[id]).strides);
-      }
-    }
-    for (const Store& store : graph_.stores()) {
-      strides.push_back(graph_.accesses()[store.access].strides);
-    }
-    return {graph_.dims(), strides, options_.result_strides,
-            OnlyCopies() ? std::numeric_limits<int64_t>::max() : max_tile};
-  }
-
-  void Classify() {
-    for (NodeId id = 0; id < nodes_.size(); ++id) {
-      const Node& node = nodes_[id];
-      Value& value = values_[id];
-      if (value.uses == 0) continue;
-      if (node.has_access()) {
-        value.uniform = AllZero(TileStrides(node.bits), tiling_->tile_dims());
-        value.invariant = AllZero(tiling_->GridStrides(AccessOf(node).strides), tiling_->grid());
-      }
-      for (const NodeId input : node.inputs) {
-        if (input == kNoNode) continue;
-        value.uniform &= values_[input].uniform;
-        value.invariant &= values_[input].invariant;
-      }
-      for (const NodeId input : node.inputs) {
-        if (input != kNoNode && !value.uniform) values_[input].splatted = values_[input].uniform;
-      }
-    }
-    if (options_.initial != kNoNode) values_[options_.initial].splatted = true;
-  }
+  Dims DenseStrides(NodeId id) const { return ByteStrides(tiling_.tile_dims(), WidthOf(id)); }
 
   int32_t AddStream(Stream::Kind kind, const Access& access, int64_t width) {
     int32_t pattern = 0;
@@ -197,8 +92,8 @@ class ProgramCompiler {
     program_.steps_.reserve(nodes_.size());
     stream_bases_.resize(graph_.accesses().size());
     for (NodeId id = 0; id < nodes_.size(); ++id) {
-      const Node& node = nodes_[id];
-      if (values_[id].uses == 0 || !node.has_access()) continue;
+      const TiledNode& node = nodes_[id];
+      if (nodes_[id].uses == 0 || !node.has_access()) continue;
       const auto kind =
           node.kind == Node::Kind::kLoad ? Stream::Kind::kOperand : Stream::Kind::kIndex;
       stream_bases_[node.bits] = AddStream(kind, AccessOf(node), WidthOf(id));
@@ -219,17 +114,17 @@ class ProgramCompiler {
 
   void PlaceResults() {
     for (const Store& store : graph_.stores()) {
-      Value& value = values_[store.value];
-      const bool fills_tile = !value.uniform || (tile_elements_ == 1 && !value.splatted);
-      const bool runs_in_each_tile = !value.invariant || tiling_->grid().empty();
+      const TiledNode& node = nodes_[store.value];
+      const bool fills_tile = !node.uniform || (tile_elements_ == 1 && !node.splatted);
+      const bool runs_in_each_tile = !node.invariant || tiling_.grid().empty();
       const auto& shifts = graph_.accesses()[store.access].shifts;
       const bool address_is_known = std::all_of(shifts.begin(), shifts.end(), [&](auto shift) {
-        return shift.first < store.value || !value.invariant;
+        return shift.first < store.value || !node.invariant;
       });
-      if (nodes_[store.value].kind == Node::Kind::kOp && fills_tile && runs_in_each_tile &&
-          address_is_known && !ResultsWait() &&
-          IsDense(TileStrides(store.access), tiling_->tile_dims(), WidthOf(store.value))) {
-        value.stored_by = store.access;
+      if (node.kind == Node::Kind::kOp && fills_tile && runs_in_each_tile && address_is_known &&
+          !tiled_.results_wait() &&
+          IsDense(TileStrides(store.access), tiling_.tile_dims(), WidthOf(store.value))) {
+        values_[store.value].stored_by = store.access;
       }
     }
   }
@@ -270,11 +165,12 @@ class ProgramCompiler {
     return location;
   }
 
-  void ReleaseInputs(const Node& node) {
+  void ReleaseInputs(const TiledNode& node) {
     for (const NodeId id : node.inputs) {
-      if (id == kNoNode || --values_[id].uses > 0 || !values_[id].in_register) continue;
+      if (id == kNoNode || ++values_[id].uses_emitted < nodes_[id].uses || !values_[id].in_register)
+        continue;
       // What is computed before the tiles has to outlast them all.
-      if (values_[id].invariant && !tiling_->grid().empty()) continue;
+      if (nodes_[id].invariant && !tiling_.grid().empty()) continue;
       FreeRegistersFor(id).push_back(values_[id].location);
     }
   }
@@ -299,9 +195,9 @@ class ProgramCompiler {
     const auto kind = options_.any_length ? Step::Kind::kCopyRow : Step::Kind::kCopy;
     program_.steps_.push_back(
         {nullptr, {from}, to, static_cast<int64_t>(program_.copies_.size()), kind});
-    program_.copies_.emplace_back(width, tiling_->tile_dims(), from_strides, to_strides);
-    if (kind == Step::Kind::kCopy && !tiling_->grid().empty()) {
-      program_.copies_.emplace_back(width, tiling_->last_tile_dims(), from_strides, to_strides);
+    program_.copies_.emplace_back(width, tiling_.tile_dims(), from_strides, to_strides);
+    if (kind == Step::Kind::kCopy && !tiling_.grid().empty()) {
+      program_.copies_.emplace_back(width, tiling_.last_tile_dims(), from_strides, to_strides);
     }
   }
 
@@ -319,29 +215,27 @@ class ProgramCompiler {
     Value& value = values_[id];
     const uint64_t access = nodes_[id].bits;
     value.location = StreamOf(access);
-    if (value.uniform || value.plain_uses == 0) return;
+    if (nodes_[id].uniform || !nodes_[id].is_read) return;
     const Dims strides = TileStrides(access);
-    const bool is_stored = std::any_of(graph_.stores().begin(), graph_.stores().end(),
-                                       [=](const Store& store) { return store.value == id; });
-    if (IsDense(strides, tiling_->tile_dims(), WidthOf(id)) && !(is_stored && ResultsWait()))
-      return;
+    const bool could_change = nodes_[id].is_stored && tiled_.results_wait();
+    if (IsDense(strides, tiling_.tile_dims(), WidthOf(id)) && !could_change) return;
     value.location = NewRegister(id);
     EmitCopy(WidthOf(id), StreamOf(access), strides, value.location, DenseStrides(id));
   }
 
   // An index is that of the tile's first point, found in the table of bases, plus a fixed pattern.
   void EmitIndex(NodeId id) {
-    const Node& node = nodes_[id];
+    const TiledNode& node = nodes_[id];
     Value& value = values_[id];
     value.location = {Program::kRegisters,
                       static_cast<int32_t>(StreamOf(node.bits).base * sizeof(intptr_t))};
-    if (value.uniform) return;
+    if (node.uniform) return;
     const Dims strides = TileStrides(node.bits);
     const auto [pattern, bytes] = NewConstant(tile_elements_ * WidthOf(id));
     std::vector<int64_t> offsets = {0};
     for (int axis = static_cast<int>(strides.size()) - 1; axis >= 0; --axis) {
       const size_t inner = offsets.size();
-      offsets.resize(inner * tiling_->tile_dims()[axis]);
+      offsets.resize(inner * tiling_.tile_dims()[axis]);
       for (size_t i = inner; i < offsets.size(); ++i)
         offsets[i] = offsets[i - inner] + strides[axis];
     }
@@ -358,17 +252,17 @@ class ProgramCompiler {
   }
 
   absl::Status EmitOp(NodeId id) {
-    const Node& node = nodes_[id];
+    const TiledNode& node = nodes_[id];
     Value& value = values_[id];
-    Step step = {.kind = value.uniform ? Step::Kind::kScalar : Step::Kind::kTile};
+    Step step = {.kind = node.uniform ? Step::Kind::kScalar : Step::Kind::kTile};
     step.kernel = FindLaneKernel(node.op, node.input_type, node.type,
-                                 value.uniform ? Extent::kOneElement : Extent::kManyElements);
+                                 node.uniform ? Extent::kOneElement : Extent::kManyElements);
     if (step.kernel == nullptr) {
       return Unimplemented("the operation is not defined on ", ElementTypeName(node.input_type));
     }
     for (int i = 0; i < 3 && node.inputs[i] != kNoNode; ++i) {
       step.inputs[i] = values_[node.inputs[i]].location;
-      if (values_[node.inputs[i]].uniform) step.argument |= 1 << i;
+      if (nodes_[node.inputs[i]].uniform) step.argument |= 1 << i;
     }
     // An op can write over its input only if the widths agree.
     const bool in_place = ByteWidth(node.input_type) == WidthOf(id);
@@ -377,7 +271,7 @@ class ProgramCompiler {
       EmitShifts(value.stored_by);
       step.out = StreamOf(value.stored_by);
     } else {
-      step.out = value.uniform ? Reserve(WidthOf(id)) : NewRegister(id);
+      step.out = node.uniform ? Reserve(WidthOf(id)) : NewRegister(id);
     }
     if (!in_place) ReleaseInputs(node);
     value.location = step.out;
@@ -386,8 +280,8 @@ class ProgramCompiler {
   }
 
   absl::Status EmitNode(NodeId id) {
-    const Node& node = nodes_[id];
-    emitting_body_ = !values_[id].invariant;
+    const TiledNode& node = nodes_[id];
+    emitting_body_ = !nodes_[id].invariant;
     if (node.has_access()) EmitShifts(node.bits);
     if (node.kind == Node::Kind::kConstant) {
       EmitConstant(id);
@@ -396,7 +290,7 @@ class ProgramCompiler {
     if (node.kind == Node::Kind::kLoad) EmitLoad(id);
     if (node.kind == Node::Kind::kIndex) EmitIndex(id);
     if (node.kind == Node::Kind::kOp) XL_RETURN_IF_ERROR(EmitOp(id));
-    if (values_[id].splatted) {
+    if (nodes_[id].splatted) {
       const ElementType bits = WidthOf(id) == 4 ? ElementType::kU32 : ElementType::kU64;
       values_[id].location = EmitSplat(values_[id].location, bits);
     }
@@ -405,14 +299,14 @@ class ProgramCompiler {
 
   // Where a node's elements are, relative to its location.
   Dims StridesOf(NodeId id) const {
-    if (values_[id].uniform) return Dims(tiling_->tile_dims().size(), 0);
+    if (nodes_[id].uniform) return Dims(tiling_.tile_dims().size(), 0);
     const bool in_operand = nodes_[id].kind == Node::Kind::kLoad && !values_[id].in_register;
     return in_operand ? TileStrides(nodes_[id].bits) : DenseStrides(id);
   }
 
   void EmitStore(const Store& store) {
     if (values_[store.value].stored_by == store.access) return;
-    emitting_body_ = !tiling_->grid().empty();
+    emitting_body_ = !tiling_.grid().empty();
     EmitShifts(store.access);
     EmitCopy(WidthOf(store.value), values_[store.value].location, StridesOf(store.value),
              StreamOf(store.access), TileStrides(store.access));
@@ -422,7 +316,7 @@ class ProgramCompiler {
     const NodeId id = options_.reduced;
     program_.initial_ = values_[options_.initial].location;
     program_.reduced_ = values_[id].location;
-    if (!values_[id].uniform) return;
+    if (!nodes_[id].uniform) return;
     program_.reduced_ = Reserve(tile_elements_ * WidthOf(id));
     EmitCopy(WidthOf(id), values_[id].location, StridesOf(id), program_.reduced_, DenseStrides(id));
   }
@@ -443,16 +337,16 @@ class ProgramCompiler {
 
   void Finish() {
     RecordLastSteps();
-    if (tiling_->grid().empty()) program_.body_ = program_.steps_.size();
-    program_.grid_ = tiling_->grid();
-    program_.chunk_axis_ = tiling_->chunk_axis();
-    program_.num_tiles_ = tiling_->num_tiles();
-    program_.tiles_per_result_ = tiling_->tiles_per_result();
-    program_.tile_elements_ = {tile_elements_, Product(tiling_->last_tile_dims())};
+    if (tiling_.grid().empty()) program_.body_ = program_.steps_.size();
+    program_.grid_ = tiling_.grid();
+    program_.chunk_axis_ = tiling_.chunk_axis();
+    program_.num_tiles_ = tiling_.num_tiles();
+    program_.tiles_per_result_ = tiling_.tiles_per_result();
+    program_.tile_elements_ = {tile_elements_, Product(tiling_.last_tile_dims())};
     const size_t num_streams = stream_accesses_.size();
     program_.grid_strides_.resize(program_.grid_.size() * num_streams);
     for (size_t i = 0; i < num_streams; ++i) {
-      const Dims strides = tiling_->GridStrides(stream_accesses_[i].first->strides);
+      const Dims strides = tiling_.GridStrides(stream_accesses_[i].first->strides);
       for (size_t axis = 0; axis < strides.size(); ++axis) {
         program_.grid_strides_[axis * num_streams + i] = strides[axis];
       }
@@ -461,10 +355,11 @@ class ProgramCompiler {
 
   const Graph& graph_;
   const ProgramOptions& options_;
-  std::vector<Node> nodes_;
+  const TiledGraph tiled_;
+  const std::vector<TiledNode>& nodes_ = tiled_.nodes();
   std::vector<Value> values_;
-  std::optional<Tiling> tiling_;
-  int64_t tile_elements_ = 0;
+  const Tiling& tiling_ = tiled_.tiling();
+  const int64_t tile_elements_ = Product(tiling_.tile_dims());
 
   Program program_;
   Access reduction_access_;
