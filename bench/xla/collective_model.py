@@ -45,6 +45,11 @@ def _id_groups(module: ModuleWriter, count: int, allow_empty: bool) -> tuple[str
         rows = module.random.choice(divisors)
         ids = np.arange(count).reshape(rows, -1).T.reshape(-1, size).tolist()
         return f"[{count // size},{size}]<=[{rows},{count // rows}]T(1,0)", ids
+    if module.chance(0.2):
+        inner = module.random.choice([d for d in divisors if size % d == 0])
+        mesh = f"mesh['x'={inner},'y'={count // size},'z'={size // inner}] {{'z','x'}}"
+        grid = np.arange(count).reshape(inner, count // size, -1)
+        return mesh, grid.transpose(1, 2, 0).reshape(-1, size).tolist()
     ids = np.reshape(module.shuffled(count), (-1, size)).tolist()
     return braces(ids), ids
 
@@ -132,7 +137,9 @@ def all_gather(
         return np.stack([np.concatenate(list(members), axis)] * len(members))
 
     arrays = [groups.apply(gather, value.data) for value in values]
-    return _emit(module, "all-gather", values, f"{groups.attributes}, dimensions={{{axis}}}", arrays)
+    return _emit(
+        module, "all-gather", values, f"{groups.attributes}, dimensions={{{axis}}}", arrays
+    )
 
 
 def reduce_scatter(
@@ -238,5 +245,3 @@ def own_slice(module: ModuleWriter, value: Value, groups: Groups, axis: int) -> 
     operands = ", ".join([value.name, *indices])
     sizes = braces(blocks[0].shape)
     return [module.add(np.stack(blocks), f"dynamic-slice({operands}), dynamic_slice_sizes={sizes}")]
-
-

@@ -1,6 +1,7 @@
 """Writes random modules of collectives as cases for `xla_like test`, with results from NumPy."""
 
 import argparse
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from module_writer import TYPES, ModuleWriter, Value, braces
 
 MAX_ELEMENTS = 400_000
 MAX_STEPS = 6
-REDUCTION_MODE_KINDS = ('all-reduce', 'all-gather', 'reduce-scatter', 'all-reduce, slice')
-LANE_MODE_KINDS = ('all-to-all', 'tuple all-to-all', 'broadcast', 'permute', 'send, recv', 'ragged')
-VARIADIC_KINDS = ('all-reduce', 'all-gather', 'reduce-scatter', 'permute')
+REDUCTION_MODE_KINDS = ("all-reduce", "all-gather", "reduce-scatter", "all-reduce, slice")
+LANE_MODE_KINDS = ("all-to-all", "tuple all-to-all", "broadcast", "permute", "send, recv", "ragged")
+SHAPE_KEEPING_KINDS = ("all-reduce", "all-to-all", "broadcast", "permute", "send, recv")
+VARIADIC_KINDS = ("all-reduce", "all-gather", "reduce-scatter", "permute")
 
 
 class RandomModule:
@@ -47,7 +49,9 @@ class RandomModule:
         module = self._module
         kind = self._random.choice(REDUCTION_MODE_KINDS + LANE_MODE_KINDS)
         groups = (model.lane_groups if kind in LANE_MODE_KINDS else model.reduction_groups)(module)
-        divisor = groups.size if kind in ("reduce-scatter", "all-reduce, slice", "all-to-all") else 1
+        divisor = (
+            groups.size if kind in ("reduce-scatter", "all-reduce, slice", "all-to-all") else 1
+        )
         values = [self._operand(divisor)]
         axis = self._random.choice(self._divisible_axes(values[0], divisor))
         if kind in VARIADIC_KINDS and module.chance(0.3):
@@ -56,15 +60,26 @@ class RandomModule:
             "all-reduce": lambda: model.all_reduce(module, values, groups),
             "all-gather": lambda: model.all_gather(module, values, groups, axis),
             "reduce-scatter": lambda: model.reduce_scatter(module, values, groups, axis),
-            "all-reduce, slice": lambda: model.own_slice(module, model.all_reduce(module, values, groups)[0], groups, axis),
+            "all-reduce, slice": lambda: model.own_slice(
+                module, model.all_reduce(module, values, groups)[0], groups, axis
+            ),
             "all-to-all": lambda: model.all_to_all(module, values[0], groups, axis),
-            "tuple all-to-all": lambda: model.tuple_all_to_all(module, self._alike(values[0], groups.size), groups),
+            "tuple all-to-all": lambda: model.tuple_all_to_all(
+                module, self._alike(values[0], groups.size), groups
+            ),
             "broadcast": lambda: model.collective_broadcast(module, values[0]),
             "permute": lambda: model.collective_permute(module, values),
             "send, recv": lambda: model.send_and_recv(module, values[0]),
             "ragged": lambda: model.ragged_all_to_all(module, values[0]),
         }
-        return steps[kind]()
+        if kind not in SHAPE_KEEPING_KINDS or values[1:] or module.chance(0.7):
+            return steps[kind]()
+
+        def step(value: Value) -> Value:
+            values[0] = value
+            return steps[kind]()[0]
+
+        return [module.loop(values[0], self._random.randint(1, 3), step)]
 
     @staticmethod
     def _divisible_axes(value: Value, divisor: int) -> list[int]:
@@ -93,7 +108,7 @@ class RandomModule:
         sizes = (0, *(1, 2, 3, 4, 5, 7) * 5)
         dims = [self._random.choice(sizes) for _ in range(self._random.randint(1, 4))]
         if self._module.chance(0.3):
-            dims[self._random.randrange(len(dims))] *= MAX_ELEMENTS // 40 // (np.prod(dims) + 1)
+            dims[self._random.randrange(len(dims))] *= MAX_ELEMENTS // 40 // (math.prod(dims) + 1)
         dims[self._random.randrange(len(dims))] *= divisor
         return self._module.small_numbers(self._type, dims)
 
@@ -113,7 +128,9 @@ class RandomModule:
             if data.ndim > 2:
                 options.append((data.reshape(merged), "reshape({})", ""))
             if value.dims[-1] % (2 * divisor) == 0:
-                options.append((data.reshape(*data.shape[:-1], 2, data.shape[-1] // 2), "reshape({})", ""))
+                options.append(
+                    (data.reshape(*data.shape[:-1], 2, data.shape[-1] // 2), "reshape({})", "")
+                )
             data, call, dimensions = self._random.choice(options)
             suffix = f", dimensions={dimensions}" if dimensions else ""
             value = module.add(np.ascontiguousarray(data), call.format(value.name) + suffix)

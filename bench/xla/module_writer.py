@@ -1,7 +1,7 @@
 """Writes an HLO computation line by line, beside each value's contents on every rank."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -112,6 +112,26 @@ class ModuleWriter:
         name = f"f{len(self._computations)}_"
         self._computations.append(f"{name} {{\n{body}}}\n\n")
         return name
+
+    def loop(self, start: Value, count: int, step: Callable[[Value], Value]) -> Value:
+        """A while loop. `step` is called for each iteration, and makes the same random choices."""
+        state = tuple_of(["s32[]", start.shape])
+        counter = f"  p = {state} parameter(0)\n  i = s32[] get-tuple-element(p), index=0\n"
+        outer, choices, data = self._lines, self.random.getstate(), start.data
+        for _ in range(count):
+            self._lines = [counter, f"  x = {start.shape} get-tuple-element(p), index=1\n"]
+            self.random.setstate(choices)
+            last = step(Value("x", start.shape, data))
+            data = last.data
+        following = self.line("s32[]", f"add(i, {self.line('s32[]', 'constant(1)')})")
+        self.line(state, f"tuple({following}, {self.line(start.shape, f'copy({last.name})')})")
+        body, self._lines = self.computation("".join(self._lines)), outer
+        condition = self.computation(
+            f"{counter}  n = s32[] constant({count})\n  more = pred[] compare(i, n), direction=LT\n"
+        )
+        first = self.line(state, f"tuple({self.line('s32[]', 'constant(0)')}, {start.name})")
+        end = self.line(state, f"while({first}), condition={condition}, body={body}")
+        return self.add(data, f"get-tuple-element({end}), index=1")
 
     def text(self, results: Sequence[Value]) -> str:
         shape = tuple_of([value.shape for value in results])

@@ -81,7 +81,9 @@ class Peer:
         for process_id in range(RANKS if address else 1):
             ours, theirs = context.Pipe()
             self._connections.append(ours)
-            self._processes.append(context.Process(target=serve, args=(theirs, address, process_id)))
+            self._processes.append(
+                context.Process(target=serve, args=(theirs, address, process_id))
+            )
             self._processes[-1].start()
             theirs.close()
         for name in ALLOCATOR_SETTINGS:

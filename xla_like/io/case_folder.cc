@@ -89,6 +89,10 @@ absl::StatusOr<std::vector<StackedArrayReader>> OpenArrays(const std::string& fo
   std::vector<StackedArrayReader> readers;
   for (const Shape& shape : shapes) {
     const std::string path = ArrayPath(folder, stem, readers.size());
+    if (std::error_code error; !fs::exists(path, error)) {
+      return absl::NotFoundError(absl::StrCat(path, " is missing; the module needs ",
+                                              shape.ToString(), " there for each rank"));
+    }
     XL_ASSIGN_OR_RETURN(StackedArrayReader reader,
                         StackedArrayReader::Open(path, shape, num_ranks));
     readers.push_back(std::move(reader));

@@ -13,7 +13,7 @@ NUM_RANDOM_CHAINS = 100
 
 
 def all_programs() -> dict[str, Callable[[], Program]]:
-    written = {
+    written: dict[str, Callable[[], Program]] = {
         name: function
         for module in (indexing, large_shapes, layers, meshes, numerics, randomness, solvers)
         for name, function in inspect.getmembers(module, inspect.isfunction)

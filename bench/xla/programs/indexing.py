@@ -58,7 +58,12 @@ def padding_and_tiling() -> Program:
         return (
             [jnp.pad(x, ((1, 2), (4, 0), (0, 7)), mode) for mode in modes],
             lax.pad(x, 9.0, ((-1, 2, 1), (1, -2, 2), (-2, -1, 0))),
-            *(jnp.roll(x, n[0], 2), jnp.rot90(x, axes=(0, 2)), jnp.tril(x, 1), jnp.tile(x, (2, 1, 2))),
+            *(
+                jnp.roll(x, n[0], 2),
+                jnp.rot90(x, axes=(0, 2)),
+                jnp.tril(x, 1),
+                jnp.tile(x, (2, 1, 2)),
+            ),
             *(jnp.repeat(x, n, 0, total_repeat_length=9), lax.reshape(x, (10, 6), (2, 0, 1))),
             *(lax.select_n(n % 3, *x[:, :3, 0]), lax.optimization_barrier(x.T), x[:0].sum(0)),
         )
@@ -105,4 +110,6 @@ def game_of_life() -> Program:
         return lax.scan(step, board, length=5)[0]
 
     spec = P("a", "b")
-    return Program(f, [(integers(0, 2, 12, 20, dtype=np.uint8), spec)], spec, {"a": 2, "b": 4}, "jit")
+    return Program(
+        f, [(integers(0, 2, 12, 20, dtype=np.uint8), spec)], spec, {"a": 2, "b": 4}, "jit"
+    )

@@ -176,7 +176,11 @@ def contractions() -> Program:
             jnp.einsum(patterns[1], *half, preferred_element_type=jnp.float32),
             jnp.dot(a[0, 0], a[1, 1].T, precision="highest"),
             lax.ragged_dot(a.reshape(-1, 5), b.reshape(4, 5, -1)[:3], groups),
-            *(jnp.kron(a[0, 0], b[0, 0]), (a[0, 0] > 0) @ (a[1, 0] > 1).T, a[0, 0, :, :0] @ a[0, 0, :0]),
+            *(
+                jnp.kron(a[0, 0], b[0, 0]),
+                (a[0, 0] > 0) @ (a[1, 0] > 1).T,
+                a[0, 0, :, :0] @ a[0, 0, :0],
+            ),
             jax.hessian(lambda v: jnp.tanh(a[0, 0] @ v).prod())(a[0, 0, 0]),
         )
 

@@ -64,7 +64,9 @@ def sequence_parallel_attention() -> Program:
         mixed = jax.nn.dot_product_attention(*by_head, local_window_size=(3, 1))
         return lax.all_to_all(mixed, "i", 1, 2, tiled=True)
 
-    arguments = [(normal(2, 12, heads, 4, seed=i), P(None, "i")) for i, heads in enumerate((6, 3, 3))]
+    arguments = [
+        (normal(2, 12, heads, 4, seed=i), P(None, "i")) for i, heads in enumerate((6, 3, 3))
+    ]
     return Program(f, arguments, P(None, "i"), {"i": 3})
 
 
@@ -76,7 +78,9 @@ def prefix_sum_across_devices() -> Program:
             total = total + lax.ppermute(total, "i", ring(7, distance)[:-distance])
         return local + total - local[-1]
 
-    return Program(f, [(integers(0, 1 << 40, 91, dtype=np.uint64), P("i"))], P("i"), {"i": 7}, x64=True)
+    return Program(
+        f, [(integers(0, 1 << 40, 91, dtype=np.uint64), P("i"))], P("i"), {"i": 7}, x64=True
+    )
 
 
 def uneven_shards() -> Program:

@@ -16,7 +16,9 @@ MAX_ELEMENTS = 100_000
 
 def _fitted(y: Any, x: Any) -> Any:
     """`y` in the shape of `x`: by broadcasting if it can be, or else by repeating its elements."""
-    if y.ndim <= x.ndim and all(a in (1, b) for a, b in zip(y.shape[::-1], x.shape[::-1], strict=False)):
+    if y.ndim <= x.ndim and all(
+        a in (1, b) for a, b in zip(y.shape[::-1], x.shape[::-1], strict=False)
+    ):
         return y
     return jnp.resize(y, x.shape)
 
@@ -61,7 +63,9 @@ def _operations(x: Any, y: Any, axis: int, draw: random.Random) -> list[Callable
         lambda: lax.reduce_window(x, -jnp.inf, lax.max, window, window[::-1], "SAME"),
         lambda: jnp.tensordot(x, jnp.resize(y, (draw.choice(SIZES), size)), (axis, 1)) / size,
         lambda: lax.fori_loop(0, 3, lambda i, v: jnp.roll(v, i, axis) * 0.5 + x / 2, x),
-        lambda: lax.fori_loop(0, 3, lambda _, v: (v[1], lax.pmean(v[0], "i") - v[1] / 2), (x, -x))[1],
+        lambda: lax.fori_loop(0, 3, lambda _, v: (v[1], lax.pmean(v[0], "i") - v[1] / 2), (x, -x))[
+            1
+        ],
         lambda: lax.cond(moving % 2, lambda: x, lambda: jnp.flip(x) / 2),
         lambda: lax.pmean(x, "i") + x / 2,
         lambda: lax.all_gather(x, "i", axis=axis, tiled=draw.random() < 0.7),
@@ -81,7 +85,9 @@ def random_chain(seed: int) -> Program:
         values = list(arguments)
         for _ in range(draw.randint(4, 24)):
             x = draw.choice(values[-2:] if draw.random() < 0.8 else values)
-            result = draw.choice(_operations(x, draw.choice(values), draw.randrange(x.ndim), draw))()
+            result = draw.choice(
+                _operations(x, draw.choice(values), draw.randrange(x.ndim), draw)
+            )()
             if result.size <= MAX_ELEMENTS and result.ndim <= 5:
                 values.append(result)
         return values[-2:] + draw.sample(values, 2)
