@@ -14,11 +14,11 @@ from typing import Any
 
 from program import FORMS
 from workloads import APPLICATIONS, COLLECTIVES, WORKLOADS
-from xla_peer import Peer
+from xla_peer import KINDS, Peer
 
 BINARY = Path(__file__).resolve().parents[2] / "bazel-bin/xla_like/xla_like"
 MICROSECONDS_PER_TURN = 100_000
-# A way of running XLA that is this much slower than the other gets no further turns.
+# A way of running XLA that is this much slower than the best gets no further turns.
 HOPELESS_RATIO = 2.5
 HEADER = (
     "| Program | xla_like, µs | XLA, µs | XLA's best | Speed-up | xla_like, KiB | XLA, KiB |\n"
@@ -51,7 +51,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for the names")
     parser.add_argument("--form", choices=FORMS, default=FORMS[0], help="which HLO xla_like runs")
     parser.add_argument("--backend", default="shm", help="xla_like's backend")
-    parser.add_argument("--xla", choices=("both", "threads"), default="both", help="XLA's modes")
+    parser.add_argument("--xla", choices=("all", "threads"), default="all", help="XLA's modes")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each side gets")
     parser.add_argument("--save", type=Path, metavar="DIR", help="keep the case folders there")
     parser.add_argument("--binary", type=Path, default=BINARY)
@@ -117,7 +117,7 @@ def main() -> None:
     rows = []
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        kinds = ("threads", "gloo") if options.xla == "both" else ("threads",)
+        kinds = KINDS if options.xla == "all" else KINDS[:1]
         peers = {kind: stack.enter_context(contextlib.closing(Peer(kind))) for kind in kinds}
         print(HEADER)
         for name in names:

@@ -14,6 +14,10 @@ import jax
 from program import Compiled
 from workloads import RANKS, WORKLOADS
 
+# The ranks are threads of one process; the same on one core, where waking a peer costs less; or
+# processes that talk over Gloo.
+KINDS = ("threads", "1 core", "gloo")
+
 # Keeps freed buffers mapped, which spares XLA the page faults of each execution.
 ALLOCATOR_SETTINGS = {
     "MALLOC_MMAP_THRESHOLD_": str(1 << 32),
@@ -52,12 +56,14 @@ def join_over_gloo(address: str, process_id: int) -> None:
     jax.distributed.initialize(address, RANKS, process_id, coordinator_bind_address=address)
 
 
-def serve(connection: Connection, address: str | None, process_id: int) -> None:
+def serve(connection: Connection, kind: str, address: str, process_id: int) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Gloo announces each connection.
-    if address is None:
-        jax.config.update("jax_num_cpu_devices", RANKS)
-    else:
+    if kind == "gloo":
         join_over_gloo(address, process_id)
+    else:
+        jax.config.update("jax_num_cpu_devices", RANKS)
+    if kind == "1 core":
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     worker = Worker()
     while True:
         method, arguments = connection.recv()
@@ -70,19 +76,19 @@ def free_address() -> str:
 
 
 class Peer:
-    """XLA with its ranks as "threads" of one process, or as processes that talk over "gloo"."""
+    """XLA in one of KINDS."""
 
     def __init__(self, kind: str) -> None:
         context = multiprocessing.get_context("spawn")
-        address = free_address() if kind == "gloo" else None
+        address = free_address()
         self._connections = []
         self._processes = []
         os.environ.update(ALLOCATOR_SETTINGS)
-        for process_id in range(RANKS if address else 1):
+        for process_id in range(RANKS if kind == "gloo" else 1):
             ours, theirs = context.Pipe()
             self._connections.append(ours)
             self._processes.append(
-                context.Process(target=serve, args=(theirs, address, process_id))
+                context.Process(target=serve, args=(theirs, kind, address, process_id))
             )
             self._processes[-1].start()
             theirs.close()
