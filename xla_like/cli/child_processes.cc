@@ -75,7 +75,9 @@ void ChildProcesses::BecomeChild(pid_t parent, File pipe,
   children_.clear();
   stop_requests_ = File();
   signals_.Release();
+  // A write then fails with an error that names what was written to.
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   Reporter reporter(std::move(pipe));
   // An exception must end this process, not unwind into the parent's code.
   [&]() noexcept { body(reporter); }();
