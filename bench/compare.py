@@ -8,7 +8,18 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from peers import ROOT, XLA_LIKE, Mpi, Times, Workload, output_of, time_gloo, time_ours
+from peers import (
+    MPI_PACKAGES,
+    ROOT,
+    XLA_LIKE,
+    Mpi,
+    Times,
+    Workload,
+    outnumber_cores,
+    output_of,
+    time_gloo,
+    time_ours,
+)
 
 PEER_NAMES = {"openmpi": "Open MPI", "mpich": "MPICH", "gloo": "Gloo"}
 Row = dict[str, str | float]
@@ -25,21 +36,24 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description=__doc__,
-        epilog="Other flags, such as --buffers plain or --backend gloo, go to `xla_like bench`.",
-        allow_abbrev=False,
     )
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--op", type=words, default="all-reduce,all-gather,reduce-scatter,all-to-all")
+    parser.add_argument(
+        "--op", type=words, default="all-reduce,all-gather,reduce-scatter,all-to-all"
+    )
     parser.add_argument("--bytes", type=sizes, default="64,4K,64K,1M,16M,64M")
     parser.add_argument("--ranks", type=int, help="default: 2, and 4 for --startup")
     parser.add_argument("--peers", type=words, default=",".join(PEER_NAMES))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--milliseconds", type=int, default=30, help="for each cell of a round")
-    parser.add_argument("--check_every_call", action="store_true")
-    parser.add_argument("--startup", action="store_true", help="time to the first all-reduce instead")
+    parser.add_argument("--read_output", action="store_true", help="within the timed call")
+    parser.add_argument(
+        "--startup", action="store_true", help="time to the first all-reduce instead"
+    )
     parser.add_argument("--save", type=Path, help="also write the rows to this JSON file")
-    arguments, flags = parser.parse_known_args()
-    arguments.our_flags = flags
+    parser.add_argument("--backend", default="shm", help="ours")
+    parser.add_argument("--buffers", choices=["library", "plain"], default="library", help="ours")
+    arguments = parser.parse_args()
     if unknown := set(arguments.peers) - set(PEER_NAMES):
         parser.error(f"unknown peers {sorted(unknown)}; the peers are {list(PEER_NAMES)}")
     return arguments
@@ -62,15 +76,19 @@ def compare_startup(mpis: list[Mpi], ranks: int, rounds: int) -> None:
 
 
 def summarise(cell: tuple[str, int], rounds: list[dict[str, Times]]) -> Row:
-    """Median times and median ratios. Gloo stalls for whole scheduler ticks, so it gets its best."""
+    """Medians of times and ratios. Gloo stalls for whole scheduler ticks, so it gets its best."""
     row: Row = {"op": cell[0], "bytes": cell[1]}
     times = {name: [r[name][cell] for r in rounds if cell in r[name]] for name in rounds[0]}
     for name, values in times.items():
         if values:
             row[name] = min(values) if name == "Gloo" else median(values)
-    if mpis := [times[name] for name in ("Open MPI", "MPICH") if name in row]:
-        by_round = zip(times["xla_like"], *mpis, strict=True)
-        row["vs MPI"] = median(min(theirs) / ours for ours, *theirs in by_round)
+    ratios = [
+        min(theirs) / r["xla_like"][cell]
+        for r in rounds
+        if (theirs := [r[name][cell] for name in MPI_PACKAGES if cell in r.get(name, {})])
+    ]
+    if ratios:
+        row["vs MPI"] = median(ratios)
     if "Gloo" in row:
         row["vs Gloo"] = min(times["Gloo"]) / median(times["xla_like"])
     return row
@@ -103,18 +121,29 @@ def main() -> None:
         arguments.op,
         arguments.bytes,
         arguments.milliseconds,
-        arguments.check_every_call,
+        arguments.read_output,
     )
+    if outnumber_cores(workload.ranks) and "mpich" in arguments.peers:
+        print(
+            "Leaving out MPICH: with more ranks than cores it spins, and takes milliseconds a call."
+        )
+        mpis = [mpi for mpi in mpis if mpi.name != "MPICH"]
+    flags = [f"--backend={arguments.backend}", f"--buffers={arguments.buffers}"]
     timers: dict[str, Callable[[Workload], Times]] = {
-        "xla_like": functools.partial(time_ours, flags=arguments.our_flags)
+        "xla_like": functools.partial(time_ours, flags=flags)
     }
     timers |= {mpi.name: mpi.time for mpi in mpis}
     timers |= {"Gloo": time_gloo} if "gloo" in arguments.peers else {}
-    rounds = [{name: run(workload) for name, run in timers.items()} for _ in range(arguments.rounds)]
+    rounds = [
+        {name: run(workload) for name, run in timers.items()} for _ in range(arguments.rounds)
+    ]
     rows = [summarise(cell, rounds) for cell in workload.cells()]
+    setup = f"{workload.ranks} ranks, f32, ours on {arguments.backend}, {arguments.buffers} buffers"
+    setup += ", output read" if workload.read_output else ""
+    print(setup)
     print_table(rows)
     if arguments.save:
-        arguments.save.write_text(json.dumps(rows, indent=1))
+        arguments.save.write_text(json.dumps({"setup": setup, "rows": rows}, indent=1))
 
 
 if __name__ == "__main__":

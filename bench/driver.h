@@ -13,7 +13,7 @@
 
 namespace xla_like::bench {
 
-// `arguments` are the milliseconds for each cell, 1 to check every call or 0, and then an operation
+// `arguments` are the milliseconds for each cell, 1 to read the output or 0, and then an operation
 // and a size for each cell. Rank 0 prints a JSON object a line.
 inline void MeasureCells(Library& library, int rank, int num_ranks, std::span<char*> arguments) {
   const Settings settings = {std::stod(arguments[0]) / 1e3, std::stoi(arguments[1]) != 0};

@@ -11,7 +11,6 @@
 #include <gloo/rendezvous/file_store.h>
 #include <gloo/transport/tcp/device.h>
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "bench/driver.h"
@@ -51,18 +50,16 @@ class GlooLibrary final : public Library {
           gloo::alltoall(*options);
         };
       case Op::kReduceScatter: {
-        // It works in its input, and leaves the result at the front.
         const auto algorithm = std::make_shared<gloo::ReduceScatterHalvingDoubling<float>>(
             context_, std::vector{in}, in_count, std::vector<int>(problem.num_ranks, out_count));
-        return [=] {
-          algorithm->run();
-          std::copy_n(in, out_count, out);
-        };
+        return [algorithm] { algorithm->run(); };
       }
       default:
         throw std::invalid_argument("this driver does not time that operation");
     }
   }
+
+  bool LeavesResultInInput(Op op) const override { return op == Op::kReduceScatter; }
 
   void Barrier() override {
     gloo::BarrierOptions options(context_);

@@ -29,14 +29,14 @@ class Workload:
     ops: list[str]
     sizes: list[int]
     milliseconds: int
-    check_every_call: bool
+    read_output: bool
 
     def cells(self) -> list[tuple[str, int]]:
         return [(op, size) for op in self.ops for size in ([0] if op == "barrier" else self.sizes)]
 
     def driver_arguments(self, cells: list[tuple[str, int]]) -> list[str]:
         words = [str(word) for cell in cells for word in cell]
-        return [str(self.milliseconds), str(int(self.check_every_call)), *words]
+        return [str(self.milliseconds), str(int(self.read_output)), *words]
 
 
 # Microseconds by operation and size.
@@ -44,7 +44,13 @@ Times = dict[tuple[str, int], float]
 
 
 def output_of(command: list[str], environment: dict[str, str] | None = None) -> str:
-    return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(
+        command, env=environment, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
+
+
+def outnumber_cores(ranks: int) -> bool:
+    return ranks > len(os.sched_getaffinity(0))
 
 
 def right_times(name: str, cells: list[tuple[str, int]], rows: list[dict[str, float]]) -> Times:
@@ -66,7 +72,7 @@ def time_ours(workload: Workload, flags: list[str]) -> Times:
     command = [str(XLA_LIKE), "bench", "--json", f"--ranks={workload.ranks}", *flags]
     command += ["--op", ",".join(workload.ops), "--bytes", ",".join(map(str, workload.sizes))]
     command += [f"--milliseconds={workload.milliseconds}"]
-    command += ["--check_every_call"] if workload.check_every_call else []
+    command += ["--read_output"] if workload.read_output else []
     return right_times("xla_like", workload.cells(), json.loads(output_of(command)))
 
 
@@ -88,6 +94,8 @@ def time_gloo(workload: Workload) -> Times:
                 for rank in range(workload.ranks)
             ]
             outputs = [rank.communicate()[0] for rank in ranks]
+        if any(rank.returncode != 0 for rank in ranks):
+            sys.exit(f"Gloo failed on {cell}")
         times |= right_times("Gloo", [cell], json_lines(outputs[0]))
     return times
 
@@ -118,13 +126,21 @@ class Mpi:
 
     def launchers(self, ranks: int) -> list[list[str]]:
         """The settings that win somewhere: single copy through the kernel, and double copy."""
-        crowded = ranks > len(os.sched_getaffinity(0))
+        crowded = outnumber_cores(ranks)
         command = [str(self.prefix / "bin/mpirun"), "-n", str(ranks)]
         if self.name == "MPICH":
-            command += ["-genv", "MPIR_CVAR_ENABLE_HEAVY_YIELD", "1"] if crowded else []
-            command += ["-genv", "MPIR_CVAR_POLLS_BEFORE_YIELD", "1"] if crowded else []
             command += [] if crowded else ["-bind-to", "core"]
-            command += ["-genv", "FI_PROVIDER", "tcp", "-genv", "FI_TCP_IFACE", "lo", "-genv", "UCX_TLS", "self,sm"]
+            command += [
+                "-genv",
+                "FI_PROVIDER",
+                "tcp",
+                "-genv",
+                "FI_TCP_IFACE",
+                "lo",
+                "-genv",
+                "UCX_TLS",
+                "self,sm",
+            ]
             return [[*command, "-genv", "MPIR_CVAR_CH4_CMA_ENABLE", cma] for cma in "01"]
         command += ["--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
         command += ["--oversubscribe", "--mca", "mpi_yield_when_idle", "1"] if crowded else []

@@ -84,16 +84,32 @@ absl::StatusOr<Communicators> Collectives::CreateCommunicators(const CliqueKey& 
                                                                std::span<const RankId> ranks,
                                                                std::optional<CliqueId> id) {
   XL_RETURN_IF_ERROR(ValidateRequest(clique, ranks));
-  if (id.has_value()) {
-    return Connect(clique, ranks, absl::BytesToHexString(id->bytes) + clique.ToString());
-  }
+  const std::string name =
+      (id.has_value() ? absl::BytesToHexString(id->bytes) : "") + clique.ToString();
   int request = 0;
-  {
-    const std::lock_guard lock(mutex_);
-    for (RankId rank : ranks) request = std::max(request, requests_made_[{clique, rank}]);
-    for (RankId rank : ranks) requests_made_[{clique, rank}] = request + 1;
+  for (RankId rank : ranks) {
+    XL_ASSIGN_OR_RETURN(const int number, NumberRequest(name, rank));
+    if (id.has_value() && number > 0) {
+      return InvalidArgument("rank ", rank.value(), " of clique ", clique.ToString(),
+                             " was asked for twice under one clique id");
+    }
+    request = std::max(request, number);
   }
-  return Connect(clique, ranks, absl::StrCat(clique.ToString(), request));
+  return Connect(clique, ranks, absl::StrCat(name, request));
+}
+
+// The store has the last word, because an earlier backend may have used it.
+absl::StatusOr<int> Collectives::NumberRequest(const std::string& name, RankId rank) {
+  const std::string prefix = absl::StrCat("requests/", name, "/", rank.value(), "/");
+  while (true) {
+    std::unique_lock lock(mutex_);
+    const int number = requests_made_[prefix]++;
+    lock.unlock();
+    const absl::Status claimed = options_.store->Set(absl::StrCat(prefix, number), "");
+    if (absl::IsAlreadyExists(claimed)) continue;
+    XL_RETURN_IF_ERROR(claimed);
+    return number;
+  }
 }
 
 absl::StatusOr<Communicators> Collectives::CreateLocalCommunicators(int num_ranks) {

@@ -47,7 +47,7 @@ class Collectives {
   // Zeroed memory that this backend's communicators use without copies, where they can.
   virtual absl::StatusOr<Buffer> Allocate(int64_t bytes);
 
-  // One rank makes the id, and passes it to the others by any means.
+  // One rank makes the id, and passes it to the others by any means. It serves once.
   virtual absl::StatusOr<CliqueId> CreateUniqueCliqueId();
 
   // Returns a communicator for each of `ranks`, once all the ranks of the clique have been asked
@@ -81,9 +81,12 @@ class Collectives {
                                                 const std::string& id) = 0;
 
  private:
+  // How often `rank` has been asked for under `name` before.
+  absl::StatusOr<int> NumberRequest(const std::string& name, RankId rank);
+
   CollectivesOptions options_;
   std::mutex mutex_;
-  std::map<std::pair<CliqueKey, RankId>, int> requests_made_;
+  std::map<std::string, int> requests_made_;
   std::vector<std::function<void()>> on_destroy_;
 };
 

@@ -9,7 +9,8 @@ namespace {
 // Records the ids that it is asked to connect under.
 class RecordingCollectives : public Collectives {
  public:
-  RecordingCollectives() : Collectives({}) {}
+  explicit RecordingCollectives(CollectivesOptions options = {})
+      : Collectives(std::move(options)) {}
   std::vector<std::string> ids;
 
  private:
@@ -35,8 +36,21 @@ TEST(Collectives, RequestsMeetByCountOrByCliqueId) {
   EXPECT_EQ(request(1), second);
   XL_ASSERT_OK_AND_ASSIGN(const CliqueId id, collectives.CreateUniqueCliqueId());
   XL_ASSERT_OK_AND_ASSIGN(const CliqueId other, collectives.CreateUniqueCliqueId());
-  EXPECT_EQ(request(0, id), request(1, id));
-  EXPECT_NE(request(0, id), request(0, other));
+  const std::string under_id = request(0, id);
+  EXPECT_EQ(request(1, id), under_id);
+  EXPECT_NE(request(0, other), under_id);
+  EXPECT_TRUE(FailsWith(
+      collectives.CreateCommunicators(CliqueKey::FirstDevices(2), std::array{RankId(0)}, id)
+          .status(),
+      {"twice"}));
+}
+
+TEST(Collectives, ASecondBackendCanUseTheSameStore) {
+  RecordingCollectives first;
+  RecordingCollectives second(first.options());
+  XL_EXPECT_OK(first.CreateLocalCommunicators(2).status());
+  XL_EXPECT_OK(second.CreateLocalCommunicators(2).status());
+  EXPECT_NE(first.ids, second.ids);
 }
 
 TEST(Collectives, RefusesBadCliquesAndRanks) {

@@ -77,24 +77,28 @@ bool Future::resolved() const {
   return state_ == nullptr || (state_->flags.load() & FutureState::kResolved) != 0;
 }
 
+// Here and below, a callback may destroy this future, so the work is done through a copy.
 bool Future::PollState() const {
-  if (!resolved() && state_->source != nullptr) state_->source->Poll();
-  return resolved();
+  if (resolved()) return true;
+  const Future self = *this;
+  if (self.state_->source != nullptr) self.state_->source->Poll();
+  return self.resolved();
 }
 
 absl::Status Future::AwaitState() const {
-  if (!resolved() && state_->source != nullptr) state_->source->DriveUntilResolved(*this);
-  while (!resolved()) {
-    const uint32_t ticket = state_->resolution.TakeTicket();
-    if (!resolved()) state_->resolution.Sleep(ticket, std::chrono::hours(1));
-    state_->resolution.ReturnTicket();
+  const Future self = *this;
+  FutureState& state = *self.state_;
+  if (!self.resolved() && state.source != nullptr) state.source->DriveUntilResolved(self);
+  while (!self.resolved()) {
+    const uint32_t ticket = state.resolution.TakeTicket();
+    if (!self.resolved()) state.resolution.Sleep(ticket, std::chrono::hours(1));
+    state.resolution.ReturnTicket();
   }
-  return state_->status;
+  return state.status;
 }
 
 void Future::OnReady(Callback callback) const {
   if (state_ == nullptr) return callback(status_);
-  // The callback may destroy this future, on any thread, as soon as it is registered.
   const Future self = *this;
   FutureState& state = *self.state_;
   std::unique_lock lock(state.callbacks_mutex);

@@ -43,19 +43,23 @@ def project_files() -> list[Path]:
 def direct_includes(file: Path) -> list[Path]:
     """The project's files that `file` includes; a generated header stands for its .proto."""
     found = []
-    for name in re.findall(r'#include "xla_like/(.+?)"', file.read_text()):
+    for name in re.findall(r'#include "(?:xla_like/)?(.+?)"', file.read_text()):
         name = re.sub(r"(\.grpc)?\.pb\.h$", ".proto", name)
         found += [path for path in (Path(name), Path("xla_like", name)) if path.is_file()]
     return found
 
 
-def fingerprint(source: Path, settings: str) -> str:
-    """Changes whenever clang-tidy's verdict on `source` could."""
+def with_headers(source: Path) -> list[Path]:
     files = [source]
     for file in files:
         files += [header for header in direct_includes(file) if header not in files]
+    return files
+
+
+def fingerprint(source: Path, settings: str) -> str:
+    """Changes whenever clang-tidy's verdict on `source` could."""
     digest = hashlib.sha256(settings.encode())
-    for file in files:
+    for file in with_headers(source):
         digest.update(bytes(file) + b"\0" + file.read_bytes())
     return digest.hexdigest()
 
@@ -116,12 +120,17 @@ def main() -> int:
     files = [f for f in project_files() if any((ROOT / f).is_relative_to(p) for p in chosen)]
     cpp = [file for file in files if file.suffix in (".h", ".cc")]
     python = [file for file in files if file.suffix == ".py"]
+    sources = {file for file in cpp if file.suffix == ".cc"}
+    # A header is checked through a source that includes it.
+    for header in set(cpp).difference(*map(with_headers, sources)):
+        users = [f for f in project_files() if f.suffix == ".cc" and header in with_headers(f)]
+        sources.update(users[:1])
 
     format_mode = ["-i"] if arguments.fix else ["--dry-run", "--Werror"]
     verdicts = [
         not cpp or succeeds("clang-format", *format_mode, *cpp),
         not python or check_python(python, arguments.fix, arguments.cache),
-        tidy([file for file in cpp if file.suffix == ".cc"], arguments.cache / "clang-tidy"),
+        tidy(sorted(sources), arguments.cache / "clang-tidy"),
     ]
     print(f"lint: {len(cpp) + len(python)} files, {'clean' if all(verdicts) else 'FAILED'}")
     return 0 if all(verdicts) else 1

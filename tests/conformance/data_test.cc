@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <future>
 #include <random>
 
 #include "absl/time/clock.h"
@@ -139,6 +140,40 @@ TEST(Conformance, CallbacksRunOnceAndMayIssue) {
     XL_RETURN_IF_ERROR(rank.communicator->Barrier().Await());
     RANK_CHECK(*rounds == kRounds + 1);
     return absl::OkStatus();
+  }));
+}
+
+TEST(Conformance, ACallbackMayDestroyItsCommunicator) {
+  for (bool polled : {false, true}) {
+    const auto registered = SharedByAllRanks<std::atomic<bool>>();
+    XL_EXPECT_OK(RunJob(JobOf(2), [&](Rank& rank) {
+      if (rank.index == 1) {
+        XL_RETURN_IF_ERROR(WaitUntil([&] { return registered->load(); }));
+        return rank.communicator->Barrier().Await();
+      }
+      const auto destroyed = std::make_shared<std::atomic<bool>>(false);
+      const Future future = rank.communicator->Barrier();
+      future.OnReady([&rank, destroyed](const absl::Status&) {
+        rank.communicator.reset();
+        *destroyed = true;
+      });
+      *registered = true;
+      XL_RETURN_IF_ERROR(WaitUntil([&] { return (!polled || future.IsReady()) && *destroyed; }));
+      return future.Await();
+    }));
+  }
+}
+
+TEST(Conformance, TwoThreadsShareACommunicator) {
+  XL_EXPECT_OK(RunJob(JobOf(3), [](Rank& rank) {
+    const auto repeat = [&](Form form) {
+      for (int seed = 0; seed < 60; ++seed)
+        XL_RETURN_IF_ERROR(RunTrial(rank, {form, 1 << seed % 17, seed}));
+      return absl::OkStatus();
+    };
+    std::future<absl::Status> messages = std::async(std::launch::async, repeat, Form::kSendRecv);
+    XL_RETURN_IF_ERROR(repeat(Form::kAllReduce));
+    return messages.get();
   }));
 }
 

@@ -48,6 +48,9 @@ TEST(SharedMemory, AFrozenPeerThatResumesCannotChangeAFailedResult) {
   const auto story = SharedByAllRanks<Story>();
   XL_EXPECT_OK(RunJob({"shm", 2}, [&](Rank& rank) {
     XL_ASSIGN_OR_RETURN(const Buffer buffer, rank.collectives.Allocate(1 << 20));
+    XL_ASSIGN_OR_RETURN(const Communicators second,
+                        rank.collectives.CreateCommunicators(rank.communicator->clique(),
+                                                             std::array{RankId(rank.index)}));
     const auto write_ones = [&](const void*, const void*, void* out, int64_t count) {
       if (rank.index == 1 && !story->frozen.exchange(true)) {
         WaitUntil([&] { return story->resumed.load(); }).IgnoreError();
@@ -59,6 +62,8 @@ TEST(SharedMemory, AFrozenPeerThatResumesCannotChangeAFailedResult) {
     if (rank.index == 1) {
       RANK_CHECK(!future.Await().ok());
       story->finished = true;
+      XL_RETURN_IF_ERROR(second[0]->Recv(buffer.view(), ElementType::kU8, RankId(0)).Await());
+      RANK_CHECK(buffer.As<uint8_t>().back() == 0);
       return absl::OkStatus();
     }
     XL_RETURN_IF_ERROR(WaitUntil([&] { return story->frozen.load(); }));
@@ -69,8 +74,49 @@ TEST(SharedMemory, AFrozenPeerThatResumesCannotChangeAFailedResult) {
     story->resumed = true;
     XL_RETURN_IF_ERROR(WaitUntil([&] { return story->finished.load(); }));
     RANK_CHECK(bytes.back() == 0 && std::ranges::equal(bytes, at_failure));
+    // Peers can no longer reach the buffer, but it still works as plain memory.
+    XL_RETURN_IF_ERROR(second[0]->Send(buffer.view(), ElementType::kU8, RankId(1)).Await());
     return absl::OkStatus();
   }));
+}
+
+TEST(SharedMemory, ARankKilledInItsPeersMemoryIsNamed) {
+  for (int num_ranks : {2, 10}) {
+    const std::vector<absl::Status> results = RunRanks({"shm", num_ranks}, [](Rank& rank) {
+      XL_ASSIGN_OR_RETURN(const Buffer buffer, rank.collectives.Allocate(1 << 20));
+      const auto die = [&](const void*, const void*, void*, int64_t) {
+        if (rank.index == 1) kill(getpid(), SIGKILL);
+      };
+      return rank.communicator
+          ->AllReduce(buffer.view(), buffer.view(), ElementType::kU8, Reduction(die, 1))
+          .Await();
+    });
+    EXPECT_TRUE(FailsWith(results[0], {"rank 1", "is gone"}));
+  }
+}
+
+TEST(SharedMemory, AMismatchIsFoundWhileAnotherRankIsAbsent) {
+  const std::vector<absl::Status> results = RunRanks({"threads", 3}, [](Rank& rank) {
+    if (rank.index == 0) return WaitUntil([&] { return !rank.communicator->HealthCheck().ok(); });
+    return RunTrial(rank, {Form::kAllReduce, rank.index});
+  });
+  EXPECT_TRUE(FailsWith(results[1], {"of 1 u32", "of 2 u32"}));
+}
+
+TEST(SharedMemory, StepNumbersWrap) {
+  for (int num_ranks : {2, 9}) {
+    XL_EXPECT_OK(RunJob({"threads", num_ranks}, [](Rank& rank) {
+      for (int32_t round = 0; round < 66'000; ++round) {
+        const int root = round / 3 % rank.size;
+        int32_t value = rank.index == root ? round : -1;
+        const BufferView view(&value, sizeof(value));
+        XL_RETURN_IF_ERROR(
+            rank.communicator->Broadcast(view, view, ElementType::kS32, RankId(root)).Await());
+        RANK_CHECK(value == round);
+      }
+      return absl::OkStatus();
+    }));
+  }
 }
 
 TEST(SharedMemory, AWaitingRankSleeps) {
@@ -83,7 +129,7 @@ TEST(SharedMemory, AWaitingRankSleeps) {
     const absl::Duration before = processor_time();
     if (rank.index == 1) absl::SleepFor(absl::Seconds(1));
     XL_RETURN_IF_ERROR(rank.communicator->Barrier().Await());
-    RANK_CHECK(processor_time() - before < absl::Milliseconds(50));
+    RANK_CHECK(processor_time() - before < absl::Milliseconds(25));
     return absl::OkStatus();
   }));
 }
@@ -111,9 +157,6 @@ std::vector<absl::Status> Connect(const std::vector<int>& ranks,
 TEST(SharedMemory, ConnectingNamesWhatIsWrong) {
   for (const absl::Status& result : Connect({0, 1})) EXPECT_TRUE(FailsWith(result, {"rank 2"}));
   for (const absl::Status& result : Connect({1, 2})) EXPECT_TRUE(FailsWith(result, {"rank 0"}));
-  for (const absl::Status& result : Connect({0, 1, 1})) {
-    EXPECT_TRUE(FailsWith(result, {"two callers claim rank 1"}));
-  }
   for (const absl::Status& result : Connect({0, 1}, "staged")) {
     EXPECT_TRUE(FailsWith(result, {"different algorithms"}));
   }

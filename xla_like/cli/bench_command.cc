@@ -53,8 +53,8 @@ class BenchCommand final : public Command {
                     "From our allocator, or from malloc");
     flags.AddInteger("--offset", plan_.offset, 0, "Start the buffers this many elements in");
     flags.AddInteger("--milliseconds", milliseconds_, 1, "Time to spend on each row");
-    flags.AddSwitch("--check_every_call", plan_.settings.check_every_call,
-                    "Read the output after every call, and not only after each batch");
+    flags.AddSwitch("--read_output", plan_.settings.read_output,
+                    "Time a read of the output with each call");
     flags.AddLaunchOptions(launch_);
   }
 

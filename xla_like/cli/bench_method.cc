@@ -95,6 +95,13 @@ int64_t CountWrong(const Problem& problem, const std::vector<Pattern>& patterns,
   return wrong;
 }
 
+void ReadEveryLine(const volatile std::byte* data, int64_t bytes) {
+  constexpr int64_t kLineBytes = 64;
+  for (int64_t at = 0; at < bytes; at += kLineBytes) {
+    [[maybe_unused]] const std::byte first = data[at];
+  }
+}
+
 double MicrosecondsSince(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
       .count();
@@ -130,6 +137,7 @@ Measurement Measure(Library& library, const Problem& problem, const Arithmetic& 
   constexpr size_t kLeastCalls = 5;
   const std::vector<Pattern> patterns = MakePatterns(problem, arithmetic);
   const std::function<void()> call = library.Prepare(problem, input, output);
+  const std::byte* result = library.LeavesResultInInput(problem.op) ? input : output;
   const auto start = std::chrono::steady_clock::now();
   std::vector<double> times;
   int64_t wrong = 0;
@@ -142,11 +150,12 @@ Measurement Measure(Library& library, const Problem& problem, const Arithmetic& 
       library.Barrier();
       const auto before = std::chrono::steady_clock::now();
       call();
+      if (settings.read_output) ReadEveryLine(result, problem.output_bytes);
       times.push_back(MicrosecondsSince(before));
       // Otherwise a rank that shares a core would be timed while another writes its next input.
       library.Barrier();
-      if (settings.check_every_call || round + 1 == end) {
-        wrong = std::max(wrong, CountWrong(problem, patterns, output, round));
+      if (round + 1 == end) {
+        wrong = std::max(wrong, CountWrong(problem, patterns, result, round));
       }
     }
     spent_us = MicrosecondsSince(start);

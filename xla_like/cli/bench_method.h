@@ -69,12 +69,14 @@ class Library {
                                         std::byte* output) = 0;
   virtual void Barrier() = 0;
   virtual void MaxOverRanks(std::span<double> values) = 0;
+  virtual bool LeavesResultInInput(Op) const { return false; }
   virtual bool failed() const { return false; }
 };
 
 struct Settings {
   double seconds = 0.1;  // For each problem, though never fewer than five calls.
-  bool check_every_call = false;
+  // Time a read of the output too, which costs more or less by where the call left the data.
+  bool read_output = false;
 };
 
 struct Measurement {

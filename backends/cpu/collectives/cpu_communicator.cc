@@ -1,6 +1,7 @@
 #include "xla_like/backends/cpu/collectives/cpu_communicator.h"
 
 #include <algorithm>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -15,16 +16,28 @@ class CpuCommunicator final : public Communicator {
   CpuCommunicator(const CliqueKey& clique, RankId rank, std::unique_ptr<Transport> transport,
                   absl::Duration timeout)
       : Communicator(clique, rank),
-        engine_(
-            std::make_shared<ProgressEngine>(clique, rank.value(), std::move(transport), timeout)),
-        progress_thread_([engine = engine_] { engine->RunProgressThread(); }) {}
+        engine_(std::make_shared<ProgressEngine>(clique, rank.value(), std::move(transport),
+                                                 timeout)) {}
+
+  absl::Status StartProgressThread() {
+    try {
+      progress_thread_ = std::thread([engine = engine_] { engine->RunProgressThread(); });
+      return absl::OkStatus();
+    } catch (const std::system_error& error) {
+      absl::Status status = absl::ResourceExhaustedError(
+          absl::StrCat("cannot start a progress thread for ", clique().DescribeRank(rank().value()),
+                       ": ", error.what()));
+      Abort(status);
+      return status;
+    }
+  }
 
   ~CpuCommunicator() override {
     engine_->Close();
     // A callback on the progress thread may drop the last reference to its communicator.
     if (progress_thread_.get_id() == std::this_thread::get_id()) {
       progress_thread_.detach();
-    } else {
+    } else if (progress_thread_.joinable()) {
       progress_thread_.join();
     }
   }
@@ -58,10 +71,13 @@ class CpuCommunicator final : public Communicator {
 
 }  // namespace
 
-std::unique_ptr<Communicator> MakeCpuCommunicator(const CliqueKey& clique, RankId rank,
-                                                  std::unique_ptr<Transport> transport,
-                                                  absl::Duration timeout) {
-  return std::make_unique<CpuCommunicator>(clique, rank, std::move(transport), timeout);
+absl::StatusOr<std::unique_ptr<Communicator>> MakeCpuCommunicator(
+    const CliqueKey& clique, RankId rank, std::unique_ptr<Transport> transport,
+    absl::Duration timeout) {
+  auto communicator =
+      std::make_unique<CpuCommunicator>(clique, rank, std::move(transport), timeout);
+  XL_RETURN_IF_ERROR(communicator->StartProgressThread());
+  return communicator;
 }
 
 }  // namespace xla_like

@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "xla_like/backends/cpu/collectives/transport.h"
 #include "xla_like/core/communicator.h"
@@ -13,9 +14,9 @@ namespace xla_like {
 
 // Operations on `transport` are advanced by whoever waits or polls, and otherwise by a progress
 // thread. `timeout` applies to calls that give none.
-std::unique_ptr<Communicator> MakeCpuCommunicator(const CliqueKey& clique, RankId rank,
-                                                  std::unique_ptr<Transport> transport,
-                                                  absl::Duration timeout);
+absl::StatusOr<std::unique_ptr<Communicator>> MakeCpuCommunicator(
+    const CliqueKey& clique, RankId rank, std::unique_ptr<Transport> transport,
+    absl::Duration timeout);
 
 }  // namespace xla_like
 

@@ -165,11 +165,7 @@ bool ProgressEngine::TryAdvance() {
   return turn.held() && AdvanceLanes(turn);
 }
 
-void ProgressEngine::Poll() {
-  // A callback may drop the future that is being polled, and with it the last other reference.
-  const std::shared_ptr<ProgressEngine> self = shared_from_this();
-  TryAdvance();
-}
+void ProgressEngine::Poll() { TryAdvance(); }
 
 void ProgressEngine::DriveUntilResolved(const Future& future) {
   ++drivers_;
@@ -178,8 +174,7 @@ void ProgressEngine::DriveUntilResolved(const Future& future) {
     if (TryAdvance()) {
       backoff.Reset();
     } else if (!backoff.Pause()) {
-      SleepOnTransport(&future);
-      backoff.Reset();
+      if (SleepOnTransport(&future)) backoff.Reset();
     }
   }
   --drivers_;
@@ -191,19 +186,26 @@ void ProgressEngine::DriveInBackground() {
   progress_thread_bell_.Ring();
 }
 
-void ProgressEngine::SleepOnTransport(const Future* future) {
+bool ProgressEngine::SleepOnTransport(const Future* future) {
   uint32_t ticket = 0;
   {
     Turn turn(*this);
     // The future's promise may be on its way to being set by another thread.
-    if (requests_.busy_lanes().empty()) return std::this_thread::yield();
+    if (requests_.busy_lanes().empty()) {
+      std::this_thread::yield();
+      return false;
+    }
     ticket = transport_->TakeSleepTicket();
-    if (AdvanceLanes(turn)) return transport_->ReturnSleepTicket();
+    if (AdvanceLanes(turn)) {
+      transport_->ReturnSleepTicket();
+      return true;
+    }
     ++sleepers_;
   }
   if (future == nullptr || !future->resolved()) transport_->Sleep(ticket, kSlowTick);
   transport_->ReturnSleepTicket();
   --sleepers_;
+  return false;
 }
 
 void ProgressEngine::WakeSleepers() {

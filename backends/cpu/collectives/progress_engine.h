@@ -57,7 +57,8 @@ class alignas(kApart) ProgressEngine final : public ProgressSource,
   // Advances every lane once, unless another thread is at it. Returns whether anything happened.
   bool TryAdvance();
   // Sleeps until the transport may be able to advance, or `future`, if given, is resolved.
-  void SleepOnTransport(const Future* future);
+  // Returns true, without sleeping, if it could advance already.
+  bool SleepOnTransport(const Future* future);
   void WakeSleepers();
   void RestProgressThread();
 

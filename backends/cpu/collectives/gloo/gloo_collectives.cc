@@ -38,9 +38,11 @@ class GlooCollectives final : public Collectives {
     }
     Communicators communicators;
     for (size_t i = 0; i < ranks.size(); ++i) {
-      communicators.push_back(MakeCpuCommunicator(
-          clique, ranks[i], MakeNetworkTransport(clique, ranks[i], selector_, std::move(links[i])),
-          options().timeout));
+      XL_ASSIGN_OR_RETURN(communicators.emplace_back(),
+                          MakeCpuCommunicator(clique, ranks[i],
+                                              MakeNetworkTransport(clique, ranks[i], selector_,
+                                                                   std::move(links[i])),
+                                              options().timeout));
     }
     return communicators;
   }

@@ -31,6 +31,7 @@ struct RankState {
   alignas(kApart) Doorbell doorbell;
   std::atomic<bool> departed;
   alignas(kApart) std::atomic<bool> in_peer_memory;
+  std::atomic<uint16_t> last_step_climbed;
   // Of the current collective. Peers read it only to report a mismatch.
   Signature signature;
   alignas(kApart) absl::StatusCode failure_code;

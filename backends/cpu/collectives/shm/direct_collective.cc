@@ -174,8 +174,8 @@ bool DirectCollective::PlanJob() {
   return resolved;
 }
 
-// What is written for a peer always bypasses the caches. That takes no line away from the peer
-// first, and the peer reads it from memory about as fast as from here.
+// What is written for a peer always bypasses the caches. Otherwise each line would have to be
+// taken from the peer, which has used its last result, only for the peer to fetch it back.
 Streamed DirectCollective::StreamedDestinations(bool own_too) const {
   const bool ends_with_own = !pushes() || destinations_.back().view == &operation_->recv;
   return {destinations_.size() - (ends_with_own && !own_too ? 1 : 0)};

@@ -14,6 +14,7 @@ void Lockstep::Post(uint16_t flags) {
   spins_left_ = member_.tuning().brief_spins;
   if (uses_tree()) {
     ClimbTree();
+    if (!tree_found_mismatch_) control_.rank(member_.rank()).last_step_climbed = step_;
   } else if (member_.AnyoneSleeps() && IsComplete()) {
     member_.WakeAll();
   }
@@ -55,7 +56,7 @@ Progress Lockstep::Look() {
     return member_.CliqueFailed() ? Progress::kFailed : Progress::kBlocked;
   };
   if (uses_tree()) {
-    if (tree_found_mismatch_) return Mismatch();
+    if (tree_found_mismatch_) return member_.Failed(CompareWithPosted());
     const uint32_t released = control_.clique().released.load();
     if (static_cast<uint16_t>(released) != step_) return waiting();
     common_flags_ = released >> 16;
@@ -64,7 +65,7 @@ Progress Lockstep::Look() {
   for (; ranks_seen_ < control_.num_ranks(); ++ranks_seen_) {
     if (ranks_seen_ == member_.rank()) continue;
     if (!HasPosted(ranks_seen_)) return waiting();
-    if (slot(ranks_seen_).digest != digest_) return Mismatch();
+    if (slot(ranks_seen_).digest != digest_) return member_.Failed(CompareWithPosted());
     common_flags_ &= slot(ranks_seen_).flags;
   }
   return Progress::kFinished;
@@ -87,12 +88,20 @@ Progress Lockstep::Poll(Wanted wanted) {
 }
 
 // Nobody completes a step with a mismatch, so the signatures stay as they are.
-Progress Lockstep::Mismatch() {
-  int other = 0;
-  while (!HasPosted(other) || slot(other).digest == digest_) ++other;
-  return member_.Failed(MismatchError(member_.clique(), member_.rank(),
-                                      control_.rank(member_.rank()).signature, other,
-                                      control_.rank(other).signature));
+absl::Status Lockstep::CompareWithPosted() const {
+  const int rank = member_.rank();
+  for (int other = 0; other < control_.num_ranks(); ++other) {
+    if (HasPosted(other) && slot(other).digest != digest_) {
+      return MismatchError(member_.clique(), rank, control_.rank(rank).signature, other,
+                           control_.rank(other).signature);
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool Lockstep::IsWaitingOn(int rank) const {
+  if (!uses_tree()) return !HasPosted(rank);
+  return control_.rank(rank).last_step_climbed.load() != step_ && !IsComplete();
 }
 
 bool Lockstep::IsComplete() const {

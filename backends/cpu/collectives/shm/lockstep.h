@@ -43,15 +43,18 @@ class Lockstep {
   // The flags that every rank set in the completed step.
   uint16_t common_flags() const { return common_flags_; }
 
-  bool uses_tree() const { return control_.num_ranks() > kFanIn; }
-  bool HasPosted(int rank) const { return slot(rank).step.load() == step_; }
-  bool IsComplete() const;
+  // An error if a rank that has posted has another signature, even while others are missing.
+  absl::Status CompareWithPosted() const;
+  // Whether the step still needs something of `rank`.
+  bool IsWaitingOn(int rank) const;
   std::vector<int> RanksNotPosted() const;
 
  private:
+  bool uses_tree() const { return control_.num_ranks() > kFanIn; }
+  bool HasPosted(int rank) const { return slot(rank).step.load() == step_; }
+  bool IsComplete() const;
   void ClimbTree();
   Progress Look();
-  Progress Mismatch();
 
   Member& member_;
   const ControlBlock& control_;

@@ -83,8 +83,9 @@ void Member::RecallMemory(const BufferView* written) {
   for (int peer = 0; peer < num_ranks(); ++peer) {
     while (control().rank(peer).in_peer_memory.load() && !HasDied(peer)) {
       // A thread cannot be frozen on its own.
-      if (!among_threads() && std::chrono::steady_clock::now() > patience_ends) {
-        return membership_.heap->Detach(*written);
+      if (!among_threads() && std::chrono::steady_clock::now() > patience_ends &&
+          membership_.heap->Detach(*written)) {
+        return;
       }
       std::this_thread::sleep_for(1ms);
     }

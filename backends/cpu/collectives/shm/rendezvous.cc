@@ -27,7 +27,11 @@ struct Introduction {
   uint64_t algorithm;
   RankSet ranks;
   cpu_set_t cores;
+  bool in_crowded_clique;
 };
+
+// Each guest says this once it has all it needs, and the leader once all have.
+constexpr absl::string_view kReady = "ready";
 
 template <typename T>
 absl::string_view BytesOf(const T& value) {
@@ -53,6 +57,11 @@ cpu_set_t AllowedCores() {
   return cores;
 }
 
+Tuning TuningFor(int num_ranks, const Introduction& everyone) {
+  const int cores = CPU_COUNT(&everyone.cores);
+  return Tuning::For(num_ranks, cores, everyone.in_crowded_clique || num_ranks > cores);
+}
+
 // One caller's part in connecting one clique.
 class Meeting {
  public:
@@ -69,9 +78,9 @@ class Meeting {
     own.secret = absl::Uniform<uint64_t>(absl::BitGen());
     XL_RETURN_IF_ERROR(Record(own, self));
     absl::StatusOr<ControlBlock> control = GatherAndWelcome(own.secret);
-    if (control.ok()) return control;
     for (const LocalSocket& guest : guests_) {
-      guest.Send(control.status().message(), {}, absl::InfinitePast()).IgnoreError();
+      guest.Send(control.ok() ? kReady : control.status().message(), {}, absl::InfinitePast())
+          .IgnoreError();
     }
     return control;
   }
@@ -96,7 +105,12 @@ class Meeting {
     while (present_.count() < clique_.size()) {
       XL_RETURN_IF_ERROR(WithContext(Meet(*socket, own.secret), "hearing from ", leader));
     }
-    return ControlBlock::Map(std::move(welcome->descriptors[0]), clique_.size(), tuning);
+    XL_ASSIGN_OR_RETURN(ControlBlock control, ControlBlock::Map(std::move(welcome->descriptors[0]),
+                                                                clique_.size(), tuning));
+    // If the leader has given up, its reason is waiting to be read.
+    socket->Send(kReady, {}, deadline_).IgnoreError();
+    XL_RETURN_IF_ERROR(WithContext(AwaitReady(*socket), "hearing from ", leader));
+    return control;
   }
 
   std::vector<std::shared_ptr<PeerProcess>> TakeProcesses() { return std::move(processes_); }
@@ -173,10 +187,12 @@ class Meeting {
 
   absl::StatusOr<ControlBlock> GatherAndWelcome(uint64_t secret) {
     XL_RETURN_IF_ERROR(Gather(secret));
-    cpu_set_t cores = {};
-    for (const Attendee& attendee : attendees_)
-      CPU_OR(&cores, &cores, &attendee.introduction.cores);
-    const Tuning tuning = Tuning::For(clique_.size(), CPU_COUNT(&cores));
+    Introduction everyone = {};
+    for (const auto& [introduction, process] : attendees_) {
+      CPU_OR(&everyone.cores, &everyone.cores, &introduction.cores);
+      everyone.in_crowded_clique |= introduction.in_crowded_clique;
+    }
+    const Tuning tuning = TuningFor(clique_.size(), everyone);
     XL_ASSIGN_OR_RETURN(Descriptor file, ControlBlock::CreateFile(clique_.size(), tuning));
     for (size_t i = 0; i < guests_.size(); ++i) {
       absl::Status sent = guests_[i].Send(BytesOf(tuning), std::array{file.get()}, deadline_);
@@ -185,7 +201,15 @@ class Meeting {
       }
       XL_RETURN_IF_ERROR(WithContext(sent, "welcoming ", DescribeGuest(i)));
     }
+    for (size_t i = 0; i < guests_.size(); ++i) {
+      XL_RETURN_IF_ERROR(WithContext(AwaitReady(guests_[i]), "waiting for ", DescribeGuest(i)));
+    }
     return ControlBlock::Map(std::move(file), clique_.size(), tuning);
+  }
+
+  absl::Status AwaitReady(const LocalSocket& socket) const {
+    XL_ASSIGN_OR_RETURN(const LocalSocket::Message message, socket.Receive(deadline_));
+    return message.bytes == kReady ? absl::OkStatus() : absl::UnavailableError(message.bytes);
   }
 
   Rendezvous& rendezvous_;
@@ -204,9 +228,12 @@ class Meeting {
 absl::StatusOr<Membership> Rendezvous::Join(const CliqueKey& clique, std::span<const RankId> ranks,
                                             const std::string& id,
                                             const CollectivesOptions& options) {
-  Introduction own = {.algorithm = Label(options.algorithm).hash(), .cores = AllowedCores()};
+  Introduction own = {.algorithm = Label(options.algorithm).hash(),
+                      .cores = AllowedCores(),
+                      .in_crowded_clique = in_crowded_clique_};
   if (ranks.size() == clique.size()) {
-    const Tuning tuning = Tuning::For(clique.size(), CPU_COUNT(&own.cores));
+    const Tuning tuning = TuningFor(clique.size(), own);
+    if (tuning.crowded) in_crowded_clique_ = true;
     XL_ASSIGN_OR_RETURN(Descriptor file, ControlBlock::CreateFile(clique.size(), tuning));
     XL_ASSIGN_OR_RETURN(ControlBlock control,
                         ControlBlock::Map(std::move(file), clique.size(), tuning));
@@ -217,6 +244,7 @@ absl::StatusOr<Membership> Rendezvous::Join(const CliqueKey& clique, std::span<c
   Meeting meeting(*this, clique, id, options);
   XL_ASSIGN_OR_RETURN(ControlBlock control,
                       own.ranks[0] ? meeting.Lead(own, self) : meeting.Follow(own, *self));
+  if (control.tuning().crowded) in_crowded_clique_ = true;
   return Membership{clique, std::move(control), heap_, meeting.TakeProcesses()};
 }
 

@@ -34,6 +34,7 @@ class Rendezvous {
   absl::StatusOr<std::shared_ptr<PeerProcess>> ThisProcess();
 
   const std::shared_ptr<SharedHeap> heap_;
+  std::atomic<bool> in_crowded_clique_ = false;
   std::mutex mutex_;
   std::map<uint64_t, std::weak_ptr<PeerProcess>> processes_;  // By the heap's inode.
 };

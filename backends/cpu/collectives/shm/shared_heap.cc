@@ -121,19 +121,22 @@ std::optional<int64_t> SharedHeap::OffsetOf(const BufferView& view) {
   return found->second.offset + (view.data() - found->first);
 }
 
-void SharedHeap::Detach(const BufferView& view) {
+bool SharedHeap::Detach(const BufferView& view) {
   const std::lock_guard lock(mutex_);
   const auto found = Find(view);
-  if (found == allocations_.end()) return;
+  if (found == allocations_.end()) return true;
   auto& [address, allocation] = *found;
-  allocation.detached = true;
   any_detached_ = true;
-  // A private mapping shows the file until a page is written. Having the kernel copy each page
-  // loses no write that another thread makes meanwhile.
-  if (mmap(address, allocation.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file_.get(),
-           allocation.offset) != MAP_FAILED) {
-    madvise(address, allocation.bytes, MADV_POPULATE_WRITE);
+  allocation.detached = mmap(address, allocation.bytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_FIXED, file_.get(), allocation.offset) != MAP_FAILED;
+  // A private mapping shows the file until a page is written. Writing each page's first byte back
+  // atomically loses no write that another thread makes meanwhile.
+  for (int64_t at = 0; allocation.detached && at < allocation.bytes; at += PageBytes()) {
+    std::atomic_ref byte(address[at]);
+    for (std::byte value = byte.load(); !byte.compare_exchange_weak(value, value);) {
+    }
   }
+  return allocation.detached;
 }
 
 }  // namespace xla_like::shm

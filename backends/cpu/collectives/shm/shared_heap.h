@@ -32,7 +32,8 @@ class SharedHeap : public std::enable_shared_from_this<SharedHeap> {
 
   // Makes the allocation that holds `view` private, keeping its contents and its address. A peer
   // that still writes to it reaches only the old pages, which are never given out again.
-  void Detach(const BufferView& view);
+  // False if the kernel refuses.
+  bool Detach(const BufferView& view);
   bool any_detached() const { return any_detached_.load(); }
 
  private:

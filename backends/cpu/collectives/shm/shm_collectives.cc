@@ -44,7 +44,8 @@ class ShmCollectives final : public Collectives {
     XL_RETURN_IF_ERROR(WithContext(membership.status(), "connecting clique ", clique.ToString()));
     Communicators communicators;
     for (RankId rank : ranks) {
-      communicators.push_back(
+      XL_ASSIGN_OR_RETURN(
+          communicators.emplace_back(),
           MakeCpuCommunicator(clique, rank, MakeShmTransport(*membership, rank.value(), algorithm_),
                               options().timeout));
       if (absl::Status status = membership->control.ReserveSlots(rank.value()); !status.ok()) {

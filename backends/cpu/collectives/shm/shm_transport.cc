@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "xla_like/backends/cpu/collectives/shm/pair_lane.h"
+#include "xla_like/core/status.h"
 
 namespace xla_like::shm {
 namespace {
@@ -38,12 +39,13 @@ class alignas(kApart) ShmTransport final : public Transport {
 
   absl::Status CheckPeers() override {
     if (member_.CliqueFailed()) return member_.failure();
+    if (collectives_.busy()) XL_RETURN_IF_ERROR(collectives_.lockstep().CompareWithPosted());
     bool idle = !collectives_.busy();
     for (const PairLane& lane : pairs_) idle &= !lane.busy();
     for (int peer = 0; peer < member_.num_ranks(); ++peer) {
       // In this order: what a peer posted before it left is visible once its leaving is.
       const bool died = member_.HasDied(peer);
-      if ((died && idle) || ((died || member_.HasDeparted(peer)) && IsWaitingOn(peer, died))) {
+      if ((died && idle) || ((died || member_.HasDeparted(peer)) && IsWaitingOn(peer))) {
         return absl::UnavailableError(absl::StrCat(
             member_.clique().DescribeRank(peer), " of clique ", member_.clique().ToString(),
             died ? " is gone: its process has ended"
@@ -76,13 +78,10 @@ class alignas(kApart) ShmTransport final : public Transport {
  private:
   PairLane& pair(int lane) { return pairs_[lane - SendLane(0)]; }
 
-  // A peer that died may have stopped between posting a step and climbing the tree.
-  bool IsWaitingOn(int peer, bool died) {
+  bool IsWaitingOn(int peer) {
     const auto blocked = [&](int lane) { return pair(lane).busy() && pair(lane).IsBlocked(); };
-    const Lockstep& lockstep = collectives_.lockstep();
-    const bool missing =
-        died && lockstep.uses_tree() ? !lockstep.IsComplete() : !lockstep.HasPosted(peer);
-    return (collectives_.busy() && missing) || blocked(SendLane(peer)) || blocked(RecvLane(peer));
+    return (collectives_.busy() && collectives_.lockstep().IsWaitingOn(peer)) ||
+           blocked(SendLane(peer)) || blocked(RecvLane(peer));
   }
 
   Member member_;

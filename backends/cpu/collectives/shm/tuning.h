@@ -13,9 +13,11 @@ constexpr int kMaxRanksOnHost = 1024;
 
 // One rank computes this and sends it to the others, since all must choose alike.
 struct Tuning {
-  // `cores` counts those that any of the ranks may run on.
-  static Tuning For(int num_ranks, int cores);
+  // `cores` counts those that any of the ranks may run on. `crowded` says that the ranks of
+  // this clique, or of a larger one around it, outnumber their cores.
+  static Tuning For(int num_ranks, int cores, bool crowded);
 
+  bool crowded;
   // A rank that contributes no more than this copies it into its slot, and needs no closing step.
   int64_t eager_bytes;
   // The payload of one slot, and so the chunk of a staged operation.
