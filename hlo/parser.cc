@@ -174,9 +174,10 @@ class ModuleReader {
     const auto read_instruction = [&] { return ReadInstructionName(scope); };
     // A comma after an operand leads to the next operand.
     InstructionExtras extras;
-    if (!is_operand)
+    if (!is_operand) {
       extras = ReadAttributes({in_, groups_, read_computation, read_instruction}, op,
                               spelled.wrapped_in_start);
+    }
     if (in_.ok() && !spelled.wrapped_in_start) CompleteShape(op, has_shape, extras, begin);
     if (in_.ok() && spelled.wrapped_in_start) WrapInAsyncStart(op, name, position, begin);
     if (!in_.ok()) return nullptr;

@@ -16,6 +16,15 @@ constexpr absl::string_view kEverything =
 FileNames
 1 "a.py"
 
+FunctionNames
+1 "f"
+
+FileLocations
+1 {file_name_id=1 function_name_id=1 line=2 end_line=2 column=0 end_column=4}
+
+StackFrames
+1 {file_location_id=1 parent_frame_id=1}
+
 %sum {
   %a = f32[] parameter(0)
   %b = f32[] parameter(1)

@@ -46,7 +46,8 @@ ShapeOr InferRagged(const std::vector<Shape>& shapes, int64_t ranks) {
     XL_REQUIRE(table == shapes[2], "offset and size tables of one length and type, found ",
                shapes[2], " and ", table);
   }
-  XL_REQUIRE(IsInteger(shapes[2].type()) && shapes[2].rank() == 1 && shapes[2].dim(0) % ranks == 0,
+  XL_REQUIRE(IsInteger(shapes[2].type()) && shapes[2].rank() >= 1 && shapes[2].rank() <= 2 &&
+                 shapes[2].element_count() % ranks == 0,
              "integer tables with as many entries for each of the ", ranks, " ranks, found ",
              shapes[2]);
   return output;

@@ -39,6 +39,14 @@ HloInstruction* SplitIndices(HloBuilder& builder, const HloInstruction& instruct
   return builder.Op(std::move(op));
 }
 
+// The tables may have a row for each peer.
+void FlattenTables(HloBuilder& builder, HloInstruction& ragged) {
+  for (int i = 2; i < ragged.operand_count(); ++i) {
+    HloInstruction* table = ragged.operand(i);
+    ragged.SetOperand(i, builder.Reshape(table, {table->shape().element_count()}));
+  }
+}
+
 // Whether this device is a target of `permute`.
 HloInstruction* IsTarget(HloBuilder& builder, const HloInstruction& permute, DeviceGrid grid) {
   const bool by_replica = GroupModeOf(permute) == GroupMode::kCrossReplica;
@@ -110,6 +118,7 @@ absl::StatusOr<HloInstruction*> Replacement(HloBuilder& builder, const HloInstru
 
 absl::Status Rewrite(HloInstruction* instruction, DeviceGrid grid) {
   HloBuilder builder(instruction, grid);
+  if (instruction->opcode() == kRaggedAllToAll) FlattenTables(builder, *instruction);
   const absl::StatusOr<HloInstruction*> replacement = Replacement(builder, *instruction, grid);
   XL_RETURN_IF_ERROR(builder.status());
   if (!replacement.ok()) return ErrorAt(*instruction, replacement.status());

@@ -12,8 +12,10 @@ namespace {
 
 using enum HloOpcode;
 
-// Up to this size, packing an array costs less than a message of its own.
-constexpr int64_t kMaxMemberBytes = 16 << 10;
+// Up to these sizes, packing an array costs less than a message of its own. An all-reduce takes
+// more rounds than the others, so it gains more.
+constexpr int64_t kMaxAllReduceBytes = 16 << 10;
+constexpr int64_t kMaxOtherBytes = 2 << 10;
 constexpr int64_t kMaxBatchBytes = 256 << 10;
 // Joining holds back the users of the earlier members, and so keeps their operands alive.
 constexpr int64_t kMaxHeldBytes = 1 << 20;
@@ -33,7 +35,8 @@ int64_t MessageBytes(const HloInstruction& x) {
 bool MayJoin(const HloInstruction& x) {
   const bool has_variadic_form = x.opcode() == kAllReduce || x.opcode() == kAllGather ||
                                  x.opcode() == kReduceScatter || x.opcode() == kCollectivePermute;
-  return has_variadic_form && x.operand_count() == 1 && MessageBytes(x) <= kMaxMemberBytes;
+  return has_variadic_form && x.operand_count() == 1 &&
+         MessageBytes(x) <= (x.opcode() == kAllReduce ? kMaxAllReduceBytes : kMaxOtherBytes);
 }
 
 bool AreAlike(const HloInstruction& a, const HloInstruction& b) {

@@ -40,11 +40,20 @@ bool IsSameOperation(const HloInstruction& x, const HloInstruction& y) {
 // Both the hash and the equality of a set.
 struct SameValue {
   size_t operator()(const HloInstruction* x) const {
-    return absl::HashOf(HashOperation(*x), BytesOf(x->operands()));
+    size_t hash = HashOperation(*x);
+    for (const HloInstruction* operand : x->operands())
+      hash = absl::HashOf(hash, NumberOf(operand));
+    return hash;
   }
   bool operator()(const HloInstruction* a, const HloInstruction* b) const {
-    return a->operands() == b->operands() && IsSameOperation(*a, *b);
+    const auto number = [this](const HloInstruction* x) { return NumberOf(x); };
+    return std::ranges::equal(a->op().operands, b->op().operands, {}, number, number) &&
+           IsSameOperation(*a, *b);
   }
+  int32_t NumberOf(const HloInstruction* x) const { return (*numbers)[x->id()]; }
+
+  // For each instruction, the id of the first that has the same value.
+  const std::vector<int32_t>* numbers;
 };
 
 // For computations whose ids count their instructions in order.
@@ -71,27 +80,54 @@ bool MayMerge(const HloInstruction& x, const Effects& effects) {
   return x.opcode() != kParameter && x.opcode() != kOptimizationBarrier && !effects.Has(x);
 }
 
+// A large elementwise value that is needed on both sides of a heavy instruction is better computed
+// twice, inside two fusions, than stored.
+bool IsCheaperToRepeat(const HloInstruction& x) {
+  constexpr int64_t kMaxStoredBytes = 256 << 10;
+  return IsElementwise(x.opcode()) && x.shape().byte_size() > kMaxStoredBytes;
+}
+
+void MergeValues(HloComputation& computation, const Effects& effects) {
+  struct Holder {
+    HloInstruction* instruction = nullptr;
+    int heavy_before = 0;
+  };
+  std::vector<int32_t> numbers(computation.id_limit());
+  std::vector<Holder> holders(computation.id_limit());  // The latest, by value number.
+  const SameValue same = {&numbers};
+  absl::flat_hash_set<HloInstruction*, SameValue, SameValue> firsts(computation.instruction_count(),
+                                                                    same, same);
+  int heavy = 0;
+  for (HloInstruction* x : computation.instructions()) {
+    numbers[x->id()] = MayMerge(*x, effects) ? (*firsts.insert(x).first)->id() : x->id();
+    Holder& holder = holders[numbers[x->id()]];
+    if (holder.instruction != nullptr && (holder.heavy_before == heavy || !IsCheaperToRepeat(*x))) {
+      computation.Replace(x, holder.instruction);
+      continue;
+    }
+    holder = {x, heavy};
+    heavy += IsHeavy(x->opcode());
+  }
+  RemoveDeadCode(computation, effects);
+}
+
 }  // namespace
 
 absl::Status MergeCommonSubexpressions(HloModule& module, const PassContext& /*context*/) {
-  module.Compact();
   const Effects effects(module);
   absl::flat_hash_set<HloComputation*, SameFunction, SameFunction> functions;
   absl::flat_hash_map<const HloComputation*, HloComputation*> first_like;
   for (HloComputation* computation : module.Computations()) {
-    absl::flat_hash_set<HloInstruction*, SameValue, SameValue> values;
-    values.reserve(computation->instruction_count());
+    // JAX writes a reducer afresh for each use.
     for (HloInstruction* x : computation->instructions()) {
-      // JAX writes a reducer afresh for each use.
-      for (size_t i = 0; i < x->called().size() && ClassOf(x->opcode()) != OpcodeClass::kStructural;
-           ++i) {
+      if (ClassOf(x->opcode()) == OpcodeClass::kStructural) continue;
+      for (size_t i = 0; i < x->called().size(); ++i) {
         HloComputation*& first = first_like[x->called()[i]];
         if (first == nullptr) first = *functions.insert(x->called()[i]).first;
         x->set_called(i, first);
       }
-      if (!MayMerge(*x, effects)) continue;
-      if (const auto [first, is_new] = values.insert(x); !is_new) computation->Replace(x, *first);
     }
+    MergeValues(*computation, effects);
     computation->Compact();
   }
   return absl::OkStatus();

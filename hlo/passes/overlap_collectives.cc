@@ -52,8 +52,9 @@ class Scheduler {
 
  private:
   struct Facts {
-    int64_t live_bytes = 0;  // While the instruction runs.
-    const HloInstruction* depends_on = nullptr;
+    int64_t live_bytes = 0;                      // While the instruction runs.
+    const HloInstruction* depends_on = nullptr;  // The last collective found among its inputs.
+    const HloInstruction* feeds = nullptr;       // The last collective found among its users.
   };
 
   void EstimateMemory() {
@@ -88,7 +89,7 @@ class Scheduler {
   // Returns the work that now follows the start.
   int64_t StartEarly(HloInstruction* collective) {
     for (const HloInstruction* operand : collective->operands()) {
-      facts_[operand->id()].depends_on = collective;
+      facts_[operand->id()].feeds = collective;
     }
     // An all-reduce that is the last to read its operand works in place.
     const bool in_place = collective->opcode() == kAllReduce &&
@@ -98,22 +99,19 @@ class Scheduler {
     const int64_t bytes = in_place ? 0 : OwnBytes(*collective);
     HloInstruction* place = collective;
     int64_t work = 0;
-    for (HloInstruction* at = collective->previous();
-         at != nullptr && facts_[at->id()].depends_on != collective && !effects_.Has(*at) &&
-         HasRoom(*at, bytes) && !IsEnough(work, *collective);
-         at = at->previous()) {
+    HloInstruction* at = collective->previous();
+    for (int i = 0; i < kMaxLookahead && at != nullptr; ++i, at = at->previous()) {
+      if (facts_[at->id()].feeds == collective || effects_.Has(*at) || !HasRoom(*at, bytes) ||
+          work > collective->shape().byte_size()) {
+        break;
+      }
       if (WorkOf(*at) > 0) place = at;
       work += WorkOf(*at);
     }
     Occupy(place, collective, bytes);
     computation_.MoveBefore(collective, place);
-    for (const HloInstruction* operand : collective->operands())
-      facts_[operand->id()].depends_on = nullptr;
-    return work;
-  }
 
-  static bool IsEnough(int64_t work, const HloInstruction& collective) {
-    return work > collective.shape().byte_size();
+    return work;
   }
 
   bool DependsOn(const HloInstruction& x, const HloInstruction& collective) const {

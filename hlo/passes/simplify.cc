@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/copy_body.h"
 #include "xla_like/hlo/passes/passes.h"
@@ -34,6 +36,13 @@ HloInstruction* SimplifyConstant(HloBuilder& builder, const HloInstruction& cons
   Literal scalar(Shape::Scalar(literal.shape().type()));
   std::copy_n(literal.bytes().begin(), scalar.bytes().size(), scalar.mutable_bytes().begin());
   return builder.Broadcast(builder.Constant(std::move(scalar)), literal.shape().dims());
+}
+
+HloInstruction* SimplifyEmpty(HloBuilder& builder, const Shape& shape) {
+  // Even an empty constant is printed with a pair of braces for each row.
+  const DimSpan rows(shape.dims().data(),
+                     std::ranges::find(shape.dims(), 0) - shape.dims().begin());
+  return Product(rows) <= kMaxFoldedBytes ? builder.Constant(Literal(shape)) : nullptr;
 }
 
 HloInstruction* SimplifyConditional(HloInstruction& conditional) {
@@ -77,7 +86,7 @@ class Simplifier {
     if (effects_.Has(x) || x.opcode() == kCustomCall) return nullptr;
     if (IsElementwise(x.opcode()) || ClassOf(x.opcode()) == OpcodeClass::kLocal) {
       if (!x.shape().is_array()) return nullptr;
-      if (x.shape().element_count() == 0) return builder.Constant(Literal(x.shape()));
+      if (x.shape().element_count() == 0) return SimplifyEmpty(builder, x.shape());
       if (HloInstruction* simpler = ApplyRules(builder, x)) return simpler;
       return Fold(builder, x);
     }

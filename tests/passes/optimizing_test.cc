@@ -119,6 +119,17 @@ TEST(CseTest, MergesEqualValuesButNoCollectives) {
         "again { p = f32[] parameter(0) q = f32[] parameter(1) ROOT s = add(p, q) }");
 }
 
+TEST(CseTest, RepeatsALargeCheapValueButNotADot) {
+  Check("cse", R"(
+    w = f32[20000,4] parameter(1)
+    a = abs(w)
+    b = dot(a, x), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+    c = abs(w)
+    d = dot(c, x), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+    r = tuple(b, d, negate(c), sign(abs(w))))",
+        "abs dot abs negate sign tuple");
+}
+
 // The state is a counter, a counter that nothing reads, an invariant and a running sum.
 constexpr absl::string_view kLoop = R"(
   more {

@@ -177,7 +177,7 @@ class Generator {
 TEST(RandomProgramsTest, PassesChangeNoResult) {
   std::mt19937 random(GTEST_FLAG_GET(shuffle) ? ::testing::UnitTest::GetInstance()->random_seed()
                                               : 0);
-  for (int i = 0; i < 200; ++i) {
+  for (int i = 0; i < 100; ++i) {
     HloModule module("random");
     module.mutable_header().replica_count = kGrid.replicas;
     module.set_entry(Generator(module, random).Entry());

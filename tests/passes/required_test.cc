@@ -102,6 +102,16 @@ TEST(CanonicalizeTest, RareSpellings) {
     r = tuple(d, k))");
 }
 
+TEST(CanonicalizeTest, RaggedTablesWithARowForEachPeer) {
+  const auto with_tables = [](absl::string_view shape) {
+    return absl::StrCat(
+        "x = f32[4] parameter(0) id = s32[] convert(partition-id()) from = ", shape,
+        " iota(), iota_dimension=0 one = ", shape, " broadcast(s32[] constant(1)) to = ", shape,
+        " broadcast(id) r = f32[4] ragged-all-to-all(x, x, from, one, to, one), channel_id=1");
+  };
+  ExpectEquivalent(with_tables("s32[4,1]"), with_tables("s32[4]"));
+}
+
 TEST(CanonicalizeTest, InPlacePermute) {
   ExpectEquivalent(R"(
     x = f32[6] parameter(0)
