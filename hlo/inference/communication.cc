@@ -125,7 +125,7 @@ ShapeOr InferAsync(const HloOp& op, std::optional<int64_t> group_size) {
   if (op.opcode == kAsyncStart || SynchronousOpcode(op.opcode) != op.opcode) {
     HloOp started = op;
     started.opcode = op.opcode == kAsyncStart ? kCall : SynchronousOpcode(op.opcode);
-    XL_ASSIGN_OR_RETURN(const Shape result, InferShape(started, group_size));
+    XL_ASSIGN_OR_RETURN(Shape result, InferShape(started, group_size));
     if (op.opcode == kAllReduceStart) return result;
     const std::vector<Shape> operands = OperandShapes(op);
     if (IsInPlacePermute(op)) return StartShape(op, operands[0], result);

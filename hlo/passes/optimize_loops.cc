@@ -79,8 +79,8 @@ class Loop {
 
   // What never changes is read from before the loop. A constant is copied in, where it can fuse.
   void ForwardInvariants() {
-    std::vector<bool> invariant;
-    for (size_t i = 0; i < next_.size(); ++i) invariant.push_back(IsInvariant(i));
+    std::vector<bool> invariant(next_.size());
+    for (size_t i = 0; i < next_.size(); ++i) invariant[i] = IsInvariant(i);
     for (HloInstruction* result : UsersOf(*loop_)) {
       const int64_t index = result->tuple_index();
       if (invariant[index]) result->parent()->Replace(result, initial_[index]);

@@ -10,7 +10,7 @@ namespace {
 
 using Mesh = ShardyMeshes::Mesh;
 
-TileAssignment Normalized(TileAssignment tiling) {
+TileAssignment Normalized(const TileAssignment& tiling) {
   return Product(tiling.tiles) == 1 ? TileAssignment() : tiling;
 }
 
