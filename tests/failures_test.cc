@@ -126,9 +126,9 @@ INSTANTIATE_TEST_SUITE_P(, FaultTest, testing::ValuesIn(kBackends));
 class FrozenRankTest : public FaultTest {};
 
 TEST_P(FrozenRankTest, EndsAtTheTimeout) {
-  CommandProcess command(EndlessRun("500ms"), kEndlessModule);
+  CommandProcess command(EndlessRun("1s"), kEndlessModule);
   kill(AwaitRunning(command).at(1), SIGSTOP);
-  EXPECT_TRUE(command.Wait().Complained({" 1"}));
+  EXPECT_TRUE(command.Wait().Complained({"timed out", "; no answer came from rank"}));
 }
 
 INSTANTIATE_TEST_SUITE_P(, FrozenRankTest, testing::Values("shm", "gloo"));

@@ -46,20 +46,27 @@ class Outcomes {
   bool failed() const { return !failures_.empty(); }
   bool complete() const { return std::ranges::count(heard_, false) == 0; }
 
-  std::vector<int> SilentRanks() const {
-    std::vector<int> ranks;
-    for (int i = 0; i < ranks_.count; ++i) {
-      if (!heard_[i]) ranks.push_back(ranks_.first + i);
+  // "rank 1, ranks 4-7".
+  std::string SilentRanks() const {
+    std::vector<std::string> runs;
+    for (auto end = heard_.begin(); end != heard_.end();) {
+      const auto begin = std::find(end, heard_.end(), false);
+      end = std::find(begin, heard_.end(), true);
+      const RankRange run = {ranks_.first + static_cast<int>(begin - heard_.begin()), static_cast<int>(end - begin)};
+      if (run.count > 0) runs.push_back(run.ToString());
     }
-    return ranks;
+    return absl::StrJoin(runs, ", ");
   }
 
   absl::StatusOr<std::vector<std::string>> Conclude() && {
     if (!failed()) return std::move(results_);
     const Failure& root = *std::ranges::min_element(failures_, {}, &Failure::cause);
     const auto alike = std::ranges::count(failures_, root.status, &Failure::status);
-    return root.place.empty() || alike == num_ranks_ ? root.status
-                                                     : WithContext(root.status, root.place);
+    const absl::Status error =
+        root.place.empty() || alike == num_ranks_ ? root.status : WithContext(root.status, root.place);
+    if (root.cause != kTimeout || complete()) return error;
+    // The rank that timed out may have been waiting for one that was itself held up.
+    return absl::Status(error.code(), absl::StrCat(error.message(), "; no answer came from ", SilentRanks()));
   }
 
  private:
@@ -95,8 +102,7 @@ absl::StatusOr<std::vector<std::string>> Supervise(ChildProcesses& children,
     if (absl::IsDeadlineExceeded(event.status())) {
       if (outcomes.failed()) break;
       return absl::DeadlineExceededError(absl::StrCat("still running after ",
-                                                      absl::FormatDuration(time_limit), ": rank ",
-                                                      absl::StrJoin(outcomes.SilentRanks(), ", ")));
+                                                      absl::FormatDuration(time_limit), ": ", outcomes.SilentRanks()));
     }
     XL_RETURN_IF_ERROR(event.status());
     const TaskPlan& task = tasks[event->child];

@@ -76,13 +76,22 @@ TEST_P(LauncherTest, DoesNotWaitForRanksThatAreStillConnecting) {
   EXPECT_EQ(Launch(options_, 2, function).status(), absl::NotFoundError("rank 1: no input"));
 }
 
+TEST_P(LauncherTest, ATimeoutNamesTheRanksThatSaidNothing) {
+  const auto function = [](const LaunchedRank& context) -> Outcome {
+    if (context.rank == 0) return absl::DeadlineExceededError("late");
+    absl::SleepFor(absl::Hours(1));
+    return "";
+  };
+  EXPECT_EQ(Launch(options_, 2, function).status().message(), "rank 0: late; no answer came from rank 1");
+}
+
 TEST_P(LauncherTest, EndsRanksAtTheTimeLimit) {
   options_.time_limit = absl::Milliseconds(100);
   const auto function = [](const LaunchedRank&) -> Outcome {
     absl::SleepFor(absl::Hours(1));
     return "";
   };
-  EXPECT_TRUE(FailsWith(Launch(options_, 2, function).status(), {"still running after 100ms"}));
+  EXPECT_TRUE(FailsWith(Launch(options_, 2, function).status(), {"still running after 100ms: ranks 0-1"}));
 }
 
 INSTANTIATE_TEST_SUITE_P(, LauncherTest, testing::Values("threads", "shm", "gloo"));
