@@ -123,6 +123,23 @@ TEST_P(FaultTest, AnUnknownAlgorithmGivesOneMessage) {
 
 INSTANTIATE_TEST_SUITE_P(, FaultTest, testing::ValuesIn(kBackends));
 
+TEST(JoinedJobFaultTest, ATaskLearnsThatAnotherWasKilled) {
+  for (const int victim : {0, 1}) {
+    const std::string address = FreeAddress();
+    const auto task = [&](int id) -> Arguments {
+      return {"run",       "-",     "--num_nodes=2", "--timeout=2s",
+              "--address", address, "--task_id",     std::to_string(id)};
+    };
+    CommandProcess killed(task(victim), kEndlessModule);
+    CommandProcess survivor(task(1 - victim), kEndlessModule);
+    killed.AwaitRanks(1);
+    absl::SleepFor(absl::Milliseconds(200));
+    kill(killed.pid(), SIGKILL);
+    killed.Wait();
+    EXPECT_TRUE(survivor.Wait().Complained({victim == 0 ? " 0" : " 1"}));
+  }
+}
+
 class FrozenRankTest : public FaultTest {};
 
 TEST_P(FrozenRankTest, EndsAtTheTimeout) {

@@ -26,8 +26,9 @@ class Outcomes {
       : ranks_(ranks), num_ranks_(num_ranks), results_(ranks.count), heard_(ranks.count) {}
 
   void Add(const TaskPlan& task, ChildProcesses::Event event) {
-    const bool of_one_rank = event.subject.value_or(kWholeTask) != kWholeTask;
-    const RankRange ranks = of_one_rank ? RankRange{*event.subject, 1} : task.ranks;
+    const int subject = event.subject.value_or(kWholeTask);
+    const bool of_one_rank = subject != kWholeTask;
+    const RankRange ranks = of_one_rank ? RankRange{subject, 1} : task.ranks;
     std::fill_n(heard_.begin() + (ranks.first - ranks_.first), ranks.count, true);
     const absl::Status& status = event.outcome.status();
     if (status.ok()) {
@@ -52,7 +53,8 @@ class Outcomes {
     for (auto end = heard_.begin(); end != heard_.end();) {
       const auto begin = std::find(end, heard_.end(), false);
       end = std::find(begin, heard_.end(), true);
-      const RankRange run = {ranks_.first + static_cast<int>(begin - heard_.begin()), static_cast<int>(end - begin)};
+      const RankRange run = {ranks_.first + static_cast<int>(begin - heard_.begin()),
+                             static_cast<int>(end - begin)};
       if (run.count > 0) runs.push_back(run.ToString());
     }
     return absl::StrJoin(runs, ", ");
@@ -62,11 +64,13 @@ class Outcomes {
     if (!failed()) return std::move(results_);
     const Failure& root = *std::ranges::min_element(failures_, {}, &Failure::cause);
     const auto alike = std::ranges::count(failures_, root.status, &Failure::status);
-    const absl::Status error =
-        root.place.empty() || alike == num_ranks_ ? root.status : WithContext(root.status, root.place);
+    absl::Status error = root.place.empty() || alike == num_ranks_
+                             ? root.status
+                             : WithContext(root.status, root.place);
     if (root.cause != kTimeout || complete()) return error;
     // The rank that timed out may have been waiting for one that was itself held up.
-    return absl::Status(error.code(), absl::StrCat(error.message(), "; no answer came from ", SilentRanks()));
+    return absl::Status(error.code(),
+                        absl::StrCat(error.message(), "; no answer came from ", SilentRanks()));
   }
 
  private:
@@ -101,8 +105,8 @@ absl::StatusOr<std::vector<std::string>> Supervise(ChildProcesses& children,
     absl::StatusOr<ChildProcesses::Event> event = children.NextEvent(deadline);
     if (absl::IsDeadlineExceeded(event.status())) {
       if (outcomes.failed()) break;
-      return absl::DeadlineExceededError(absl::StrCat("still running after ",
-                                                      absl::FormatDuration(time_limit), ": ", outcomes.SilentRanks()));
+      return absl::DeadlineExceededError(absl::StrCat(
+          "still running after ", absl::FormatDuration(time_limit), ": ", outcomes.SilentRanks()));
     }
     XL_RETURN_IF_ERROR(event.status());
     const TaskPlan& task = tasks[event->child];

@@ -82,7 +82,8 @@ TEST_P(LauncherTest, ATimeoutNamesTheRanksThatSaidNothing) {
     absl::SleepFor(absl::Hours(1));
     return "";
   };
-  EXPECT_EQ(Launch(options_, 2, function).status().message(), "rank 0: late; no answer came from rank 1");
+  EXPECT_EQ(Launch(options_, 2, function).status().message(),
+            "rank 0: late; no answer came from rank 1");
 }
 
 TEST_P(LauncherTest, EndsRanksAtTheTimeLimit) {
@@ -91,7 +92,8 @@ TEST_P(LauncherTest, EndsRanksAtTheTimeLimit) {
     absl::SleepFor(absl::Hours(1));
     return "";
   };
-  EXPECT_TRUE(FailsWith(Launch(options_, 2, function).status(), {"still running after 100ms: ranks 0-1"}));
+  EXPECT_TRUE(
+      FailsWith(Launch(options_, 2, function).status(), {"still running after 100ms: ranks 0-1"}));
 }
 
 INSTANTIATE_TEST_SUITE_P(, LauncherTest, testing::Values("threads", "shm", "gloo"));
