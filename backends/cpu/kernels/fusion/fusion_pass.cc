@@ -53,7 +53,10 @@ class FusionBuilder {
     for (HloInstruction* operand : member.operands()) {
       HloInstruction*& copy = copies_[operand->id()];
       if (copy == nullptr || copy->parent() != fused_) copy = AddParameter(operand);
-      operands.push_back(copy);
+      // The array that is updated comes from memory, even if the fusion computes it too.
+      const bool is_updated = member.opcode() == HloOpcode::kDynamicUpdateSlice && operands.empty();
+      const bool is_computed = copy->opcode() != HloOpcode::kParameter;
+      operands.push_back(is_updated && is_computed ? AddParameter(operand) : copy);
     }
     copies_[member.id()] = fused_->AddClone(member, operands);
   }

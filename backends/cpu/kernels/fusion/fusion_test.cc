@@ -82,6 +82,16 @@ TEST(FusionTest, AnUpdateStaysInPlaceThoughItReadsTheOldValue) {
   EXPECT_EQ(CountKernelsInPlace(text), 1);
 }
 
+TEST(FusionTest, TheUpdatedArrayIsAnOperandEvenIfItIsAlsoTheUpdate) {
+  XL_ASSERT_OK_AND_ASSIGN(const auto module, LoadModule(WithSum(R"(
+    i = s32[] parameter(0)
+    x = f32[100] broadcast(zero), dimensions={}
+    ROOT updated = f32[100] dynamic-update-slice(x, x, i))"),
+                                                        true));
+  EXPECT_EQ(module->entry()->root()->to_apply()->root()->operand(0)->opcode(),
+            HloOpcode::kParameter);
+}
+
 TEST(FusionTest, AValueAndItsSumAreWrittenInOnePassInPlace) {
   const std::string text = WithSum(R"(
     x = f32[5000] parameter(0)
