@@ -1,5 +1,17 @@
+load("//tools:defs.bzl", "xl_binary")
+
+package(default_visibility = ["//tests:__pkg__"])
+
 filegroup(
     name = "modules",
     srcs = glob(["*.hlo"]),
-    visibility = ["//tests:__pkg__"],
+)
+
+xl_binary(
+    name = "communicator",
+    srcs = ["communicator.cc"],
+    deps = [
+        "//backends/cpu/collectives/shm",
+        "//core",
+    ],
 )

@@ -38,3 +38,9 @@ xl_test(
         "//hlo:test_support",
     ],
 )
+
+sh_test(
+    name = "communicator_example_test",
+    srcs = ["communicator_example_test.sh"],
+    data = ["//examples:communicator"],
+)
