@@ -24,21 +24,21 @@ absl::StatusOr<Descriptor> ControlBlock::CreateFile(int num_ranks, const Tuning&
   return file;
 }
 
-absl::StatusOr<ControlBlock> ControlBlock::Map(Descriptor file, int num_ranks,
-                                               const Tuning& tuning) {
+absl::StatusOr<std::shared_ptr<ControlBlock>> ControlBlock::Map(Descriptor file, int num_ranks,
+                                                                const Tuning& tuning) {
   ControlBlock block(num_ranks, tuning);
   XL_ASSIGN_OR_RETURN(block.mapping_, MapShared(file, 0, block.end_));
-  block.file_ = std::make_shared<Descriptor>(std::move(file));
+  block.file_ = std::move(file);
   block.whole_ = BufferView(block.mapping_.get(), block.end_);
-  return block;
+  return std::make_shared<ControlBlock>(std::move(block));
 }
 
 absl::Status ControlBlock::ReserveSlots(int rank) const {
-  return ReservePages(*file_, slots_ + 2 * rank * slot_stride_, 2 * slot_stride_);
+  return ReservePages(file_, slots_ + 2 * rank * slot_stride_, 2 * slot_stride_);
 }
 
 absl::Status ControlBlock::ReserveChannel(int from, int to) const {
-  return ReservePages(*file_, ChannelOffset(from, to), channel_stride_);
+  return ReservePages(file_, ChannelOffset(from, to), channel_stride_);
 }
 
 }  // namespace xla_like::shm

@@ -71,12 +71,13 @@ struct alignas(kApart) Cell {
   std::array<std::byte, 48> short_payload;
 };
 
-// One process's mapping of a clique's memory. Copies share it.
+// One process's mapping of a clique's memory.
 class ControlBlock {
  public:
   // Makes the file, with the pages that belong to no rank.
   static absl::StatusOr<Descriptor> CreateFile(int num_ranks, const Tuning& tuning);
-  static absl::StatusOr<ControlBlock> Map(Descriptor file, int num_ranks, const Tuning& tuning);
+  static absl::StatusOr<std::shared_ptr<ControlBlock>> Map(Descriptor file, int num_ranks,
+                                                           const Tuning& tuning);
 
   // Gives pages to a rank's slots or a pair's ring, near the calling thread, before their first
   // use.
@@ -122,7 +123,7 @@ class ControlBlock {
   Tuning tuning_;
   int64_t slot_stride_, channel_stride_;
   int64_t ranks_, nodes_, slots_, channels_, end_;  // Offsets.
-  std::shared_ptr<Descriptor> file_;
+  Descriptor file_;
   Mapping mapping_;
   BufferView whole_;
 };

@@ -17,9 +17,9 @@ namespace xla_like::shm {
 // What the ranks that connected together have in common.
 struct Membership {
   CliqueKey clique;
-  ControlBlock control;
+  std::shared_ptr<ControlBlock> control;
   std::shared_ptr<SharedHeap> heap;
-  // By rank. Empty when all ranks are threads that connected in one call.
+  // By rank. Empty when all ranks are threads that share one Collectives.
   std::vector<std::shared_ptr<PeerProcess>> processes;
 };
 
@@ -40,7 +40,7 @@ class Member {
   int rank() const { return rank_; }
   int num_ranks() const { return control().num_ranks(); }
   const CliqueKey& clique() const { return membership_.clique; }
-  const ControlBlock& control() const { return membership_.control; }
+  const ControlBlock& control() const { return *membership_.control; }
   const Tuning& tuning() const { return control().tuning(); }
   BlockMover& mover() { return mover_; }
 

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bitset>
 #include <cerrno>
 #include <cstring>
@@ -74,10 +75,11 @@ class Meeting {
         deadline_(absl::Now() + options.timeout),
         processes_(clique.size()) {}
 
-  absl::StatusOr<ControlBlock> Lead(Introduction own, const std::shared_ptr<PeerProcess>& self) {
+  absl::StatusOr<std::shared_ptr<ControlBlock>> Lead(Introduction own,
+                                                     const std::shared_ptr<PeerProcess>& self) {
     own.secret = absl::Uniform<uint64_t>(absl::BitGen());
     XL_RETURN_IF_ERROR(Record(own, self));
-    absl::StatusOr<ControlBlock> control = GatherAndWelcome(own.secret);
+    absl::StatusOr<std::shared_ptr<ControlBlock>> control = GatherAndWelcome(own.secret);
     for (const LocalSocket& guest : guests_) {
       guest.Send(control.ok() ? kReady : control.status().message(), {}, absl::InfinitePast())
           .IgnoreError();
@@ -85,7 +87,7 @@ class Meeting {
     return control;
   }
 
-  absl::StatusOr<ControlBlock> Follow(Introduction own, const PeerProcess& self) {
+  absl::StatusOr<std::shared_ptr<ControlBlock>> Follow(Introduction own, const PeerProcess& self) {
     const std::string leader = clique_.DescribeRank(0);
     const absl::StatusOr<std::string> invitation = options_.store->Get(key_, options_.timeout);
     XL_RETURN_IF_ERROR(WithContext(invitation.status(), "waiting for ", leader));
@@ -105,8 +107,9 @@ class Meeting {
     while (present_.count() < clique_.size()) {
       XL_RETURN_IF_ERROR(WithContext(Meet(*socket, own.secret), "hearing from ", leader));
     }
-    XL_ASSIGN_OR_RETURN(ControlBlock control, ControlBlock::Map(std::move(welcome->descriptors[0]),
-                                                                clique_.size(), tuning));
+    XL_ASSIGN_OR_RETURN(
+        std::shared_ptr<ControlBlock> control,
+        rendezvous_.MapControlBlock(std::move(welcome->descriptors[0]), clique_.size(), tuning));
     // If the leader has given up, its reason is waiting to be read.
     socket->Send(kReady, {}, deadline_).IgnoreError();
     XL_RETURN_IF_ERROR(WithContext(AwaitReady(*socket), "hearing from ", leader));
@@ -185,7 +188,7 @@ class Meeting {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<ControlBlock> GatherAndWelcome(uint64_t secret) {
+  absl::StatusOr<std::shared_ptr<ControlBlock>> GatherAndWelcome(uint64_t secret) {
     XL_RETURN_IF_ERROR(Gather(secret));
     Introduction everyone = {};
     for (const auto& [introduction, process] : attendees_) {
@@ -204,7 +207,7 @@ class Meeting {
     for (size_t i = 0; i < guests_.size(); ++i) {
       XL_RETURN_IF_ERROR(WithContext(AwaitReady(guests_[i]), "waiting for ", DescribeGuest(i)));
     }
-    return ControlBlock::Map(std::move(file), clique_.size(), tuning);
+    return rendezvous_.MapControlBlock(std::move(file), clique_.size(), tuning);
   }
 
   absl::Status AwaitReady(const LocalSocket& socket) const {
@@ -235,17 +238,19 @@ absl::StatusOr<Membership> Rendezvous::Join(const CliqueKey& clique, std::span<c
     const Tuning tuning = TuningFor(clique.size(), own);
     if (tuning.crowded) in_crowded_clique_ = true;
     XL_ASSIGN_OR_RETURN(Descriptor file, ControlBlock::CreateFile(clique.size(), tuning));
-    XL_ASSIGN_OR_RETURN(ControlBlock control,
+    XL_ASSIGN_OR_RETURN(std::shared_ptr<ControlBlock> control,
                         ControlBlock::Map(std::move(file), clique.size(), tuning));
     return Membership{clique, std::move(control), heap_};
   }
   for (RankId rank : ranks) own.ranks.set(rank.value());
   XL_ASSIGN_OR_RETURN(const std::shared_ptr<PeerProcess> self, ThisProcess());
   Meeting meeting(*this, clique, id, options);
-  XL_ASSIGN_OR_RETURN(ControlBlock control,
+  XL_ASSIGN_OR_RETURN(std::shared_ptr<ControlBlock> control,
                       own.ranks[0] ? meeting.Lead(own, self) : meeting.Follow(own, *self));
-  if (control.tuning().crowded) in_crowded_clique_ = true;
-  return Membership{clique, std::move(control), heap_, meeting.TakeProcesses()};
+  if (control->tuning().crowded) in_crowded_clique_ = true;
+  std::vector<std::shared_ptr<PeerProcess>> processes = meeting.TakeProcesses();
+  if (std::count(processes.begin(), processes.end(), self) == clique.size()) processes.clear();
+  return Membership{clique, std::move(control), heap_, std::move(processes)};
 }
 
 absl::StatusOr<std::shared_ptr<PeerProcess>> Rendezvous::ThisProcess() {
@@ -256,17 +261,32 @@ absl::StatusOr<std::shared_ptr<PeerProcess>> Rendezvous::ThisProcess() {
   return Adopt(std::move(heap), std::move(pidfd));
 }
 
-absl::StatusOr<std::shared_ptr<PeerProcess>> Rendezvous::Adopt(Descriptor heap, Descriptor pidfd) {
-  struct stat file = {};
-  if (fstat(heap.get(), &file) != 0) return absl::ErrnoToStatus(errno, "fstat");
+template <typename T, typename Make>
+absl::StatusOr<std::shared_ptr<T>> Rendezvous::OnePerFile(ByInode<T>& known, const Descriptor& file,
+                                                          Make make) {
+  struct stat facts = {};
+  if (fstat(file.get(), &facts) != 0) return absl::ErrnoToStatus(errno, "fstat");
   const std::lock_guard lock(mutex_);
-  std::erase_if(processes_, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<PeerProcess> process = processes_[file.st_ino].lock();
-  if (process == nullptr) {
-    process = std::make_shared<PeerProcess>(std::move(heap), std::move(pidfd));
-    processes_[file.st_ino] = process;
+  std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<T> object = known[facts.st_ino].lock();
+  if (object == nullptr) {
+    XL_ASSIGN_OR_RETURN(object, absl::StatusOr<std::shared_ptr<T>>(make()));
+    known[facts.st_ino] = object;
   }
-  return process;
+  return object;
+}
+
+absl::StatusOr<std::shared_ptr<PeerProcess>> Rendezvous::Adopt(Descriptor heap, Descriptor pidfd) {
+  return OnePerFile(processes_, heap, [&] {
+    return std::make_shared<PeerProcess>(std::move(heap), std::move(pidfd));
+  });
+}
+
+absl::StatusOr<std::shared_ptr<ControlBlock>> Rendezvous::MapControlBlock(Descriptor file,
+                                                                          int num_ranks,
+                                                                          const Tuning& tuning) {
+  return OnePerFile(control_blocks_, file,
+                    [&] { return ControlBlock::Map(std::move(file), num_ranks, tuning); });
 }
 
 }  // namespace xla_like::shm

@@ -29,14 +29,23 @@ class Rendezvous {
   // Returns the object that already stands for the owner of `heap`, or a new one, so that a
   // process costs two descriptors however many cliques it is in.
   absl::StatusOr<std::shared_ptr<PeerProcess>> Adopt(Descriptor heap, Descriptor pidfd);
+  // Likewise, so that threads use one address for each flag, as a race detector needs.
+  absl::StatusOr<std::shared_ptr<ControlBlock>> MapControlBlock(Descriptor file, int num_ranks,
+                                                                const Tuning& tuning);
 
  private:
+  template <typename T>
+  using ByInode = std::map<uint64_t, std::weak_ptr<T>>;
+  template <typename T, typename Make>
+  absl::StatusOr<std::shared_ptr<T>> OnePerFile(ByInode<T>& known, const Descriptor& file,
+                                                Make make);
   absl::StatusOr<std::shared_ptr<PeerProcess>> ThisProcess();
 
   const std::shared_ptr<SharedHeap> heap_;
   std::atomic<bool> in_crowded_clique_ = false;
   std::mutex mutex_;
-  std::map<uint64_t, std::weak_ptr<PeerProcess>> processes_;  // By the heap's inode.
+  ByInode<PeerProcess> processes_;
+  ByInode<ControlBlock> control_blocks_;
 };
 
 }  // namespace xla_like::shm

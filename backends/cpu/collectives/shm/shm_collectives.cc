@@ -1,5 +1,5 @@
-// Registers the backends "threads" and "shm". They are one implementation: ranks that connect in
-// one call share an address space, and others share memory files.
+// Registers the backends "threads" and "shm". They are one implementation: ranks of one
+// Collectives share an address space, and others share memory files.
 
 #include "xla_like/backends/cpu/collectives/cpu_communicator.h"
 #include "xla_like/backends/cpu/collectives/shm/rendezvous.h"
@@ -48,7 +48,7 @@ class ShmCollectives final : public Collectives {
           communicators.emplace_back(),
           MakeCpuCommunicator(clique, rank, MakeShmTransport(*membership, rank.value(), algorithm_),
                               options().timeout));
-      if (absl::Status status = membership->control.ReserveSlots(rank.value()); !status.ok()) {
+      if (absl::Status status = membership->control->ReserveSlots(rank.value()); !status.ok()) {
         communicators.back()->Abort(status);
         return status;
       }
