@@ -155,21 +155,23 @@ bool DirectCollective::PlanJob() {
 
   const bool gathers = operation.kind == OperationKind::kAllGather;
   const int64_t position = gathers ? partner * unit_bytes_ : 0;
-  if (!pushes()) return AddDestination(rank, position) && resolved;
-  if (!gathers) {
+  if (pushes() && !gathers) {
     const int64_t slice = RoundUp((unit_bytes_ + num_ranks - 1) / num_ranks, kLineBytes);
     offset_ = std::min(rank * slice, unit_bytes_);
     end_ = std::min(offset_ + slice, unit_bytes_);
   }
-  if (operation.kind == OperationKind::kReduce)
-    return AddDestination(operation.peer, 0) && resolved;
-  for (int i = 0; i < num_ranks; ++i)
-    resolved &= AddDestination((rank + 1 + i) % num_ranks, position);
+  if (!pushes() || operation.kind == OperationKind::kReduce) {
+    resolved &= AddDestination(pushes() ? operation.peer : rank, position);
+  } else {
+    for (int i = 1; i <= num_ranks; ++i)
+      resolved &= AddDestination((rank + i) % num_ranks, position);
+  }
   if (resolved && !Reduces(operation.kind)) {
-    // In place, the source is where it belongs already.
+    // In place, the source is where it belongs already, and peers may be reading it.
     std::erase_if(destinations_, [&](const Block& to) {
       return to.view->RunAt(position).data == sources_[0].view->data();
     });
+    if (destinations_.empty()) offset_ = end_;
   }
   return resolved;
 }
@@ -190,6 +192,7 @@ Progress DirectCollective::Work() {
         if (jobs_planned_ == num_jobs()) return;
         planned = PlanJob();
         if (!planned) return;
+        continue;
       }
       const int64_t bytes = std::min(end_ - offset_, kWorkQuantumBytes);
       member_.mover().Fold(*operation_, sources_, destinations_, offset_, bytes,
