@@ -134,7 +134,7 @@ TEST_P(JoinedJobTest, TestRunsCaseAfterCase) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, JoinedJobTest, testing::Values("auto", "shm"));
+INSTANTIATE_TEST_SUITE_P(, JoinedJobTest, testing::Values("shm", "gloo"));
 
 }  // namespace
 }  // namespace xla_like

@@ -82,7 +82,7 @@ class Cli11Flags : public Flags {
     app_.option_defaults()->group("Ranks");
     std::vector<std::string> backends = RegisteredCollectives();
     backends.insert(backends.begin(), "auto");
-    AddChoice("--backend", options.backend, backends, "auto means shm, or gloo between tasks");
+    AddChoice("--backend", options.backend, backends, "How ranks exchange data; auto means shm");
     AddText("--algorithm", "NAME", options.algorithm,
             "Force one of the backend's algorithms instead of choosing by size");
     AddDuration("--timeout", options.timeout, "The longest wait for another rank, such as 30s");
@@ -90,7 +90,8 @@ class Cli11Flags : public Flags {
               "Reduce in rank order, for the same bits on every backend");
     app_.option_defaults()->group("Joining a job");
     AddInteger("--task_id", options.task_id, 0, "This task's number; task 0 is the coordinator");
-    AddInteger("--num_nodes", options.num_nodes, 1, "How many tasks share the ranks");
+    AddInteger("--num_nodes", options.num_nodes, 1,
+               "How many tasks, all on this host, share the ranks");
     AddText("--address", "HOST:PORT", options.address,
             "Where task 0 listens; beyond loopback, set XLA_LIKE_TOKEN too");
     app_.option_defaults()->group("Options");

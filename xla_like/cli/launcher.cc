@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "xla_like/cli/child_processes.h"
@@ -124,11 +123,6 @@ absl::StatusOr<std::string> RandomToken() {
   return absl::BytesToHexString(bytes);
 }
 
-bool IsLoopback(absl::string_view address) {
-  return absl::StartsWith(address, "127.") || absl::StartsWith(address, "localhost:") ||
-         absl::StartsWith(address, "[::1]:");
-}
-
 // `whole` describes one process that runs all the ranks.
 absl::StatusOr<std::vector<TaskPlan>> PlanTasks(const LaunchOptions& options, TaskPlan whole,
                                                 const Pipe& port_pipe) {
@@ -136,7 +130,6 @@ absl::StatusOr<std::vector<TaskPlan>> PlanTasks(const LaunchOptions& options, Ta
   if (options.joins_job()) {
     whole.id = options.task_id;
     whole.ranks = options.LocalRanks(num_ranks);
-    if (!IsLoopback(options.address)) whole.cpu_sharers = whole.ranks;
     whole.job = {.address = options.address,
                  .num_tasks = options.num_nodes,
                  .fingerprint = absl::StrCat(
@@ -176,10 +169,7 @@ std::string RankRange::ToString() const {
                     : absl::StrCat("ranks ", first, "-", first + count - 1);
 }
 
-std::string LaunchOptions::BackendName() const {
-  if (backend != "auto") return backend;
-  return num_nodes > 1 ? "gloo" : "shm";
-}
+std::string LaunchOptions::BackendName() const { return backend == "auto" ? "shm" : backend; }
 
 RankRange LaunchOptions::LocalRanks(int num_ranks) const {
   const auto first_of = [&](int64_t task) -> int { return task * num_ranks / num_nodes; };
@@ -197,11 +187,10 @@ absl::StatusOr<std::vector<std::string>> Launch(const LaunchOptions& options, in
                                                 const RankFunction& function) {
   XL_RETURN_IF_ERROR(CheckRankCount(options, num_ranks));
   const std::vector<int> cpus = AllowedCpus();
-  const RankRange all = {0, num_ranks};
   XL_ASSIGN_OR_RETURN(const Pipe port_pipe, Pipe::Create());
   XL_ASSIGN_OR_RETURN(
       const std::vector<TaskPlan> tasks,
-      PlanTasks(options, {.ranks = all, .num_ranks = num_ranks, .cpus = cpus, .cpu_sharers = all},
+      PlanTasks(options, {.ranks = {0, num_ranks}, .num_ranks = num_ranks, .cpus = cpus},
                 port_pipe));
   ChildProcesses children;
   for (const TaskPlan& task : tasks) {

@@ -23,7 +23,7 @@ Examples:
   xla_like run step.hlo --inputs data --outputs results
   xla_like run step.hlo --backend gloo --num_repeats 100 --json
   xla_like run step.hlo --profile --trace step.json
-  XLA_LIKE_TOKEN=secret xla_like run step.hlo --task_id 1 --num_nodes 2 --address node0:7000)";
+  xla_like run step.hlo --task_id 1 --num_nodes 2 --address 127.0.0.1:7000)";
 
 // A task hears only from its own ranks, so they first learn the times of the others.
 absl::Status TakeSlowestOfAllRanks(const LaunchedRank& context, std::vector<double>& times) {

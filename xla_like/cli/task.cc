@@ -1,5 +1,6 @@
 #include "xla_like/cli/task.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -33,6 +34,26 @@ absl::StatusOr<int> ReceivePort(const Pipe& pipe) {
     return ErrnoError("cannot learn the coordinator's port");
   }
   return port;
+}
+
+// Equal for the processes that share a loopback interface. Host names cannot tell that.
+absl::StatusOr<std::string> HostIdentity() {
+  XL_ASSIGN_OR_RETURN(const File boot, File::OpenToRead("/proc/sys/kernel/random/boot_id"));
+  XL_ASSIGN_OR_RETURN(const std::string boot_id, boot.ReadToEnd(/*max_bytes=*/64));
+  struct stat network = {};
+  if (stat("/proc/self/ns/net", &network) != 0) return ErrnoError("cannot read /proc/self/ns/net");
+  return absl::StrCat(boot_id, network.st_ino);
+}
+
+// The backends reach their peers through shared memory or loopback.
+absl::Status CheckOneHost(KeyValueStore& store, int task_id, absl::Duration timeout) {
+  constexpr char kKey[] = "launcher/host";
+  XL_ASSIGN_OR_RETURN(const std::string mine, HostIdentity());
+  if (task_id == 0) return store.Set(kKey, mine);
+  XL_ASSIGN_OR_RETURN(const std::string coordinators, store.Get(kKey, timeout));
+  if (mine == coordinators) return absl::OkStatus();
+  return Unimplemented(
+      "it is not on the host of task 0, or not in its network namespace; a job cannot span hosts");
 }
 
 class Task {
@@ -86,13 +107,12 @@ class Task {
       client = CoordinatorClient::Join(job, plan_.id);
     }
     XL_ASSIGN_OR_RETURN(client_, std::move(client));
-    if (options_.joins_job()) {
-      // The ranks may be computing, and would not notice for a long time.
-      client_->OnFailure([this](const absl::Status& error) {
-        ReportFailure(kWholeTask, absl::AbortedError(error.message()));
-      });
-    }
-    return absl::OkStatus();
+    if (!options_.joins_job()) return absl::OkStatus();
+    // The ranks may be computing, and would not notice for a long time.
+    client_->OnFailure([this](const absl::Status& error) {
+      ReportFailure(kWholeTask, absl::AbortedError(error.message()));
+    });
+    return CheckOneHost(*client_, plan_.id, options_.timeout);
   }
 
   void RunRanks() {
@@ -110,8 +130,7 @@ class Task {
 
   void RunRank(int index) {
     const int rank = plan_.ranks.first + index;
-    const std::span<const int> share =
-        ShareOfRank(plan_.cpus, rank - plan_.cpu_sharers.first, plan_.cpu_sharers.count);
+    const std::span<const int> share = ShareOfRank(plan_.cpus, rank, plan_.num_ranks);
     BindThisThread(share);
     try {
       results_[index] =

@@ -24,9 +24,8 @@ struct TaskPlan {
   std::optional<JobOptions> job;
   // For tasks that were started together: task 0 sends the coordinator's port through it.
   const Pipe* port_pipe = nullptr;
-  // The ranks of `cpu_sharers` divide `cpus` among them.
+  // All the ranks of the job divide these among them.
   std::span<const int> cpus;
-  RankRange cpu_sharers;
 };
 
 // Reports each rank's outcome with the rank as the subject, and any failure at once.
