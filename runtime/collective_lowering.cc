@@ -150,7 +150,8 @@ void CollectiveLowering::LowerArrays(const HloInstruction& instruction, Communic
     if (IsTupleAllToAll(instruction)) {
       base.sends.push_back(item.send);
       base.recvs.push_back(item.recv);
-    } else if (std::max(send.pattern.bytes(), recv.pattern.bytes()) <= kMaxPackedBytes) {
+    } else if (std::max(send.pattern.bytes(), recv.pattern.bytes()) <=
+               MaxPackedBytes(instruction)) {
       small[base.type].push_back(item);
     } else {
       AddSingle(instruction, base, item);
@@ -238,7 +239,8 @@ void CollectiveLowering::LowerTransfer(const HloInstruction& instruction,
       direct ? builder_.nothing() : builder_.NewValue(instruction.shape().element(1));
   builder_.leaves(instruction) = {payload, context, builder_.nothing()};
   communication.type = data.type();
-  (sending ? communication.sends : communication.recvs) = {WholeView(payload)};
+  std::vector<ValueView>& side = sending ? communication.sends : communication.recvs;
+  side.push_back(WholeView(payload));
   if (direct) {
     AddCommunication(instruction, std::move(communication), false);
     transfer_steps_[instruction.id()] = builder_.next_step() - 1;

@@ -106,7 +106,7 @@ class ViewPlanner {
 
   // Arrays that may be packed stay dense. The blocks of an all-to-all are never packed.
   bool WorthFolding(const Shape& shape) const {
-    return shape.byte_size() > kMaxPackedBytes || collective_.operand_count() == 1 ||
+    return shape.byte_size() > MaxPackedBytes(collective_) || collective_.operand_count() == 1 ||
            IsTupleAllToAll(collective_);
   }
 
@@ -201,6 +201,11 @@ void ExposeFoldableInstructions(HloComputation& computation) {
                           CopyBody(*fusion->to_apply(), fusion->operands(), computation, fusion));
     }
   }
+}
+
+// Only a packed all-reduce needs no second buffer, which a larger limit would make costly.
+int64_t MaxPackedBytes(const HloInstruction& collective) {
+  return collective.opcode() == HloOpcode::kAllReduce ? 16 << 10 : 4 << 10;
 }
 
 bool IsTupleAllToAll(const HloInstruction& instruction) {

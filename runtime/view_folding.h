@@ -13,7 +13,7 @@
 namespace xla_like::runtime {
 
 // Copying arrays up to this size costs less than a message, so a variadic collective packs them.
-inline constexpr int64_t kMaxPackedBytes = 16 << 10;
+int64_t MaxPackedBytes(const HloInstruction& collective);
 
 // The bytes that a collective sends from one operand, or receives into one result.
 struct SideView {
