@@ -16,6 +16,15 @@ std::vector<HloInstruction*> HloComputation::InstructionList() const {
   return list;
 }
 
+void HloComputation::Prefetch(size_t id) const {
+  constexpr size_t kCacheLineBytes = 64;
+  if (id >= storage_.size()) return;
+  const auto* bytes = reinterpret_cast<const std::byte*>(storage_[id].get());
+  for (size_t offset = 0; offset < sizeof(HloInstruction); offset += kCacheLineBytes) {
+    __builtin_prefetch(bytes + offset);
+  }
+}
+
 void HloComputation::Link(HloInstruction* instruction, HloInstruction* before) {
   HloInstruction*& backward = before != nullptr ? before->previous_ : last_;
   instruction->previous_ = backward;

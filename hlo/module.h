@@ -172,6 +172,7 @@ class HloComputation {
     HloInstruction* current;
     HloInstruction* operator*() const { return current; }
     Iterator& operator++() {
+      current->parent()->Prefetch(current->id() + kPrefetchDistance);
       do {
         current = current->next();
       } while (current != nullptr && current->is_removed());
@@ -228,6 +229,11 @@ class HloComputation {
   void Compact();
 
  private:
+  // Following the links of a long list waits for memory at every step. Ids mostly ascend along it,
+  // so they tell what will be needed soon.
+  static constexpr size_t kPrefetchDistance = 16;
+  void Prefetch(size_t id) const;
+
   void Link(HloInstruction* instruction, HloInstruction* before);
   void Unlink(HloInstruction* instruction);
 

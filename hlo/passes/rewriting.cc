@@ -18,18 +18,19 @@ bool IsUnused(const HloInstruction& instruction) {
 }  // namespace
 
 Effects::Effects(const HloModule& module) {
-  const std::vector<HloComputation*> computations = module.Computations();
-  for (const HloComputation* computation : computations) {
+  std::vector<const HloInstruction*> callers;
+  for (const HloComputation* computation : module.Computations()) {
+    bool has_effects = false;
     for (const HloInstruction* instruction : computation->instructions()) {
-      if (Has(*instruction)) with_effects_.insert(computation);
+      has_effects = has_effects || Has(*instruction);
+      if (!instruction->called().empty()) callers.push_back(instruction);
     }
+    if (has_effects) with_effects_.insert(computation);
   }
-  for (auto caller = computations.rbegin(); caller != computations.rend(); ++caller) {
-    const bool inherited = IsConditional(**caller);
-    for (const HloInstruction* instruction : (*caller)->instructions()) {
-      if (inherited || instruction->opcode() == HloOpcode::kConditional) {
-        conditional_.insert(instruction->called().begin(), instruction->called().end());
-      }
+  // Backwards, every computation comes after all that call it.
+  for (auto caller = callers.rbegin(); caller != callers.rend(); ++caller) {
+    if ((*caller)->opcode() == HloOpcode::kConditional || IsConditional(*(*caller)->parent())) {
+      conditional_.insert((*caller)->called().begin(), (*caller)->called().end());
     }
   }
 }
