@@ -18,8 +18,10 @@ namespace xla_like::kernels {
 using KernelOr = absl::StatusOr<std::unique_ptr<Kernel>>;
 
 // Room on the stack for one value of each of `count` arrays, such as a pointer.
+// NOLINTBEGIN(bugprone-macro-parentheses): `Type` is a type.
 #define XL_STACK_ARRAY(Type, count) \
   static_cast<Type*>(__builtin_alloca_with_align(sizeof(Type) * (count), 8 * 64))
+// NOLINTEND(bugprone-macro-parentheses)
 
 // A kernel that hands out parts of its scratch memory while it is compiled.
 class KernelWithScratch : public Kernel {

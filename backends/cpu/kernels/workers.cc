@@ -50,7 +50,7 @@ void Workers::StartThreads() {
   try {
     for (int i = 1; i < num_threads_; ++i) threads_.emplace_back([this] { Serve(); });
   } catch (const std::system_error&) {
-    // The threads that exist take the pieces of those that the system refused.
+    return;  // The threads that exist take the pieces of those that the system refused.
   }
 }
 

@@ -202,11 +202,7 @@ std::optional<Element> EmitComplex(HloOpcode opcode, const Element& lhs, const E
   if (opcode == HloOpcode::kAbs) return MakeElement(a.re.type, Modulus(a));
   if (opcode == HloOpcode::kReal) return MakeElement(a.re.type, a.re);
   if (opcode == HloOpcode::kImag) return MakeElement(a.re.type, a.im);
-  std::optional<Complex> result = ComplexResult(opcode, a, b);
-  if (opcode == HloOpcode::kMinimum || opcode == HloOpcode::kMaximum) {
-    const Expression a_is_less = Select(Equal(a.re, b.re), a.im < b.im, a.re < b.re);
-    result = opcode == HloOpcode::kMinimum ? Select(a_is_less, a, b) : Select(a_is_less, b, a);
-  }
+  const std::optional<Complex> result = ComplexResult(opcode, a, b);
   if (!result) return std::nullopt;
   return MakeComplex(result->re, result->im);
 }

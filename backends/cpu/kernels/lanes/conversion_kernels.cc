@@ -24,7 +24,7 @@ HWY_INLINE To Cast(From value) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     constexpr To kLowest = std::numeric_limits<To>::lowest();
     constexpr To kHighest = std::numeric_limits<To>::max();
-    constexpr From kTooHigh = static_cast<From>(kHighest / 2 + 1) * 2;
+    constexpr From kTooHigh = static_cast<From>((kHighest >> 1) + 1) * 2;
     const From floored = value < From{kLowest} ? From{kLowest} : value;
     const To inside = static_cast<To>(floored < kTooHigh ? floored : From{0});
     return value >= kTooHigh ? kHighest : inside;

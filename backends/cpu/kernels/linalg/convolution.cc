@@ -95,7 +95,8 @@ class ConvolutionKernel : public KernelWithScratch {
     padding.insert(padding.begin(), 2, {});
     padding.emplace_back();
     XL_RETURN_IF_ERROR(CheckPaddedSize(input.dims, padding));
-    padded_dims_ = pad_.emplace(ByteWidth(type_), input.dims, strides, padding).padded_dims();
+    pad_ = std::make_unique<PaddedCopy>(ByteWidth(type_), input.dims, strides, padding);
+    padded_dims_ = pad_->padded_dims();
     padded_ = ReserveScratch(Product(padded_dims_) * ByteWidth(type_));
     return absl::OkStatus();
   }
@@ -159,7 +160,7 @@ class ConvolutionKernel : public KernelWithScratch {
   ElementType type_ = ElementType::kF32;
   int64_t groups_ = 1;
   std::optional<Staging> convert_;
-  std::optional<PaddedCopy> pad_;
+  std::unique_ptr<PaddedCopy> pad_;
   Dims padded_dims_;
   Staging stage_filters_, finish_;
   // Offsets into the padded input, the filters and the sums, and the number of the chunk.

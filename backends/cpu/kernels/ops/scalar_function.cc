@@ -71,8 +71,9 @@ bool ScalarFunction::CompileProgram(const HloComputation& computation) {
   for (size_t i = 0; i < results.size(); ++i)
     StoreElement(results[i], DenseAccess(i, results[i].type));
   absl::StatusOr<Program> program = Program::Compile(graph, {.any_length = true});
-  if (program.ok()) program_ = *std::move(program);
-  return program.ok();
+  if (!program.ok()) return false;
+  program_ = *std::move(program);
+  return true;
 }
 
 absl::StatusOr<ScalarFunction> ScalarFunction::Compile(const HloComputation& computation,

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-// A frame lives on the stack, where it is likely to be in cache, and private to the thread.
-#define XL_ALLOCATE_FRAME(bytes) \
-  static_cast<std::byte*>(__builtin_alloca_with_align(bytes, 8 * kSplatBytes))
+#include "xla_like/backends/cpu/kernels/kernel_support.h"
 
 namespace xla_like::kernels {
 
@@ -87,15 +85,16 @@ void Program::Frame::RunRow(int64_t tile, int64_t length) {
 
 void Program::WithFrame(const KernelArguments& arguments,
                         absl::FunctionRef<void(Frame&)> body) const {
-  Frame frame(*this, arguments.operands, arguments.results, XL_ALLOCATE_FRAME(frame_bytes_));
+  Frame frame(*this, arguments.operands, arguments.results,
+              XL_STACK_ARRAY(std::byte, frame_bytes_));
   body(frame);
 }
 
 void Program::Run(const KernelArguments& arguments) const {
   if (num_tiles_ == 1) {
     // With one tile, no step is left for the body.
-    const Frame frame(*this, arguments.operands, arguments.results, XL_ALLOCATE_FRAME(frame_bytes_),
-                      arguments.workers);
+    const Frame frame(*this, arguments.operands, arguments.results,
+                      XL_STACK_ARRAY(std::byte, frame_bytes_), arguments.workers);
     return;
   }
   ParallelFor(arguments.workers, num_tiles_, work_per_tile(), [&](int64_t begin, int64_t end) {
@@ -107,7 +106,7 @@ void Program::Run(const KernelArguments& arguments) const {
 
 void Program::RunLength(const std::byte* const* operands, std::byte* const* results,
                         int64_t length) const {
-  Frame frame(*this, operands, results, XL_ALLOCATE_FRAME(frame_bytes_));
+  Frame frame(*this, operands, results, XL_STACK_ARRAY(std::byte, frame_bytes_));
   for (int64_t tile = 0; length > 0; ++tile, length -= tile_elements()) {
     frame.RunRow(tile, std::min(length, tile_elements()));
   }

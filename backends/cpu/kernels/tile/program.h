@@ -108,8 +108,8 @@ class Program {
   int32_t result_stream_ = 0;
 };
 
-// One thread's run of a program. Its memory begins with the table of bases, and a copy of the table
-// as it is at the first tile; the registers follow.
+// One thread's run of a program. Its memory is on the stack, where it is likely to be in cache. It
+// holds the table of bases, a copy of the table as it is at the first tile, and the registers.
 class Program::Frame {
  public:
   // Runs the steps that come before the tiles. `memory` is aligned to kSplatBytes.
