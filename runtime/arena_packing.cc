@@ -66,11 +66,12 @@ class Heap {
       bytes += after->second;
       Remove(after);
     }
-    if (auto before = by_offset_.lower_bound(offset);
-        before != by_offset_.begin() && (--before, before->first + before->second == offset)) {
-      offset = before->first;
-      bytes += before->second;
-      Remove(before);
+    if (const auto above = by_offset_.lower_bound(offset); above != by_offset_.begin()) {
+      if (const auto before = std::prev(above); before->first + before->second == offset) {
+        offset = before->first;
+        bytes += before->second;
+        Remove(before);
+      }
     }
     if (offset + bytes == top_) {
       top_ = offset;

@@ -30,8 +30,9 @@ struct RankContext {
 
   // Takes in what has finished, without waiting, once thunks have touched enough bytes.
   absl::Status PollAfter(int32_t work) {
-    if (pending.empty() || (work_since_poll += work) < kWorkBetweenPolls) return absl::OkStatus();
-    return Poll();
+    if (pending.empty()) return absl::OkStatus();
+    work_since_poll += work;
+    return work_since_poll < kWorkBetweenPolls ? absl::OkStatus() : Poll();
   }
   absl::Status Poll();
   // Takes in one operation, waiting if need be. Some operation is pending.

@@ -63,7 +63,7 @@ class ViewPlanner {
  private:
   // For each element of the tuple, the one instruction that takes it, or null.
   std::vector<const HloInstruction*> ResultElements() const {
-    const std::vector<const HloInstruction*> none(collective_.operand_count());
+    std::vector<const HloInstruction*> none(collective_.operand_count());
     std::vector<const HloInstruction*> elements = none;
     if (collective_.is_root()) return none;
     for (const HloUse& use : collective_.uses()) {
