@@ -85,5 +85,6 @@ xl_library(
 xl_test(
     name = "runtime_test",
     srcs = glob(["*_test.cc"]),
+    tags = ["tsan"],
     deps = [":runtime"],
 )

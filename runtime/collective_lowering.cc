@@ -45,6 +45,24 @@ bool IsDirectTransfer(const HloInstruction& start) {
          IsPointToPoint(start.uses()[0].user->opcode());
 }
 
+// A tuple is sent as one message, with its arrays back to back.
+Step TupleCopy(const RoutineBuilder& builder, const HloInstruction& origin, const ValueIds& arrays,
+               ValueId message, bool packing) {
+  CopyAction copy;
+  int64_t offset = 0;
+  for (ValueId array : arrays) {
+    const BufferView pattern(nullptr, builder.BytesOf(array));
+    CopyAction::Move move = {{array, 0, pattern}, {message, offset, pattern}};
+    if (!packing) std::swap(move.from, move.to);
+    copy.moves.push_back(move);
+    offset += pattern.bytes();
+  }
+  Step step{
+      .instruction = &origin, .action = std::move(copy), .reads = arrays, .writes = {message}};
+  if (!packing) std::swap(step.reads, step.writes);
+  return step;
+}
+
 // One side of a packed message: equal blocks, each with a part for every operand.
 class PackedSide {
  public:
@@ -118,10 +136,6 @@ absl::Status CollectiveLowering::Lower(const HloInstruction& instruction) {
   }
   XL_ASSIGN_OR_RETURN(Communication communication, Describe(instruction));
   if (IsPointToPoint(communication.kind)) {
-    if (!instruction.shape().element(0).is_array()) {
-      return Unimplemented("expected one array to transfer, found ",
-                           instruction.shape().element(0).ToString());
-    }
     LowerTransfer(instruction, std::move(communication));
   } else if (communication.kind == OperationKind::kRaggedAllToAll) {
     LowerRagged(instruction, std::move(communication));
@@ -172,7 +186,7 @@ void CollectiveLowering::AddCommunication(const HloInstruction& instruction,
   for (const ValueView& view : communication.recvs) {
     if (step.writes.empty() || step.writes.back() != view.value) step.writes.push_back(view.value);
   }
-  absl::InlinedVector<ReadAndWrite, 1> allowed;
+  std::vector<ReadAndWrite> allowed;
   if (in_place && PrefersInPlace(communication.kind)) allowed.push_back({0, step.writes[0]});
   step.action = CommunicateAction{std::make_unique<Communication>(std::move(communication))};
   builder_.Add(std::move(step), allowed);
@@ -233,14 +247,19 @@ void CollectiveLowering::LowerTransfer(const HloInstruction& instruction,
   const Shape& data = instruction.shape().element(0);
   const bool sending = communication.kind == OperationKind::kSend;
   const bool direct = IsDirectTransfer(instruction);
-  const ValueId payload =
-      sending ? builder_.leaves(*instruction.operand(0))[0] : builder_.NewValue(data);
+  const ValueIds arrays =
+      sending ? builder_.leaves(*instruction.operand(0)) : builder_.NewValues(data);
+  const ValueId message = data.is_array() ? arrays[0] : builder_.NewValue(data);
+  if (sending && !data.is_array()) {
+    builder_.Add(TupleCopy(builder_, instruction, arrays, message, /*packing=*/true));
+  }
   const ValueId context =
       direct ? builder_.nothing() : builder_.NewValue(instruction.shape().element(1));
-  builder_.leaves(instruction) = {payload, context, builder_.nothing()};
-  communication.type = data.type();
+  ValueIds& leaves = builder_.leaves(instruction) = arrays;
+  leaves.insert(leaves.end(), {context, builder_.nothing()});
+  communication.type = data.is_array() ? data.type() : ElementType::kU8;
   std::vector<ValueView>& side = sending ? communication.sends : communication.recvs;
-  side.push_back(WholeView(payload));
+  side.push_back(WholeView(message));
   if (direct) {
     AddCommunication(instruction, std::move(communication), false);
     transfer_steps_[instruction.id()] = builder_.next_step() - 1;
@@ -250,26 +269,36 @@ void CollectiveLowering::LowerTransfer(const HloInstruction& instruction,
       .instruction = &instruction,
       .action = BeginTransferAction{std::make_unique<Communication>(std::move(communication))},
       .ordered = true};
-  (sending ? step.reads : step.writes).push_back(payload);
+  if (sending) {
+    step.reads = {message};
+  } else {
+    step.writes = arrays;
+  }
   step.writes.push_back(context);
   builder_.Add(std::move(step));
 }
 
 void CollectiveLowering::LowerTransferDone(const HloInstruction& done) {
   const HloInstruction& start = *done.operand(0);
+  const Shape& data = start.shape().element(0);
   const bool receiving = done.opcode() == HloOpcode::kRecvDone;
   ValueIds& results = builder_.leaves(done);
   if (!IsDirectTransfer(start)) {
-    if (receiving) results.push_back(builder_.NewValue(done.shape().element(0)));
+    if (receiving) results.push_back(builder_.NewValue(data));
     builder_.Add({.instruction = &done,
                   .action = EndTransferAction(),
-                  .reads = {builder_.leaves(start)[1]},
+                  .reads = {builder_.leaves(start)[data.leaf_count()]},
                   .writes = results,
                   .ordered = true});
-  } else if (receiving) {
-    results.push_back(builder_.leaves(start)[0]);
+  } else if (Step& step = builder_.routine().steps[transfer_steps_[start.id()]]; receiving) {
+    results = step.writes;
   } else {
-    builder_.routine().steps[transfer_steps_[start.id()]].needed_at = builder_.next_step();
+    step.needed_at = builder_.next_step();
+  }
+  if (receiving && !data.is_array()) {
+    const ValueId message = results[0];
+    results = builder_.NewValues(data);
+    builder_.Defer(TupleCopy(builder_, done, results, message, /*packing=*/false));
   }
   results.push_back(builder_.nothing());
 }

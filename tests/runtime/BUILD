@@ -7,5 +7,6 @@ xl_test(
         "*.cc",
         "*.h",
     ]),
+    tags = ["tsan"],
     deps = ["//xla_like:client"],
 )

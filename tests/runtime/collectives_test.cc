@@ -104,6 +104,43 @@ ENTRY main {
   }
 }
 
+// Through a barrier, the contexts count as carried.
+TEST(Collectives, SendAndRecvMoveTuples) {
+  constexpr absl::string_view kData = "(s32[2], (s8[], s32[]))";
+  constexpr absl::string_view kEntry = R"(
+ENTRY main {
+  x = s32[2] parameter(0)
+  y = s32[] parameter(1)
+  small = s8[] convert(y)
+  inner = (s8[], s32[]) tuple(small, y)
+  data = $0 tuple(x, inner)
+  t = token[] after-all()
+  recv = $1 recv(t), frontend_attributes={_xla_send_recv_source_target_pairs={{1,0}}}
+  send = $1 send(data, t), frontend_attributes={_xla_send_recv_source_target_pairs={{1,0}}}
+  $2
+  received = ($0, token[]) recv-done(recv$3)
+  sent = token[] send-done(send$3)
+  ROOT result = $0 get-tuple-element(received), index=0
+})";
+  const std::string context = absl::StrCat("(", kData, ", u32[], token[])");
+  const std::string barrier = absl::Substitute(R"(
+  both = ($0, $0) tuple(recv, send)
+  barrier = ($0, $0) opt-barrier(both)
+  recv2 = $0 get-tuple-element(barrier), index=0
+  send2 = $0 get-tuple-element(barrier), index=1)",
+                                               context);
+  for (const std::string& entry : {absl::Substitute(kEntry, kData, context, "", ""),
+                                   absl::Substitute(kEntry, kData, context, barrier, "2")}) {
+    const auto job = Job::Start(Module(2, entry));
+    ASSERT_TRUE(job);
+    job->NumberArguments();
+    XL_ASSERT_OK(job->Execute());
+    EXPECT_EQ(job->Result(0), (PerDevice{{4, 5}, {0, 0}}));
+    EXPECT_EQ(job->buffers[0].results[1].As<int8_t>()[0], 6);
+    EXPECT_EQ(job->Result(2), (PerDevice{{6}, {0}}));
+  }
+}
+
 // Each iteration starts the next transfer, and finishes the one from the iteration before.
 TEST(Collectives, SendAndRecvContextsAreCarriedThroughALoop) {
   constexpr absl::string_view kState =
