@@ -45,14 +45,6 @@ Literal Literal::Scalar(ElementType type, double value) {
   return literal;
 }
 
-Literal Literal::TupleElement(int64_t index) const {
-  int64_t offset = 0;
-  for (const Shape& earlier : shape_.elements().first(index)) offset += earlier.byte_size();
-  Literal element(shape_.element(index));
-  std::copy_n(bytes_.begin() + offset, element.bytes_.size(), element.bytes_.begin());
-  return element;
-}
-
 int64_t Literal::GetInteger(int64_t index) const {
   const int64_t width = ByteWidth(shape_.type());
   return Wrap(shape_.type(), Load<uint64_t>(&bytes_[index * width], std::min<int64_t>(width, 8)));

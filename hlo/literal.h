@@ -26,7 +26,6 @@ class Literal {
   // Row-major whatever the layout. The leaves of a tuple follow one another with no padding.
   absl::Span<const std::byte> bytes() const { return bytes_; }
   absl::Span<std::byte> mutable_bytes() { return absl::MakeSpan(bytes_); }
-  Literal TupleElement(int64_t index) const;
 
   // Elements of an array, by row-major position. GetInteger is for integers and pred; the others
   // are for any type, and use the real part of a complex number.

@@ -1,6 +1,5 @@
 #include "xla_like/hlo/module.h"
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "xla_like/hlo/copy_body.h"
 #include "xla_like/hlo/name_uniquer.h"
@@ -63,23 +62,6 @@ HloComputation* HloModule::AddClone(const HloComputation& original) {
   HloComputation* clone = AddComputation(original.name());
   for (const HloInstruction* parameter : original.parameters()) clone->AddClone(*parameter, {});
   clone->set_root(CopyBody(original, clone->parameters(), *clone));
-  return clone;
-}
-
-std::unique_ptr<HloModule> HloModule::Clone() const {
-  auto clone = std::make_unique<HloModule>(name_);
-  clone->header_ = header_;
-  clone->source_ = source_;
-  absl::flat_hash_map<const HloComputation*, HloComputation*> copies;
-  for (const HloComputation* computation : Computations()) {
-    HloComputation* copy = copies[computation] = clone->AddClone(*computation);
-    for (HloInstruction* instruction : copy->instructions()) {
-      for (size_t i = 0; i < instruction->called().size(); ++i) {
-        instruction->set_called(i, copies[instruction->called()[i]]);
-      }
-    }
-  }
-  clone->entry_ = copies[entry_];
   return clone;
 }
 

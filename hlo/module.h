@@ -293,7 +293,6 @@ class HloModule {
   HloComputation* AddComputation(std::string name);
   // The copy calls the same computations as `original`.
   HloComputation* AddClone(const HloComputation& original);
-  std::unique_ptr<HloModule> Clone() const;
 
   // Frees removed instructions, and the computations that the entry does not reach.
   void Compact();

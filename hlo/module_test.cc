@@ -54,7 +54,6 @@ TEST(ModuleTest, RandomEditsKeepBothEndsOfEveryEdge) {
   module.Compact();
   XL_EXPECT_OK(VerifyModule(module, {}));
   EXPECT_EQ(computation.id_limit(), computation.instruction_count());
-  EXPECT_EQ(PrintModule(*module.Clone()).size(), PrintModule(module).size());
 }
 
 TEST(ModuleTest, RestoreOrderFindsACycle) {

@@ -4,6 +4,8 @@ WARNINGS = [
     "-Wall",
     "-Wextra",
     "-Werror",
+    # GCC 12 reports false ones in absl::InlinedVector, and unrelated edits move them.
+    "-Wno-array-bounds",
     "-Wno-missing-field-initializers",
     "-Wno-sign-compare",
 ]

@@ -9,8 +9,6 @@ xl_library(
         exclude = ["*_test.cc"],
     ),
     hdrs = glob(["*.h"]),
-    # GCC 12 merges the accessors of different InlinedVectors, and then warns of their sizes.
-    copts = ["-Wno-array-bounds"],
     deps = [
         "//hlo",
         "//hlo/text",

@@ -1,6 +1,3 @@
-// GCC 12 confuses two kinds of InlinedVector here, and sees one overflow.
-#pragma GCC diagnostic ignored "-Warray-bounds"
-
 #include "xla_like/hlo/passes/tiling.h"
 
 #include "xla_like/core/status.h"

@@ -69,8 +69,6 @@ xl_library(
         ],
     ),
     hdrs = glob([name + "/*.h"]),
-    # GCC merges the code of unrelated inlined vectors, and then takes one for the other.
-    copts = ["-Wno-array-bounds"] if name == "fusion" else [],
     deps = deps,
 ) for name, deps in {
     "copy": [
