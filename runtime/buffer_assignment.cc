@@ -57,7 +57,6 @@ class Assigner {
         for (ValueId id : step.writes) step.needed_at = std::min(step.needed_at, first_reader[id]);
       }
       for (ValueId id : step.reads) first_reader[id] = time;
-      has_point_to_point_ |= step.point_to_point();
     }
   }
 
@@ -72,8 +71,7 @@ class Assigner {
         life.last_reader = time;
         life.end_of_others = life.end;
         life.end = std::max(life.end, end);
-        // Waiting early for a send could deadlock with the peer, which waits early too.
-        life.least_end = std::max(life.least_end, has_point_to_point_ ? end : time);
+        life.least_end = std::max(life.least_end, routine_.keeps_waits_in_place ? end : time);
       }
       for (const ValueIds* written : {&step.writes, &step.scratch}) {
         for (ValueId id : *written) lives_[id] = {.written = time, .end = end, .least_end = end};
@@ -226,7 +224,6 @@ class Assigner {
 
   Routine& routine_;
   const bool reuse_;
-  bool has_point_to_point_ = false;
   std::vector<Life> lives_;            // By value.
   std::vector<TimedBlock> vacancies_;  // By result.
 };

@@ -14,9 +14,20 @@
 namespace xla_like::runtime {
 namespace {
 
+bool HasTransfers(const HloModule& module) {
+  for (const HloComputation* computation : module.Computations()) {
+    for (const HloInstruction* instruction : computation->instructions()) {
+      const HloOpcode opcode = instruction->opcode();
+      if (opcode == HloOpcode::kSend || opcode == HloOpcode::kRecv) return true;
+    }
+  }
+  return false;
+}
+
 class ModuleLowering {
  public:
-  ModuleLowering(Plan& plan, bool reuse) : plan_(plan), tables_(plan), reuse_(reuse) {}
+  ModuleLowering(Plan& plan, bool reuse)
+      : plan_(plan), tables_(plan), reuse_(reuse), has_transfers_(HasTransfers(*plan.module)) {}
 
   Plan& plan() { return plan_; }
   CollectiveTables& tables() { return tables_; }
@@ -41,6 +52,7 @@ class ModuleLowering {
   Plan& plan_;
   CollectiveTables tables_;
   const bool reuse_;
+  const bool has_transfers_;
   std::map<std::pair<const HloComputation*, Sharing>, int32_t> routines_;
 };
 
@@ -221,6 +233,7 @@ absl::StatusOr<int32_t> ModuleLowering::Lower(HloComputation& computation, Shari
   ExposeFoldableInstructions(computation);
   RoutineBuilder builder(computation);
   XL_RETURN_IF_ERROR(ComputationLowering(*this, builder).Run());
+  builder.routine().keeps_waits_in_place = has_transfers_;
   XL_ASSIGN_OR_RETURN(Routine routine, builder.Finish(sharing, shares, reuse_));
   plan_.routines.push_back(std::move(routine));
   return routines_[key] = static_cast<int32_t>(plan_.routines.size() - 1);

@@ -168,6 +168,9 @@ struct Routine {
   std::vector<Result> results;
   int64_t temporary_bytes = 0;
   bool communicates = false;
+  // Whether the module sends or receives anywhere. Ranks then wait for one another in an order that
+  // the module chooses, so the plan must not make any of them wait sooner.
+  bool keeps_waits_in_place = false;
   // Which steps must finish before which. Both are empty unless some step is asynchronous.
   StepLists predecessors, successors;
 };

@@ -60,7 +60,8 @@ RankExecutor::RankExecutor(std::shared_ptr<const Plan> plan, RankResources resou
       arena_(std::move(resources.arena)),
       rank_{*plan_, resources.device, std::move(resources.communicators),
             std::move(resources.workers), std::move(resources.recorder)},
-      checker_(*plan_) {
+      checker_(*plan_),
+      end_markers_(rank_) {
   for (const Routine& routine : plan_->routines) {
     routines_.push_back(std::make_unique<RoutineExecutor>(
         rank_, routine, [&](const ThunkSite& site) { return MakeAnyThunk(site, routines_); }));
@@ -84,6 +85,7 @@ absl::Status RankExecutor::Run(std::span<const BufferView> arguments,
   Bind(arguments, plan_->arguments, entry.frame().parameters);
   Bind(results, plan_->results, entry.frame().results);
   XL_RETURN_IF_ERROR(entry.Run());
+  XL_RETURN_IF_ERROR(end_markers_.Exchange());
   // A carried send or recv may never have reached a done.
   while (!rank_.pending.empty()) XL_RETURN_IF_ERROR(rank_.WaitForOne());
   for (const std::unique_ptr<Transfer>& transfer : rank_.transfers) transfer->in_use = false;

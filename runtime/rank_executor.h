@@ -12,6 +12,7 @@
 #include "xla_like/core/collectives.h"
 #include "xla_like/runtime/buffer_checker.h"
 #include "xla_like/runtime/control_thunks.h"
+#include "xla_like/runtime/end_markers.h"
 #include "xla_like/runtime/rank_context.h"
 
 namespace xla_like::runtime {
@@ -53,6 +54,7 @@ class RankExecutor {
   RankContext rank_;
   RoutineExecutors routines_;
   BufferChecker checker_;
+  EndMarkers end_markers_;
 
   std::mutex mutex_;
   absl::Status failure_;  // Guarded by `mutex_`.

@@ -169,8 +169,7 @@ class Schedule {
 }  // namespace
 
 void OrderStepsForMemory(Routine& routine) {
-  // The place of a send-done or recv-done says what may wait for it.
-  if (std::ranges::any_of(routine.steps, &Step::point_to_point)) return;
+  if (routine.keeps_waits_in_place) return;
   Schedule schedule(routine);
   const int64_t given_peak = Schedule(schedule).AsGiven().peak;
   const Order early = Schedule(schedule).Frugal(false);

@@ -142,6 +142,65 @@ ENTRY main {
 }
 
 // Each iteration starts the next transfer, and finishes the one from the iteration before.
+TEST(Collectives, ASendOrRecvWithoutAPartnerIsAnError) {
+  for (const char* alone : {"send(x, t)", "recv(t)"}) {
+    const bool sends = alone[0] == 's';
+    const auto job = Job::Start(
+        Module(2, absl::Substitute(R"(
+ENTRY main {
+  x = s32[2] parameter(0)
+  t = token[] after-all()
+  alone = (s32[2], u32[], token[]) $0, frontend_attributes={_xla_send_recv_source_target_pairs={{1,0}}}
+  done = $1-done(alone)
+  ROOT result = s32[2] negate(x)
+})",
+                                   alone, sends ? "token[] send" : "(s32[2], token[]) recv")));
+    ASSERT_TRUE(job);
+    EXPECT_TRUE(FailsWith(job->Execute(), {"at alone", "the end of the execution"}));
+  }
+}
+
+// Rank 1 joins the permute only after it has received what rank 0 computes meanwhile.
+TEST(Collectives, TransfersInBranchesKeepTheCallersWaitsInPlace) {
+  const auto job = Job::Start(Module(
+      2, absl::Substitute(R"(
+skip { ROOT p = s32[] parameter(0) }
+receive {
+  p = s32[] parameter(0)
+  t = token[] after-all()
+  recv = (s32[], u32[], token[]) recv(t), $0
+  done = (s32[], token[]) recv-done(recv)
+  ROOT value = s32[] get-tuple-element(done), index=0
+}
+transmit {
+  ROOT p = s32[] parameter(0)
+  t = token[] after-all()
+  send = (s32[], u32[], token[]) send(p, t), $0
+  done = token[] send-done(send)
+}
+ENTRY main {
+  x = s32[50000] parameter(0)
+  zero = s32[] constant(0)
+  id = u32[] replica-id()
+  second = pred[] convert(id)
+  received = s32[] conditional(second, zero, zero), true_computation=receive, false_computation=skip
+  spread = s32[50000] broadcast(received), dimensions={}
+  mine = s32[50000] add(x, spread)
+  start = (s32[50000], s32[50000]) collective-permute-start(mine), source_target_pairs={{0,1},{1,0}}
+  other = s32[50000] subtract(x, spread)
+  kept = s32[50000] opt-barrier(other)
+  square = s32[] dot(kept, kept), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+  sent = s32[] conditional(second, square, square), true_computation=skip, false_computation=transmit
+  theirs = s32[50000] collective-permute-done(start)
+  ROOT total = s32[] reduce(theirs, sent), dimensions={0}, to_apply=sum
+})",
+                          "frontend_attributes={_xla_send_recv_source_target_pairs={{0,1}}}")));
+  ASSERT_TRUE(job);
+  job->SetArgument(0, {Ints(50000, 0), Ints(50000, 1)});
+  XL_ASSERT_OK(job->Execute());
+  EXPECT_EQ(job->Result(0), (PerDevice{{50000}, {50000}}));
+}
+
 TEST(Collectives, SendAndRecvContextsAreCarriedThroughALoop) {
   constexpr absl::string_view kState =
       "(s32[], s32[2], (s32[2], u32[], token[]), (s32[2], u32[], token[]))";

@@ -1,0 +1,37 @@
+#include "xla_like/runtime/end_markers.h"
+
+#include <set>
+#include <tuple>
+
+namespace xla_like::runtime {
+
+EndMarkers::EndMarkers(const RankContext& rank) {
+  std::set<std::tuple<int32_t, OperationKind, int32_t>> ends;
+  for (const Routine& routine : rank.plan.routines) {
+    for (const Step& step : routine.steps) {
+      if (!step.point_to_point()) continue;
+      const Grouping::Member& member =
+          rank.plan.groupings[step.communication()->grouping].members[rank.device.value()];
+      ends.emplace(member.clique, OperationKind::kSend, member.target);
+      ends.emplace(member.clique, OperationKind::kRecv, member.source);
+    }
+  }
+  for (const auto& [clique, kind, peer] : ends) {
+    if (clique == kNone || peer == kNone) continue;
+    // No program has a reason to send zero elements of this type.
+    markers_.push_back(
+        {rank.communicators[clique].get(), {.kind = kind, .type = ElementType::kU2, .peer = peer}});
+  }
+  futures_.resize(markers_.size());
+}
+
+absl::Status EndMarkers::Exchange() {
+  for (size_t i = 0; i < markers_.size(); ++i) {
+    futures_[i] = markers_[i].communicator->Issue(markers_[i].operation, {.label = &label_});
+  }
+  absl::Status status = AwaitAll(futures_);
+  for (Future& future : futures_) future = {};
+  return status;
+}
+
+}  // namespace xla_like::runtime
