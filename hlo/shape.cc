@@ -20,6 +20,7 @@ struct Shape::Details {
   std::vector<Shape> elements;
   std::vector<int64_t> leaf_offsets;
   int64_t leaf_count = 0;
+  int64_t node_count = 0;  // Empty tuples too, which have no leaves but are walked.
   int64_t byte_size = 0;
   int depth = 1;
   bool fits_limits = true;
@@ -40,9 +41,10 @@ Shape Shape::Tuple(std::vector<Shape> elements) {
     details->fits_limits &= element.FitsLimits() && details->depth <= kMaxTupleDepth;
     if (!details->fits_limits) continue;
     details->leaf_count += element.leaf_count();
+    details->node_count += 1 + (element.details_ ? element.details_->node_count : 0);
     details->byte_size += element.byte_size();
     details->fits_limits =
-        details->byte_size <= kMaxShapeBytes && details->leaf_count <= kMaxInstructions;
+        details->byte_size <= kMaxShapeBytes && details->node_count <= kMaxInstructions;
   }
   details->elements = std::move(elements);
   tuple.details_ = std::move(details);

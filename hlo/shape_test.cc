@@ -21,6 +21,12 @@ TEST(ShapeTest, LayoutsDoNotCountForEquality) {
   EXPECT_TRUE(shape.WithDefaultLayout().has_default_layout());
 }
 
+TEST(ShapeTest, EmptyTuplesCountTowardsTheLimit) {
+  Shape shape = Shape::Tuple({});
+  for (int level = 0; level < 40; ++level) shape = Shape::Tuple({shape, shape});
+  EXPECT_FALSE(shape.FitsLimits());
+}
+
 TEST(ShapeTest, SizesThatOverflowAreRefused) {
   for (const char* text : {"f32[4294967296,4294967296]", "f32[0,4294967296,4294967296]", "f32[-1]",
                            "(s8[281474976710656], s8[1])"}) {

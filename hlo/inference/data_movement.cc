@@ -13,11 +13,16 @@ ShapeOr InferBroadcast(const HloOp& op, const Shape& x) {
   return op.shape.WithType(x.type());
 }
 
+absl::Status CheckReinterpretable(const Shape& from, const Shape& to) {
+  XL_REQUIRE(IsComplex(from.type()) == IsComplex(to.type()),
+             "both types or neither to be complex, found ", from, " and ", to);
+  return absl::OkStatus();
+}
+
 ShapeOr InferBitcastConvert(const HloOp& op, const Shape& x) {
   const int from = BitWidth(x.type());
   const int to = BitWidth(op.shape.type());
-  XL_REQUIRE(IsComplex(x.type()) == IsComplex(op.shape.type()),
-             "both types or neither to be complex, found ", x, " and ", op.shape);
+  XL_RETURN_IF_ERROR(CheckReinterpretable(x, op.shape));
   Dims dims = x.dims();
   if (from > to) dims.push_back(from / to);
   if (from < to) {
@@ -118,6 +123,7 @@ ShapeOr InferFromDeclared(const HloOp& op) {
     case kBitcastConvert:
       return InferBitcastConvert(op, x);
     case kBitcast:
+      XL_RETURN_IF_ERROR(CheckReinterpretable(x, op.shape));
       XL_REQUIRE(x.element_count() * BitWidth(x.type()) ==
                      op.shape.element_count() * BitWidth(op.shape.type()),
                  "a result with as many bytes as ", x, ", found ", op.shape);

@@ -160,7 +160,11 @@ absl::StatusOr<Shape> InferShape(const HloOp& op, std::optional<int64_t> group_s
   XL_REQUIRE(op.shape.FitsLimits(), "a shape within the limits, found ", op.shape);
   XL_RETURN_IF_ERROR(CheckOperands(op));
   ShapeOr shape = InferByClass(op, group_size);
-  XL_REQUIRE(!shape.ok() || shape->FitsLimits(), "a result within the limits, found ", *shape);
+  if (!shape.ok()) return shape;
+  // Such a tuple may be too large to print.
+  XL_REQUIRE(shape->FitsLimits() || !shape->is_tuple(),
+             "a result within the limits, found a larger tuple");
+  XL_REQUIRE(shape->FitsLimits(), "a result within the limits, found ", *shape);
   return shape;
 }
 

@@ -32,52 +32,59 @@ bool Rebase(SliceBounds& bounds, int64_t dim, int64_t offset, int64_t size) {
   return true;
 }
 
-HloInstruction* SliceOfSlice(HloBuilder& builder, SliceBounds bounds, const HloInstruction& inner) {
+// Each of these three gives the operand that holds the whole slice, and the bounds within it; or
+// null.
+HloInstruction* LookThroughSlice(SliceBounds& bounds, const HloInstruction& inner) {
   const SliceBounds first = TightBounds(inner);
   for (size_t i = 0; i < bounds.starts.size(); ++i) {
     bounds.starts[i] = first.starts[i] + bounds.starts[i] * first.strides[i];
     bounds.limits[i] = first.starts[i] + (bounds.limits[i] - 1) * first.strides[i] + 1;
     bounds.strides[i] *= first.strides[i];
   }
-  return SliceOf(builder, inner.operand(0), std::move(bounds));
+  return inner.operand(0);
 }
 
-HloInstruction* SliceOfConcatenate(HloBuilder& builder, SliceBounds bounds,
-                                   const HloInstruction& concatenate) {
+HloInstruction* LookThroughConcatenate(SliceBounds& bounds, const HloInstruction& concatenate) {
   if (concatenate.operand_count() > kMaxSearchedOperands) return nullptr;
   const int64_t dim = concatenate.dimensions()[0];
   int64_t offset = 0;
   for (HloInstruction* part : concatenate.operands()) {
-    if (Rebase(bounds, dim, offset, part->shape().dim(dim))) return SliceOf(builder, part, bounds);
+    if (Rebase(bounds, dim, offset, part->shape().dim(dim))) return part;
     offset += part->shape().dim(dim);
   }
   return nullptr;
 }
 
-HloInstruction* SliceOfPad(HloBuilder& builder, SliceBounds bounds, const HloInstruction& pad) {
+HloInstruction* LookThroughPad(SliceBounds& bounds, const HloInstruction& pad) {
   for (int i = 0; i < pad.shape().rank(); ++i) {
     const PaddingDimension& padding = pad.padding()[i];
     if (padding.interior != 0 || !Rebase(bounds, i, padding.low, pad.operand(0)->shape().dim(i))) {
       return nullptr;
     }
   }
-  return SliceOf(builder, pad.operand(0), std::move(bounds));
+  return pad.operand(0);
 }
 
 HloInstruction* SimplifySlice(HloBuilder& builder, const HloInstruction& x) {
   HloInstruction* operand = x.operand(0);
   if (operand->shape() == x.shape()) return operand;
   if (IsScalarBroadcast(*operand)) return builder.Broadcast(operand->operand(0), x.shape().dims());
-  switch (operand->opcode()) {
-    case kSlice:
-      return SliceOfSlice(builder, TightBounds(x), *operand);
-    case kConcatenate:
-      return SliceOfConcatenate(builder, TightBounds(x), *operand);
-    case kPad:
-      return SliceOfPad(builder, TightBounds(x), *operand);
-    default:
-      return nullptr;
+  // Following every slice down a long chain, as of an unrolled append, would take quadratic time.
+  constexpr int kMaxDepth = 8;
+  SliceBounds bounds = TightBounds(x);
+  for (int depth = 0; depth <= kMaxDepth; ++depth) {
+    SliceBounds inner = bounds;
+    HloInstruction* source = operand->opcode() == kSlice ? LookThroughSlice(inner, *operand)
+                             : operand->opcode() == kConcatenate
+                                 ? LookThroughConcatenate(inner, *operand)
+                             : operand->opcode() == kPad ? LookThroughPad(inner, *operand)
+                                                         : nullptr;
+    if (source == nullptr)
+      return depth == 0 ? nullptr : SliceOf(builder, operand, std::move(bounds));
+    operand = source;
+    bounds = std::move(inner);
   }
+  return nullptr;
 }
 
 HloInstruction* SimplifyDynamicSlice(HloBuilder& builder, const HloInstruction& x) {
