@@ -68,6 +68,9 @@ absl::StatusOr<const File*> PendingFiles::Add(const std::string& path) {
   if (std::error_code ignored; fs::is_directory(path, ignored)) {
     return absl::ErrnoToStatus(EISDIR, "cannot write " + path);
   }
+  if (!paths_.insert(fs::path(path).lexically_normal()).second) {
+    return InvalidArgument("two outputs would be written to ", path);
+  }
   const bool in_place = IsLinkOrDevice(path);
   int descriptor = in_place ? -1
                             : open(NearestExistingFolder(path).c_str(),
@@ -89,15 +92,20 @@ absl::Status PendingFiles::Publish(const std::vector<std::string>& stale) {
       renamed.push_back(&file);
     }
   }
+  for (const std::string& path : stale) {
+    if (std::error_code ignored; fs::is_directory(fs::symlink_status(path, ignored))) {
+      return absl::ErrnoToStatus(EISDIR, "cannot remove " + path);
+    }
+  }
   const HeldSignals signals;
   const absl::Cleanup remove_hidden = [&] {
     for (const File* file : renamed) unlink(HiddenName(*file).c_str());
   };
   for (const File* file : renamed) XL_RETURN_IF_ERROR(GiveHiddenName(*file));
-  for (const File* file : renamed) unlink(file->name().c_str());
   for (const std::string& path : stale) {
     if (unlink(path.c_str()) != 0) return ErrnoError("cannot remove " + path);
   }
+  for (const File* file : renamed) unlink(file->name().c_str());
   for (const File* file : renamed) {
     if (rename(HiddenName(*file).c_str(), file->name().c_str()) != 0) {
       return ErrnoError("cannot write " + file->name());

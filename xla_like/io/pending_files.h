@@ -4,6 +4,7 @@
 #define XLA_LIKE_IO_PENDING_FILES_H_
 
 #include <deque>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,7 @@ class PendingFiles {
 
  private:
   std::deque<File> files_;
+  std::set<std::string> paths_;
 };
 
 }  // namespace xla_like

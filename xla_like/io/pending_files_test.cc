@@ -1,5 +1,6 @@
 #include "xla_like/io/pending_files.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "xla_like/io/test_support.h"
@@ -40,6 +41,18 @@ TEST(PendingFilesTest, AFailureKeepsTheOldFiles) {
   EXPECT_TRUE(FailsWith(files.Publish(), {"cannot create", "blocked"}));
   EXPECT_EQ(folder.List(), (Names{"blocked", "first"}));
   EXPECT_EQ(folder.Read("first"), "old");
+}
+
+TEST(PendingFilesTest, AStaleFolderOrARepeatedPathLosesNothing) {
+  const ScratchFolder folder;
+  PendingFiles files;
+  XL_ASSERT_OK(files.Add(folder.Write("first", "old")).status());
+  EXPECT_TRUE(FailsWith(files.Add(folder.Path("./first")).status(), {"two outputs"}));
+  ASSERT_EQ(mkdir(folder.Path("folder").c_str(), 0700), 0);
+  EXPECT_TRUE(FailsWith(files.Publish({folder.Write("stale", "old"), folder.Path("folder")}),
+                        {"cannot remove"}));
+  EXPECT_EQ(folder.Read("first"), "old");
+  EXPECT_EQ(folder.Read("stale"), "old");
 }
 
 TEST(PendingFilesTest, WritesThroughALink) {
