@@ -3,6 +3,7 @@
 import argparse
 import functools
 import json
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,7 @@ from peers import (
     Workload,
     outnumber_cores,
     output_of,
+    round_trip_ns,
     time_gloo,
     time_ours,
 )
@@ -73,6 +75,20 @@ def compare_startup(mpis: list[Mpi], ranks: int, rounds: int) -> None:
         share = median(sample["xla_like"] / sample[name] for sample in samples)
         milliseconds = 1e3 * median(sample[name] for sample in samples)
         print(f"{name:10} {milliseconds:8.1f} ms   ours is {share:.0%} of it")
+
+
+def steady_round(
+    timers: dict[str, Callable[[Workload], Times]], workload: Workload
+) -> tuple[dict[str, Times], float]:
+    """Times each library once, starting over if the cores moved apart or together meanwhile."""
+    for _ in range(10):
+        times, distances = {}, [round_trip_ns()]
+        for name, timer in timers.items():
+            times[name] = timer(workload)
+            distances.append(round_trip_ns())
+        if max(distances) < 2.5 * min(distances):
+            return times, median(distances)
+    sys.exit("The distance between the cores keeps changing; the machine is too busy to time.")
 
 
 def summarise(cell: tuple[str, int], rounds: list[dict[str, Times]]) -> Row:
@@ -133,14 +149,16 @@ def main() -> None:
         "xla_like": functools.partial(time_ours, flags=flags)
     }
     timers |= {mpi.name: mpi.time for mpi in mpis}
-    timers |= {"Gloo": time_gloo} if "gloo" in arguments.peers else {}
-    rounds = [
-        {name: run(workload) for name, run in timers.items()} for _ in range(arguments.rounds)
-    ]
-    rows = [summarise(cell, rounds) for cell in workload.cells()]
+    rounds, distances = zip(
+        *(steady_round(timers, workload) for _ in range(arguments.rounds)), strict=True
+    )
+    if "gloo" in arguments.peers:
+        for times in rounds:
+            times["Gloo"] = time_gloo(workload)
+    rows = [summarise(cell, list(rounds)) for cell in workload.cells()]
     setup = f"{workload.ranks} ranks, f32, ours on {arguments.backend}, {arguments.buffers} buffers"
     setup += ", output read" if workload.read_output else ""
-    print(setup)
+    print(f"{setup}; cache-line round trips of {[round(ns) for ns in distances]} ns")
     print_table(rows)
     if arguments.save:
         arguments.save.write_text(json.dumps({"setup": setup, "rows": rows}, indent=1))

@@ -1,6 +1,6 @@
 // Measures what bounds collectives between two cores: the round trip of a cache line, and the rate
 // at which both together copy memory.
-//   bazel run //bench:limits
+//   bazel run //bench:limits [-- --round_trip]
 
 #include <algorithm>
 #include <atomic>
@@ -46,7 +46,7 @@ double RoundTripSeconds() {
   struct alignas(kApart) Line {
     std::atomic<int> count = 0;
   } lines[2];
-  return MedianSeconds(101,
+  return MedianSeconds(31,
                        [&](int side, int round) {
                          for (int trip = round * kTrips + 1; trip <= (round + 1) * kTrips; ++trip) {
                            if (side == 0) lines[0].count = trip;
@@ -57,9 +57,10 @@ double RoundTripSeconds() {
          kTrips;
 }
 
-absl::Status PrintLimits() {
+absl::Status PrintLimits(bool round_trip_only) {
   if (AllowedCpus().size() < 2) return absl::FailedPreconditionError("this needs two cores");
   std::printf("cache-line round trip: %.0f ns\n", 1e9 * RoundTripSeconds());
+  if (round_trip_only) return absl::OkStatus();
   constexpr int64_t kBytes = 64 << 20;
   XL_ASSIGN_OR_RETURN(const auto collectives, CreateCollectives("threads"));
   XL_ASSIGN_OR_RETURN(const Buffer memory, collectives->Allocate(4 * kBytes));
@@ -75,8 +76,9 @@ absl::Status PrintLimits() {
 }  // namespace
 }  // namespace xla_like
 
-int main() {
-  const absl::Status status = xla_like::PrintLimits();
+int main(int argc, char** argv) {
+  const absl::Status status =
+      xla_like::PrintLimits(argc > 1 && absl::string_view(argv[1]) == "--round_trip");
   if (!status.ok()) std::fprintf(stderr, "%s\n", status.ToString().c_str());
   return status.ok() ? 0 : 1;
 }

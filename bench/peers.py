@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 XLA_LIKE = ROOT / "bazel-bin/xla_like/xla_like"
+GLOO_DRIVER = ROOT / "bazel-bin/bench/gloo_driver"
 MPI_PACKAGES = {"Open MPI": "openmpi=5", "MPICH": "mpich=5"}
 
 # These keep the peers' temporary buffers from going back to the kernel after every call.
@@ -53,6 +54,11 @@ def outnumber_cores(ranks: int) -> bool:
     return ranks > len(os.sched_getaffinity(0))
 
 
+def round_trip_ns() -> float:
+    """How far apart two cores are now. A virtual machine's may be moved at any time."""
+    return float(output_of([str(ROOT / "bazel-bin/bench/limits"), "--round_trip"]).split()[-2])
+
+
 def right_times(name: str, cells: list[tuple[str, int]], rows: list[dict[str, float]]) -> Times:
     """A time counts only if the result was right."""
     times = {}
@@ -85,7 +91,7 @@ def time_gloo(workload: Workload) -> Times:
         with tempfile.TemporaryDirectory() as store:
             ranks = [
                 subprocess.Popen(
-                    [ROOT / "bazel-bin/bench/gloo_driver", str(rank), str(workload.ranks), store]
+                    [str(GLOO_DRIVER), str(rank), str(workload.ranks), store]
                     + workload.driver_arguments([cell]),
                     env=PEER_ENVIRONMENT,
                     stdout=subprocess.PIPE,
