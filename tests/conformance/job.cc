@@ -107,7 +107,8 @@ void RunInProcesses(const Job& job, const Body& body, std::vector<absl::Status>&
   std::vector<pid_t> children(job.num_ranks);
   std::fflush(nullptr);
   for (int index = 0; index < job.num_ranks; ++index) {
-    if ((children[index] = fork()) != 0) continue;
+    children[index] = fork();
+    if (children[index] != 0) continue;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     {
       const absl::Status status = RunThisProcess(job, body, store, index);

@@ -29,7 +29,9 @@ struct ApartAllocator {
     return static_cast<T*>(operator new (RoundUp(count * sizeof(T), kApart),
                                          std::align_val_t{kApart}));
   }
-  void deallocate(T* memory, size_t) { operator delete (memory, std::align_val_t{kApart}); }
+  void deallocate(T* memory, size_t) {
+    operator delete (static_cast<void*>(memory), std::align_val_t{kApart});
+  }
   bool operator==(const ApartAllocator&) const = default;
 };
 

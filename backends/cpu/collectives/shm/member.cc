@@ -45,13 +45,13 @@ bool Member::Resolve(int owner, int64_t location, BufferView& pattern) {
   return true;
 }
 
-bool Member::Streams(const Operation& operation) const {
+bool Member::Streams(const Operation& operation, double margin) const {
   const int64_t listed = operation.sends.empty() ? 0 : 2 * num_ranks() * operation.sends[0].bytes();
   int64_t footprint = operation.send.bytes() + operation.recv.bytes() + listed;
   if (IsPointToPoint(operation.kind)) footprint *= 2;
   // What was just read in place is in the cache already.
   if (operation.send.data() == operation.recv.data() && listed == 0) footprint = 0;
-  return footprint > tuning().streaming_bytes;
+  return footprint > margin * tuning().streaming_bytes;
 }
 
 Progress Member::Failed(absl::Status reason) {

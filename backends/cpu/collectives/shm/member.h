@@ -64,8 +64,8 @@ class Member {
     return !CliqueFailed();
   }
 
-  // Whether a result of `operation` should bypass the caches.
-  bool Streams(const Operation& operation) const;
+  // Whether a result of `operation` should bypass the caches. `margin` scales the threshold.
+  bool Streams(const Operation& operation, double margin = 1) const;
 
   bool CliqueFailed() const { return control().clique().first_to_fail.load() != 0; }
   // Records why a transport call fails.

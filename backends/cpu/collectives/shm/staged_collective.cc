@@ -51,7 +51,9 @@ void StagedCollective::Begin(const Operation& operation, int64_t unit_bytes) {
     chunk_bytes_ = member_.tuning().slot_bytes / places / kLineBytes * kLineBytes;
   }
   payload_bytes_ = chunk_bytes_ * places;
-  stream_ = unit_bytes > member_.tuning().eager_bytes && member_.Streams(operation);
+  // Out of a peer's cache memcpy is faster than a streaming loop, which therefore pays only later.
+  stream_ = unit_bytes > member_.tuning().eager_bytes &&
+            member_.Streams(operation, Reduces(operation.kind) ? 1 : 1.5);
   step_ = 0;
   WriteStep();
 }
