@@ -19,11 +19,17 @@ package_group(
 package_group(
     name = "runtime_users",
     includes = [":backend_users"],
-    packages = ["//runtime/..."],
+    packages = [
+        "//runtime/...",
+        "//simulator/...",
+    ],
 )
 
 package_group(
     name = "hlo_users",
     includes = [":runtime_users"],
-    packages = ["//hlo/..."],
+    packages = [
+        "//hlo/...",
+        "//programs/...",
+    ],
 )

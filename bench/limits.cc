@@ -11,8 +11,8 @@
 
 #include "xla_like/backends/cpu/collectives/cache_lines.h"
 #include "xla_like/backends/cpu/collectives/reduce_kernels.h"
-#include "xla_like/cli/core_shares.h"
 #include "xla_like/core/collectives_registry.h"
+#include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like {

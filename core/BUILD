@@ -9,6 +9,11 @@ xl_library(
 )
 
 xl_library(
+    name = "alignment",
+    hdrs = ["alignment.h"],
+)
+
+xl_library(
     name = "test_support",
     testonly = True,
     hdrs = ["test_support.h"],
@@ -58,8 +63,10 @@ xl_library(
     ],
     linkopts = ["-pthread"],
     deps = [
+        ":alignment",
         ":element_type",
         ":status",
+        "//core/os",
     ],
 )
 

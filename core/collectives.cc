@@ -1,13 +1,13 @@
 #include "xla_like/core/collectives.h"
 
 #include <sys/mman.h>
-#include <sys/random.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <set>
 
 #include "absl/strings/escaping.h"
+#include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like {
@@ -75,8 +75,7 @@ absl::StatusOr<Buffer> Collectives::Allocate(int64_t bytes) {
 }
 
 absl::StatusOr<CliqueId> Collectives::CreateUniqueCliqueId() {
-  std::string bytes(16, '\0');
-  if (getentropy(bytes.data(), bytes.size()) != 0) return absl::ErrnoToStatus(errno, "getentropy");
+  XL_ASSIGN_OR_RETURN(std::string bytes, RandomBytes());
   return CliqueId{std::move(bytes)};
 }
 

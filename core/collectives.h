@@ -31,6 +31,15 @@ struct CollectivesOptions {
   std::string algorithm;
   // Reduce in rank order, which gives the same bits on every CPU backend.
   bool reproducible = false;
+  // The numeric IP address at which network backends listen, and which they tell their peers.
+  // Empty: loopback, so that only this host can connect.
+  std::string address;
+  // The job's secret, which network peers prove that they know. Needed beyond loopback.
+  std::string token;
+  // The groups of hosts that hold this one, outermost first, as in {"cluster-a", "rack-3"}.
+  std::vector<std::string> location;
+  // Lets several ranks use one GPU, for testing.
+  bool share_gpu = false;
 };
 
 using Communicators = std::vector<std::unique_ptr<Communicator>>;

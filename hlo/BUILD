@@ -28,6 +28,7 @@ xl_library(
         "size_limits.h",
     ],
     deps = [
+        "//core:alignment",
         "//core:element_type",
         "//core:status",
     ],

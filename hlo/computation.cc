@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "xla_like/core/alignment.h"
 #include "xla_like/hlo/module.h"
 
 namespace xla_like {
@@ -17,7 +18,6 @@ std::vector<HloInstruction*> HloComputation::InstructionList() const {
 }
 
 void HloComputation::Prefetch(size_t id) const {
-  constexpr size_t kCacheLineBytes = 64;
   if (id >= storage_.size()) return;
   const auto* bytes = reinterpret_cast<const std::byte*>(storage_[id].get());
   for (size_t offset = 0; offset < sizeof(HloInstruction); offset += kCacheLineBytes) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
+#include "xla_like/core/alignment.h"
 #include "xla_like/core/buffer_view.h"
 #include "xla_like/core/operation.h"
 #include "xla_like/core/signature.h"
@@ -22,9 +23,6 @@
 namespace xla_like::runtime {
 
 inline constexpr int32_t kNone = -1;
-inline constexpr int64_t kCacheLineBytes = 64;
-
-constexpr int64_t RoundUp(int64_t bytes, int64_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 struct alignas(kCacheLineBytes) CacheLine {
   std::byte bytes[kCacheLineBytes];

@@ -1,7 +1,5 @@
 #include "xla_like/loaded_executable.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <mutex>
 #include <system_error>
@@ -9,23 +7,15 @@
 #include <utility>
 
 #include "xla_like/core/collectives_registry.h"
+#include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/rank_executor.h"
 
 namespace xla_like {
 namespace {
 
-using runtime::kCacheLineBytes;
 using runtime::RankExecutor;
 using runtime::Recorder;
-using runtime::RoundUp;
-
-int UsableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0
-             ? CPU_COUNT(&cores)
-             : static_cast<int>(std::thread::hardware_concurrency());
-}
 
 absl::StatusOr<std::vector<DeviceId>> LocalDevices(const LoadOptions& options, int num_devices) {
   if (options.devices.empty()) return CliqueKey::FirstDevices(num_devices).devices();
@@ -122,8 +112,9 @@ absl::StatusOr<LoadedExecutable> LoadedExecutable::Load(const Executable& execut
                                      static_cast<int>(devices.size())));
   XL_ASSIGN_OR_RETURN(std::vector<Communicators> communicators,
                       ConnectCliques(plan, collectives, devices));
-  const int threads = options.threads_per_device > 0 ? options.threads_per_device
-                                                     : UsableCores() / plan.grid.size();
+  const int threads = options.threads_per_device > 0
+                          ? options.threads_per_device
+                          : static_cast<int>(AllowedCpus().size()) / plan.grid.size();
   std::vector<absl::StatusOr<std::unique_ptr<RankExecutor>>> executors(devices.size());
   const auto build = [&](int index) -> absl::StatusOr<std::unique_ptr<RankExecutor>> {
     runtime::RankResources resources{devices[index], std::move(communicators[index])};

@@ -3,8 +3,6 @@
 //   overheads                   Loops of collectives, beside direct calls.
 //   overheads 100000 1000000    Load times for modules of that many instructions.
 
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -15,6 +13,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/substitute.h"
 #include "xla_like/core/collectives_registry.h"
+#include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/parser.h"
 #include "xla_like/loaded_executable.h"
@@ -100,24 +99,15 @@ constexpr LoopBody kBodies[] = {
      false},
 };
 
-void PinToCore(const cpu_set_t& allowed, int index) {
-  cpu_set_t one = {};
-  for (int core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &allowed) && index-- == 0) CPU_SET(core, &one);
-  }
-  sched_setaffinity(0, sizeof(one), &one);
-}
-
 // Alternates the loop and the direct calls, and prints rank 0's medians.
 absl::Status CompareWithDirectCalls(const LoopBody& body, int64_t bytes) {
   XL_ASSIGN_OR_RETURN(const Executable executable, Executable::Compile(Loop(bytes, body.hlo)));
   XL_ASSIGN_OR_RETURN(const auto threads, CreateCollectives("threads"));
   XL_ASSIGN_OR_RETURN(auto loaded, LoadedExecutable::Load(executable, *threads));
   XL_ASSIGN_OR_RETURN(const Communicators communicators, threads->CreateLocalCommunicators(kRanks));
-  cpu_set_t allowed;
-  sched_getaffinity(0, sizeof(allowed), &allowed);
+  const std::vector<int> cpus = AllowedCpusByCore();
   const absl::Status status = loaded.ForEachDevice([&](int rank, LoadedDevice& device) {
-    PinToCore(allowed, rank);
+    BindThisThread(ShareOfRank(cpus, rank, kRanks));
     XL_ASSIGN_OR_RETURN(const DeviceBuffers buffers, loaded.AllocateBuffers());
     buffers.arguments[0].As<int32_t>()[0] = kTrips;
     BufferView a = buffers.arguments[1].view(), b = buffers.results[2].view();
@@ -141,7 +131,7 @@ absl::Status CompareWithDirectCalls(const LoopBody& body, int64_t bytes) {
     }
     return absl::OkStatus();
   });
-  sched_setaffinity(0, sizeof(allowed), &allowed);
+  BindThisThread(cpus);
   return status;
 }
 

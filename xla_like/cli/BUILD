@@ -6,14 +6,12 @@ xl_library(
     name = "launcher",
     srcs = [
         "child_processes.cc",
-        "core_shares.cc",
         "launcher.cc",
         "task.cc",
         "task.h",
     ],
     hdrs = [
         "child_processes.h",
-        "core_shares.h",
         "launcher.h",
     ],
     deps = [
@@ -81,7 +79,6 @@ xl_library(
 xl_test(
     name = "launcher_test",
     srcs = [
-        "core_shares_test.cc",
         "launcher_test.cc",
     ],
     deps = [":launcher"],

@@ -1,15 +1,14 @@
 #include "xla_like/cli/launcher.h"
 
-#include <sys/random.h>
-
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "xla_like/cli/child_processes.h"
-#include "xla_like/cli/core_shares.h"
 #include "xla_like/cli/task.h"
+#include "xla_like/core/os/core_shares.h"
+#include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like {
@@ -115,14 +114,6 @@ absl::StatusOr<std::vector<std::string>> Supervise(ChildProcesses& children,
   return std::move(outcomes).Conclude();
 }
 
-absl::StatusOr<std::string> RandomToken() {
-  std::string bytes(16, '\0');
-  if (getrandom(bytes.data(), bytes.size(), 0) != std::ssize(bytes)) {
-    return ErrnoError("cannot make a job token");
-  }
-  return absl::BytesToHexString(bytes);
-}
-
 // `whole` describes one process that runs all the ranks.
 absl::StatusOr<std::vector<TaskPlan>> PlanTasks(const LaunchOptions& options, TaskPlan whole,
                                                 const Pipe& port_pipe) {
@@ -140,8 +131,9 @@ absl::StatusOr<std::vector<TaskPlan>> PlanTasks(const LaunchOptions& options, Ta
     return std::vector{whole};
   }
   if (options.BackendName() == "threads" || num_ranks == 1) return std::vector{whole};
-  XL_ASSIGN_OR_RETURN(std::string token, RandomToken());
-  whole.job = {.num_tasks = num_ranks, .token = std::move(token), .timeout = options.timeout};
+  XL_ASSIGN_OR_RETURN(const std::string secret, RandomBytes());
+  whole.job = {
+      .num_tasks = num_ranks, .token = absl::BytesToHexString(secret), .timeout = options.timeout};
   whole.port_pipe = &port_pipe;
   std::vector<TaskPlan> tasks(num_ranks, whole);
   for (int rank = 0; rank < num_ranks; ++rank) {
@@ -186,7 +178,7 @@ absl::StatusOr<std::unique_ptr<Communicator>> LaunchedRank::ConnectAll() const {
 absl::StatusOr<std::vector<std::string>> Launch(const LaunchOptions& options, int num_ranks,
                                                 const RankFunction& function) {
   XL_RETURN_IF_ERROR(CheckRankCount(options, num_ranks));
-  const std::vector<int> cpus = AllowedCpus();
+  const std::vector<int> cpus = AllowedCpusByCore();
   XL_ASSIGN_OR_RETURN(const Pipe port_pipe, Pipe::Create());
   XL_ASSIGN_OR_RETURN(
       const std::vector<TaskPlan> tasks,

@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "absl/time/clock.h"
-#include "xla_like/cli/core_shares.h"
 #include "xla_like/core/collectives_registry.h"
+#include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/distributed/coordinator.h"
 #include "xla_like/runtime/distributed/coordinator_client.h"

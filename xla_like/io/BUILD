@@ -9,7 +9,10 @@ xl_library(
         "file.h",
         "held_signals.h",
     ],
-    deps = ["//core:status"],
+    deps = [
+        "//core:status",
+        "//core/os",
+    ],
 )
 
 xl_library(

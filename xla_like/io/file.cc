@@ -4,8 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
-
 #include "xla_like/core/status.h"
 
 namespace xla_like {
@@ -26,12 +24,6 @@ absl::Status TransferAll(int64_t bytes, absl::string_view verb, absl::string_vie
 
 }  // namespace
 
-absl::Status ErrnoError(absl::string_view action) { return absl::ErrnoToStatus(errno, action); }
-
-File::~File() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
 absl::StatusOr<File> File::OpenToRead(const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return ErrnoError("cannot open " + path);
@@ -40,31 +32,31 @@ absl::StatusOr<File> File::OpenToRead(const std::string& path) {
 
 absl::StatusOr<int64_t> File::Size() const {
   struct stat info = {};
-  if (fstat(descriptor_, &info) != 0) return ErrnoError("cannot read " + name_);
+  if (fstat(descriptor(), &info) != 0) return ErrnoError("cannot read " + name_);
   return info.st_size;
 }
 
 absl::Status File::ReadAt(int64_t offset, int64_t bytes, void* to) const {
   return TransferAll(bytes, "read", name_, [&](int64_t done) {
-    return pread(descriptor_, static_cast<char*>(to) + done, bytes - done, offset + done);
+    return pread(descriptor(), static_cast<char*>(to) + done, bytes - done, offset + done);
   });
 }
 
 absl::Status File::WriteAt(int64_t offset, int64_t bytes, const void* from) const {
   return TransferAll(bytes, "write", name_, [&](int64_t done) {
-    return pwrite(descriptor_, static_cast<const char*>(from) + done, bytes - done, offset + done);
+    return pwrite(descriptor(), static_cast<const char*>(from) + done, bytes - done, offset + done);
   });
 }
 
 absl::Status File::Write(absl::string_view bytes) const {
   return TransferAll(bytes.size(), "write", name_, [&](int64_t done) {
-    return write(descriptor_, bytes.data() + done, bytes.size() - done);
+    return write(descriptor(), bytes.data() + done, bytes.size() - done);
   });
 }
 
 absl::StatusOr<bool> File::ReadSome(std::string& to) const {
   char chunk[1 << 16];
-  const ssize_t bytes = TEMP_FAILURE_RETRY(read(descriptor_, chunk, sizeof(chunk)));
+  const ssize_t bytes = TEMP_FAILURE_RETRY(read(descriptor(), chunk, sizeof(chunk)));
   if (bytes < 0) return ErrnoError("cannot read " + name_);
   to.append(chunk, bytes);
   return bytes > 0;

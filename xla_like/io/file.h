@@ -9,11 +9,9 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "xla_like/core/os/descriptor.h"
 
 namespace xla_like {
-
-// The failure in `errno`, as "ACTION: reason".
-absl::Status ErrnoError(absl::string_view action);
 
 // Owns a descriptor. A forked child may use its copy, and reads and writes that give an offset may
 // run at once.
@@ -22,18 +20,10 @@ class File {
   File() = default;
   // `name` is for messages.
   File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
-  File(File&& other) noexcept
-      : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
-  File& operator=(File other) noexcept {
-    std::swap(descriptor_, other.descriptor_);
-    std::swap(name_, other.name_);
-    return *this;
-  }
-  ~File();
 
   static absl::StatusOr<File> OpenToRead(const std::string& path);
 
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return descriptor_.get(); }
   const std::string& name() const { return name_; }
 
   absl::StatusOr<int64_t> Size() const;
@@ -49,7 +39,7 @@ class File {
   absl::StatusOr<std::string> ReadToEnd(int64_t max_bytes) const;
 
  private:
-  int descriptor_ = -1;
+  Descriptor descriptor_;
   std::string name_;
 };
 

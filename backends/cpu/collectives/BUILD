@@ -5,6 +5,7 @@ package(default_visibility = ["//:backend_users"])
 xl_library(
     name = "cache_lines",
     hdrs = ["cache_lines.h"],
+    deps = ["//core:alignment"],
 )
 
 xl_library(

@@ -8,15 +8,12 @@
 #include <new>
 #include <vector>
 
+#include "xla_like/core/alignment.h"
+
 namespace xla_like {
 
-constexpr int64_t kLineBytes = 64;
 // Processors fetch lines in pairs, so data with different writers is kept this far apart.
-constexpr int64_t kApart = 2 * kLineBytes;
-
-constexpr int64_t RoundUp(int64_t value, int64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
+constexpr int64_t kApart = 2 * kCacheLineBytes;
 
 template <typename T>
 struct ApartAllocator {

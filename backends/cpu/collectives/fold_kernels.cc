@@ -155,12 +155,12 @@ HWY_NOINLINE void FoldRange(Sources sources, Destinations destinations, int64_t 
 
 HWY_INLINE void Prefetch(Sources sources, int64_t offset, int64_t bytes) {
   for (const std::byte* source : sources) {
-    for (int64_t at = 0; at < bytes; at += kLineBytes) hwy::Prefetch(source + offset + at);
+    for (int64_t at = 0; at < bytes; at += kCacheLineBytes) hwy::Prefetch(source + offset + at);
   }
 }
 
 int64_t BytesToNextLine(const std::byte* address) {
-  return -reinterpret_cast<uintptr_t>(address) % kLineBytes;
+  return -reinterpret_cast<uintptr_t>(address) % kCacheLineBytes;
 }
 
 template <typename Format, ReductionKind kKind>

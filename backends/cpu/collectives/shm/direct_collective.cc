@@ -156,7 +156,7 @@ bool DirectCollective::PlanJob() {
   const bool gathers = operation.kind == OperationKind::kAllGather;
   const int64_t position = gathers ? partner * unit_bytes_ : 0;
   if (pushes() && !gathers) {
-    const int64_t slice = RoundUp((unit_bytes_ + num_ranks - 1) / num_ranks, kLineBytes);
+    const int64_t slice = RoundUp((unit_bytes_ + num_ranks - 1) / num_ranks, kCacheLineBytes);
     offset_ = std::min(rank * slice, unit_bytes_);
     end_ = std::min(offset_ + slice, unit_bytes_);
   }

@@ -79,7 +79,7 @@ Progress Lockstep::Poll(Wanted wanted) {
       if (rank == member_.rank()) continue;
       const std::byte* payload =
           AddressOf<std::byte>(Payload(rank, kPrefetchedBytes) + wanted.offset);
-      for (int64_t at = 0; at < prefetched; at += kLineBytes) __builtin_prefetch(payload + at);
+      for (int64_t at = 0; at < prefetched; at += kCacheLineBytes) __builtin_prefetch(payload + at);
     }
     const Progress progress = Look();
     if (progress != Progress::kBlocked || spins_left_ == 0) return progress;

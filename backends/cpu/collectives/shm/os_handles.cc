@@ -13,15 +13,6 @@ namespace xla_like::shm {
 
 int64_t PageBytes() { return sysconf(_SC_PAGESIZE); }
 
-Descriptor::~Descriptor() {
-  if (fd_ >= 0) close(fd_);
-}
-
-absl::StatusOr<Descriptor> Descriptor::FromCall(int result, absl::string_view doing) {
-  if (result < 0) return absl::ErrnoToStatus(errno, doing);
-  return Descriptor(result);
-}
-
 absl::StatusOr<Descriptor> CreateMemoryFile(const char* name) {
   return Descriptor::FromCall(memfd_create(name, MFD_CLOEXEC), "creating shared memory");
 }

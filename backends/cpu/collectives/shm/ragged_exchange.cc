@@ -7,7 +7,7 @@
 namespace xla_like::shm {
 namespace {
 
-constexpr int64_t kReferenceBytes = RoundUp(sizeof(Reference), kLineBytes);
+constexpr int64_t kReferenceBytes = RoundUp(sizeof(Reference), kCacheLineBytes);
 
 }  // namespace
 
@@ -15,7 +15,7 @@ RaggedExchange::RaggedExchange(Member& member, Lockstep& lockstep)
     : member_(member),
       lockstep_(lockstep),
       place_bytes_((member.tuning().slot_bytes - kReferenceBytes) / member.num_ranks() /
-                   kLineBytes * kLineBytes),
+                   kCacheLineBytes * kCacheLineBytes),
       outgoing_(member.num_ranks()),
       incoming_(member.num_ranks()) {}
 
@@ -40,7 +40,7 @@ Block RaggedExchange::Place(Block payload, int rank) const {
 }
 
 Lockstep::Wanted RaggedExchange::wanted() const {
-  return {Place({}, member_.rank()).position, 4 * kLineBytes};
+  return {Place({}, member_.rank()).position, 4 * kCacheLineBytes};
 }
 
 bool RaggedExchange::HasRoomForRecord(const Cursor& cursor) const {

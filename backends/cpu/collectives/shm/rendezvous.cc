@@ -15,6 +15,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "xla_like/backends/cpu/collectives/shm/local_socket.h"
+#include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::shm {
@@ -52,9 +53,8 @@ absl::StatusOr<T> Decode(const LocalSocket::Message& message, size_t num_descrip
 }
 
 cpu_set_t AllowedCores() {
-  cpu_set_t cores;
-  // The call fails only on a machine with more cores than a set holds.
-  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) std::memset(&cores, 0xff, sizeof(cores));
+  cpu_set_t cores = {};
+  for (int cpu : AllowedCpus()) CPU_SET(cpu, &cores);
   return cores;
 }
 

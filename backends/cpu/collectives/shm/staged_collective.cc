@@ -45,10 +45,10 @@ void StagedCollective::Begin(const Operation& operation, int64_t unit_bytes) {
                                                    : num_ranks;
   chunk_bytes_ = unit_bytes;
   if (layout_ == Layout::kSliced) {
-    chunk_bytes_ = std::max(RoundUp(unit_bytes / num_ranks + 1, kLineBytes), kLeastSliceBytes);
+    chunk_bytes_ = std::max(RoundUp(unit_bytes / num_ranks + 1, kCacheLineBytes), kLeastSliceBytes);
   }
   if (chunk_bytes_ * places > member_.tuning().slot_bytes) {
-    chunk_bytes_ = member_.tuning().slot_bytes / places / kLineBytes * kLineBytes;
+    chunk_bytes_ = member_.tuning().slot_bytes / places / kCacheLineBytes * kCacheLineBytes;
   }
   payload_bytes_ = chunk_bytes_ * places;
   // Out of a peer's cache memcpy is faster than a streaming loop, which therefore pays only later.

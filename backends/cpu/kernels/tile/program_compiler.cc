@@ -5,6 +5,7 @@
 
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 #include "xla_like/backends/cpu/kernels/tile/tiled_graph.h"
+#include "xla_like/core/alignment.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::kernels {
@@ -15,9 +16,7 @@ constexpr int64_t kPreferredFrameBytes = 24 << 10;
 constexpr int64_t kMaxFrameBytes = 512 << 10;
 constexpr int64_t kMinTileElements = 32;
 
-int64_t RoundUpToLine(int64_t bytes) {
-  return (bytes + kSplatBytes - 1) / kSplatBytes * kSplatBytes;
-}
+int64_t RoundUpToLine(int64_t bytes) { return RoundUp(bytes, kCacheLineBytes); }
 
 bool IsDense(DimSpan strides, DimSpan dims, int64_t width) {
   for (int i = static_cast<int>(dims.size()) - 1; i >= 0; width *= dims[i--]) {

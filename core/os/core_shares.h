@@ -1,15 +1,17 @@
 // Divides the cores that this process may use among its ranks.
 
-#ifndef XLA_LIKE_CLI_CORE_SHARES_H_
-#define XLA_LIKE_CLI_CORE_SHARES_H_
+#ifndef XLA_LIKE_CORE_OS_CORE_SHARES_H_
+#define XLA_LIKE_CORE_OS_CORE_SHARES_H_
 
 #include <span>
 #include <vector>
 
 namespace xla_like {
 
-// The affinity mask's CPU numbers, with the hardware threads of a core side by side.
+// The CPU numbers in the calling thread's affinity mask.
 std::vector<int> AllowedCpus();
+// The same, with the hardware threads of a core side by side.
+std::vector<int> AllowedCpusByCore();
 
 // Empty when the ranks outnumber `cpus` and do not divide evenly among them. The shares cover all
 // of `cpus`, so jobs that run at once spread over the whole machine and do not crowd onto its first
@@ -21,4 +23,4 @@ void BindThisThread(std::span<const int> cpus);
 
 }  // namespace xla_like
 
-#endif  // XLA_LIKE_CLI_CORE_SHARES_H_
+#endif  // XLA_LIKE_CORE_OS_CORE_SHARES_H_

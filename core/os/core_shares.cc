@@ -1,8 +1,9 @@
-#include "xla_like/cli/core_shares.h"
+#include "xla_like/core/os/core_shares.h"
 
 #include <sched.h>
 
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <string>
 #include <utility>
@@ -21,11 +22,18 @@ int FirstSibling(int cpu) {
 
 std::vector<int> AllowedCpus() {
   cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof(mask), &mask) != 0) return {};
-  std::vector<std::pair<int, int>> by_core;
+  // The call fails only on a machine with more cores than a set holds.
+  if (sched_getaffinity(0, sizeof(mask), &mask) != 0) std::memset(&mask, 0xff, sizeof(mask));
+  std::vector<int> cpus;
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &mask)) by_core.emplace_back(FirstSibling(cpu), cpu);
+    if (CPU_ISSET(cpu, &mask)) cpus.push_back(cpu);
   }
+  return cpus;
+}
+
+std::vector<int> AllowedCpusByCore() {
+  std::vector<std::pair<int, int>> by_core;
+  for (int cpu : AllowedCpus()) by_core.emplace_back(FirstSibling(cpu), cpu);
   std::sort(by_core.begin(), by_core.end());
   std::vector<int> cpus;
   cpus.reserve(by_core.size());

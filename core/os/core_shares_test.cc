@@ -1,4 +1,4 @@
-#include "xla_like/cli/core_shares.h"
+#include "xla_like/core/os/core_shares.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,22 @@
+load("//tools:defs.bzl", "xl_library", "xl_test")
+
+package(default_visibility = ["//visibility:public"])
+
+xl_library(
+    name = "os",
+    srcs = [
+        "core_shares.cc",
+        "descriptor.cc",
+    ],
+    hdrs = [
+        "core_shares.h",
+        "descriptor.h",
+        "random_bytes.h",
+    ],
+    deps = ["//core:status"],
+)
+
+xl_test(
+    name = "core_shares_test",
+    deps = [":os"],
+)
