@@ -29,7 +29,10 @@ std::shared_ptr<grpc::Channel> ChannelOver(int socket) {
 class Client final : public CoordinatorClient {
  public:
   Client(const JobOptions& options, int socket)
-      : address_(options.address), timeout_(options.timeout), stub_(ChannelOver(socket)) {
+      : address_(options.address),
+        local_address_(LocalAddressOf(socket)),
+        timeout_(options.timeout),
+        stub_(ChannelOver(socket)) {
     context_.AddMetadata(kTokenMetadata, options.token);
     // The metadata then leaves with the first request, and starting needs no completion.
     context_.set_initial_metadata_corked(true);
@@ -60,6 +63,8 @@ class Client final : public CoordinatorClient {
     if (!status.ok()) End(status);
     return status;
   }
+
+  const std::string& local_address() const override { return local_address_; }
 
   absl::Status Set(absl::string_view key, absl::string_view value) override {
     if (key.size() + value.size() > kMaxEntryBytes) {
@@ -188,6 +193,7 @@ class Client final : public CoordinatorClient {
   std::string Name() const { return absl::StrCat("the coordinator (task 0) at ", address_); }
 
   const std::string address_;
+  const std::string local_address_;
   const absl::Duration timeout_;
   Coordination::Stub stub_;
   grpc::CompletionQueue queue_;

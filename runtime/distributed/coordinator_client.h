@@ -23,6 +23,9 @@ class CoordinatorClient : public KeyValueStore {
   static absl::StatusOr<std::shared_ptr<CoordinatorClient>> Join(const JobOptions& options,
                                                                  int task_id);
 
+  // The numeric address of the interface that routes to the coordinator.
+  virtual const std::string& local_address() const = 0;
+
   // Waits until every task has called it with this `name`, which may be used again afterwards. An
   // error names the tasks that are missing.
   virtual absl::Status Barrier(absl::string_view name, absl::Duration timeout) = 0;

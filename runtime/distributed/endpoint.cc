@@ -35,11 +35,13 @@ struct Endpoint {
                    : IN6_IS_ADDR_LOOPBACK(&v6.sin6_addr);
   }
 
-  std::string Host() const {
+  std::string Numeric() const {
     char text[NI_MAXHOST] = "";
     getnameinfo(&any, length, text, sizeof(text), nullptr, 0, NI_NUMERICHOST);
-    return is_v4() ? text : absl::StrCat("[", text, "]");
+    return text;
   }
+
+  std::string Host() const { return is_v4() ? Numeric() : absl::StrCat("[", Numeric(), "]"); }
 };
 
 absl::StatusOr<std::vector<Endpoint>> Resolve(const JobOptions& options) {
@@ -152,6 +154,12 @@ absl::StatusOr<int> Dial(const JobOptions& options) {
     }
     absl::SleepFor(std::clamp(waited / 10, absl::Microseconds(200), absl::Milliseconds(50)));
   }
+}
+
+std::string LocalAddressOf(int socket) {
+  Endpoint self;
+  getsockname(socket, &self.any, &self.length);
+  return self.Numeric();
 }
 
 }  // namespace xla_like::coordination

@@ -23,6 +23,9 @@ absl::StatusOr<ListenAddress> FindListenAddress(const JobOptions& options);
 // dialling would wait 100 ms or more between attempts, and obey proxy variables.
 absl::StatusOr<int> Dial(const JobOptions& options);
 
+// The numeric address of this end of a connected socket.
+std::string LocalAddressOf(int socket);
+
 }  // namespace xla_like::coordination
 
 #endif  // XLA_LIKE_RUNTIME_DISTRIBUTED_ENDPOINT_H_

@@ -67,14 +67,13 @@ class ForkedStore : public KeyValueStore {
   std::shared_ptr<Table> table_ = SharedByAllRanks<Table>();
 };
 
-absl::StatusOr<std::unique_ptr<Collectives>> CreateBackend(const Job& job,
-                                                           std::shared_ptr<KeyValueStore> store) {
-  return CreateCollectives(job.backend,
-                           {std::move(store), job.timeout, job.algorithm, job.reproducible});
+CollectivesOptions OptionsOf(const Job& job, std::shared_ptr<KeyValueStore> store) {
+  return {std::move(store), job.timeout, job.algorithm, job.reproducible};
 }
 
 absl::Status RunInThreads(const Job& job, const Body& body, std::vector<absl::Status>& results) {
-  XL_ASSIGN_OR_RETURN(const std::unique_ptr<Collectives> collectives, CreateBackend(job, nullptr));
+  XL_ASSIGN_OR_RETURN(const std::unique_ptr<Collectives> collectives,
+                      CreateCollectives(job.backend, OptionsOf(job, nullptr)));
   XL_ASSIGN_OR_RETURN(Communicators all, collectives->CreateLocalCommunicators(job.num_ranks));
   std::vector<std::jthread> threads(job.num_ranks);
   for (int index = 0; index < job.num_ranks; ++index) {
@@ -88,7 +87,10 @@ absl::Status RunInThreads(const Job& job, const Body& body, std::vector<absl::St
 
 absl::Status RunThisProcess(const Job& job, const Body& body,
                             const std::shared_ptr<KeyValueStore>& store, int index) {
-  XL_ASSIGN_OR_RETURN(const std::unique_ptr<Collectives> collectives, CreateBackend(job, store));
+  CollectivesOptions options = OptionsOf(job, store);
+  if (job.prepare_process) XL_RETURN_IF_ERROR(job.prepare_process(index, options));
+  XL_ASSIGN_OR_RETURN(const std::unique_ptr<Collectives> collectives,
+                      CreateCollectives(job.backend, options));
   XL_ASSIGN_OR_RETURN(Communicators own,
                       collectives->CreateCommunicators(CliqueKey::FirstDevices(job.num_ranks),
                                                        std::array{RankId(index)}));

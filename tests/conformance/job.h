@@ -25,6 +25,8 @@ struct Job {
   std::string algorithm;
   bool reproducible = false;
   absl::Duration timeout = absl::Seconds(60);
+  // Runs first in each rank's process, as for Hosts::Place.
+  std::function<absl::Status(int rank, CollectivesOptions&)> prepare_process;
 };
 
 // Each rank's result. A process that ends without one, as when it is killed, gives DataLoss.

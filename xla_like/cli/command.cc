@@ -90,10 +90,11 @@ class Cli11Flags : public Flags {
               "Reduce in rank order, for the same bits on every backend");
     app_.option_defaults()->group("Joining a job");
     AddInteger("--task_id", options.task_id, 0, "This task's number; task 0 is the coordinator");
-    AddInteger("--num_nodes", options.num_nodes, 1,
-               "How many tasks, all on this host, share the ranks");
+    AddInteger("--num_nodes", options.num_nodes, 1, "How many tasks share the ranks");
     AddText("--address", "HOST:PORT", options.address,
             "Where task 0 listens; beyond loopback, set XLA_LIKE_TOKEN too");
+    AddList("--location", options.location, "The groups that hold this host, as in cluster1,rack3")
+        ->type_name("NAME,");
     app_.option_defaults()->group("Options");
     app_.final_callback([&options] { CheckJobFlags(options); });
   }

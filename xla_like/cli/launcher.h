@@ -36,6 +36,8 @@ struct LaunchOptions {
   std::string address;
   int task_id = 0;
   int num_nodes = 1;
+  // The groups of hosts that hold this one, outermost first.
+  std::vector<std::string> location;
   // Describes the work, for the tasks to compare. The options above are compared as well.
   std::string fingerprint;
   // Whether the same tasks have just run another job, whose coordinator may still be answering.

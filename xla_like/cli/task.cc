@@ -1,6 +1,5 @@
 #include "xla_like/cli/task.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -36,26 +35,6 @@ absl::StatusOr<int> ReceivePort(const Pipe& pipe) {
   return port;
 }
 
-// Equal for the processes that share a loopback interface. Host names cannot tell that.
-absl::StatusOr<std::string> HostIdentity() {
-  XL_ASSIGN_OR_RETURN(const File boot, File::OpenToRead("/proc/sys/kernel/random/boot_id"));
-  XL_ASSIGN_OR_RETURN(const std::string boot_id, boot.ReadToEnd(/*max_bytes=*/64));
-  struct stat network = {};
-  if (stat("/proc/self/ns/net", &network) != 0) return ErrnoError("cannot read /proc/self/ns/net");
-  return absl::StrCat(boot_id, network.st_ino);
-}
-
-// The backends reach their peers through shared memory or loopback.
-absl::Status CheckOneHost(KeyValueStore& store, int task_id, absl::Duration timeout) {
-  constexpr char kKey[] = "launcher/host";
-  XL_ASSIGN_OR_RETURN(const std::string mine, HostIdentity());
-  if (task_id == 0) return store.Set(kKey, mine);
-  XL_ASSIGN_OR_RETURN(const std::string coordinators, store.Get(kKey, timeout));
-  if (mine == coordinators) return absl::OkStatus();
-  return Unimplemented(
-      "it is not on the host of task 0, or not in its network namespace; a job cannot span hosts");
-}
-
 class Task {
  public:
   Task(const LaunchOptions& options, const TaskPlan& plan, const RankFunction& function,
@@ -79,12 +58,17 @@ class Task {
 
  private:
   absl::Status Connect() {
-    if (plan_.job.has_value()) XL_RETURN_IF_ERROR(Join(*plan_.job));
-    XL_ASSIGN_OR_RETURN(collectives_, CreateCollectives(options_.BackendName(),
-                                                        {.store = client_,
-                                                         .timeout = options_.timeout,
-                                                         .algorithm = options_.algorithm,
-                                                         .reproducible = options_.reproducible}));
+    CollectivesOptions backend = {.timeout = options_.timeout,
+                                  .algorithm = options_.algorithm,
+                                  .reproducible = options_.reproducible,
+                                  .location = options_.location};
+    if (plan_.job.has_value()) {
+      XL_RETURN_IF_ERROR(Join(*plan_.job));
+      backend.store = client_;
+      backend.address = client_->local_address();
+      backend.token = plan_.job->token;
+    }
+    XL_ASSIGN_OR_RETURN(collectives_, CreateCollectives(options_.BackendName(), backend));
     return absl::OkStatus();
   }
 
@@ -112,7 +96,7 @@ class Task {
     client_->OnFailure([this](const absl::Status& error) {
       ReportFailure(kWholeTask, absl::AbortedError(error.message()));
     });
-    return CheckOneHost(*client_, plan_.id, options_.timeout);
+    return absl::OkStatus();
   }
 
   void RunRanks() {
