@@ -58,6 +58,7 @@ xl_library(
         "future.h",
         "key_value_store.h",
         "operation.h",
+        "peer_memory.h",
         "reduction.h",
         "signature.h",
     ],

@@ -17,6 +17,8 @@
 
 namespace xla_like {
 
+class PeerMemory;
+
 struct CallOptions {
   // Counted from the call. By default, the one that the communicator was created with.
   std::optional<absl::Duration> timeout;
@@ -100,6 +102,9 @@ class Communicator {
 
   // The failure that ended this communicator, if any. It does not wait.
   virtual absl::Status HealthCheck() = 0;
+
+  // Null, on every rank of the clique, unless they can all write into one another's memory.
+  virtual PeerMemory* peer_memory() { return nullptr; }
 
  protected:
   Communicator(CliqueKey clique, RankId rank) : clique_(std::move(clique)), rank_(rank) {}

@@ -4,7 +4,10 @@ package(default_visibility = ["//:runtime_users"])
 
 xl_library(
     name = "device",
-    hdrs = ["device.h"],
+    hdrs = [
+        "device.h",
+        "fused_stage.h",
+    ],
     deps = ["//core"],
 )
 
@@ -19,6 +22,7 @@ xl_library(
         "dependencies.cc",
         "element_order.cc",
         "entry_signature.cc",
+        "fused_lowering.cc",
         "grouping_table.cc",
         "lowering.cc",
         "memory_use.cc",
@@ -35,6 +39,7 @@ xl_library(
         "dependencies.h",
         "element_order.h",
         "entry_signature.h",
+        "fused_lowering.h",
         "grouping_table.h",
         "lowering.h",
         "memory_use.h",
@@ -59,6 +64,7 @@ xl_library(
         "collective_thunks.cc",
         "control_thunks.cc",
         "end_markers.cc",
+        "fused_thunk.cc",
         "local_thunks.cc",
         "pending_set.cc",
         "rank_context.cc",
@@ -72,6 +78,7 @@ xl_library(
         "collective_thunks.h",
         "control_thunks.h",
         "end_markers.h",
+        "fused_thunk.h",
         "local_thunks.h",
         "pending_set.h",
         "profile.h",

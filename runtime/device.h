@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "xla_like/core/reduction.h"
@@ -42,6 +43,9 @@ class Kernel {
   virtual bool MayOverwrite(int /*operand*/, int /*result*/) const { return false; }
 };
 
+class FusedStage;
+using FusedStages = std::vector<std::shared_ptr<const FusedStage>>;
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -54,6 +58,11 @@ class Device {
   // name.
   virtual absl::StatusOr<std::unique_ptr<Kernel>> CompileKernel(
       const HloInstruction& instruction) const = 0;
+
+  // For a fusion that holds all-to-alls, if PrepareModule forms any.
+  virtual absl::StatusOr<FusedStages> CompileStages(const HloInstruction& /*fusion*/) const {
+    return absl::UnimplementedError("this device has no fusions that communicate");
+  }
 
   // Applies a computation of two scalars to whole arrays, for a collective with a custom reducer.
   virtual absl::StatusOr<Reduction::Function> CompileReducer(

@@ -9,6 +9,7 @@
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/collective_lowering.h"
 #include "xla_like/runtime/entry_signature.h"
+#include "xla_like/runtime/fused_lowering.h"
 #include "xla_like/runtime/routine_builder.h"
 
 namespace xla_like::runtime {
@@ -93,6 +94,9 @@ class ComputationLowering {
     ValueIds& leaves = builder_.leaves(instruction);
     const HloOpcode opcode = instruction.opcode();
     if (IsCollective(opcode) || IsPointToPoint(opcode)) return collectives_.Lower(instruction);
+    if (HoldsAllToAll(instruction)) {
+      return LowerFusedExchanges(instruction, module_.tables(), builder_);
+    }
     switch (collectives_.IsFolded(instruction) ? HloOpcode::kReshape : opcode) {
       case HloOpcode::kParameter:
         break;

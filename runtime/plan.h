@@ -85,6 +85,14 @@ struct CommunicateAction {
   std::unique_ptr<const Communication> communication;
 };
 
+// A stage of a fusion that holds all-to-alls. If it ends in one, it exchanges some pieces while it
+// computes others, and has finished both when it returns. Its views then give only the sizes.
+struct FusedAction {
+  std::shared_ptr<const FusedStage> stage;
+  std::unique_ptr<const Communication> communication;  // Null if the stage is local.
+  double flops = 0;
+};
+
 // A send or recv whose context travels through tuples or loops, where its buffer could move. It
 // goes through a buffer of its own, and its last write is the u32 that names that buffer.
 struct BeginTransferAction {
@@ -119,7 +127,7 @@ struct Step {
 
   const HloInstruction* instruction = nullptr;
   std::variant<KernelAction, CopyAction, IdAction, CommunicateAction, BeginTransferAction,
-               EndTransferAction, WhileAction, ConditionalAction>
+               EndTransferAction, WhileAction, ConditionalAction, FusedAction>
       action;
   ValueIds reads, writes, scratch;
   std::vector<Overwrite> overwrites;  // Sorted.
@@ -211,6 +219,7 @@ inline const Communication* Step::communication() const {
   if (const auto* direct = std::get_if<CommunicateAction>(&action)) {
     return direct->communication.get();
   }
+  if (const auto* fused = std::get_if<FusedAction>(&action)) return fused->communication.get();
   const auto* carried = std::get_if<BeginTransferAction>(&action);
   return carried == nullptr ? nullptr : carried->communication.get();
 }

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "xla_like/runtime/fused_stage.h"
 
 namespace xla_like::runtime {
 namespace {
@@ -44,6 +45,9 @@ std::string Pairs(const Plan& plan, const Grouping& grouping) {
 }
 
 std::string Title(const Plan& plan, const Step& step) {
+  if (const auto* fused = std::get_if<FusedAction>(&step.action)) {
+    return StrCat("fused ", fused->stage->outline().description);
+  }
   if (const Communication* communication = step.communication()) {
     return StrCat(OperationKindName(communication->kind), " ", ElementTypeName(communication->type),
                   Reduces(communication->kind)
@@ -79,8 +83,12 @@ std::string PrintGroups(const Plan& plan) {
   for (const Routine& routine : plan.routines) {
     const HloInstruction* last = nullptr;
     for (const Step& step : routine.steps) {
-      if (step.communication() == nullptr || step.instruction == last) continue;
-      last = step.instruction;
+      if (step.communication() == nullptr) continue;
+      const auto* fused = std::get_if<FusedAction>(&step.action);
+      const HloInstruction* origin =
+          fused != nullptr ? fused->stage->outline().all_to_all : step.instruction;
+      if (origin == last) continue;
+      last = origin;
       const Grouping& grouping = plan.groupings[step.communication()->grouping];
       StrAppend(&text, last->name(), ": ", HloOpcodeName(last->opcode()), " over devices");
       for (int32_t clique : grouping.cliques)

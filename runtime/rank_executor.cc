@@ -4,6 +4,7 @@
 
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/collective_thunks.h"
+#include "xla_like/runtime/fused_thunk.h"
 #include "xla_like/runtime/local_thunks.h"
 
 namespace xla_like::runtime {

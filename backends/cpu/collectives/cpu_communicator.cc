@@ -16,6 +16,7 @@ class CpuCommunicator final : public Communicator {
   CpuCommunicator(const CliqueKey& clique, RankId rank, std::unique_ptr<Transport> transport,
                   absl::Duration timeout)
       : Communicator(clique, rank),
+        peer_memory_(transport->peer_memory()),
         engine_(std::make_shared<ProgressEngine>(clique, rank.value(), std::move(transport),
                                                  timeout)) {}
 
@@ -50,6 +51,8 @@ class CpuCommunicator final : public Communicator {
 
   absl::Status HealthCheck() override { return std::shared_ptr(engine_)->HealthCheck(); }
 
+  PeerMemory* peer_memory() override { return peer_memory_; }
+
  private:
   Future Start(const Operation& operation, const CallOptions& options) override {
     const auto on_device = [](const BufferView& view) {
@@ -65,6 +68,7 @@ class CpuCommunicator final : public Communicator {
     return engine_->Issue(operation, options);
   }
 
+  PeerMemory* const peer_memory_;
   std::shared_ptr<ProgressEngine> engine_;
   std::thread progress_thread_;
 };

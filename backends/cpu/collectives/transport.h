@@ -14,6 +14,8 @@
 
 namespace xla_like {
 
+class PeerMemory;
+
 // A lane runs one operation at a time, in the order of issue. Lanes are independent. One carries
 // the collectives, and each peer (this rank too) has one for sends and one for receives.
 constexpr int kCollectiveLane = 0;
@@ -63,6 +65,9 @@ class Transport {
   virtual void Fail(const absl::Status& reason) = 0;
 
   virtual WaitPolicy wait_policy() const = 0;
+
+  // Communicator::peer_memory. It is used while other threads call the transport.
+  virtual PeerMemory* peer_memory() { return nullptr; }
 
   // A thread that wants to sleep takes a ticket, calls Advance once more, sleeps if still blocked,
   // and returns the ticket. Sleep ends early if anything happened after the ticket was taken.

@@ -1,0 +1,80 @@
+#include "xla_like/runtime/fused_lowering.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like::runtime {
+namespace {
+
+// A chunk should stay in cache between its transform and its send, and still make long messages.
+constexpr int64_t kMessageBytes = 512 << 10;
+constexpr int64_t kMaxChunkBytes = 4 << 20;
+
+absl::Status AddExchange(const FusedStage::Outline& outline, CollectiveTables& tables,
+                         RoutineBuilder& builder, Step& step, FusedAction& action) {
+  const HloInstruction& all_to_all = *outline.all_to_all;
+  XL_ASSIGN_OR_RETURN(const int32_t grouping, tables.groupings.Resolve(all_to_all));
+  const int64_t ranks = tables.plan.cliques[tables.plan.groupings[grouping].cliques[0]].size();
+  const BufferView whole(nullptr, all_to_all.shape().byte_size());
+  // With the description in the label, ranks that would lay out the data differently do not meet.
+  action.communication = std::make_unique<Communication>(
+      Communication{.kind = OperationKind::kAllToAll,
+                    .type = all_to_all.shape().type(),
+                    .grouping = grouping,
+                    .sends = {{step.reads[0], 0, whole}},
+                    .recvs = {{step.writes[0], 0, whole}},
+                    .label = Label(absl::StrCat(all_to_all.name(), " ", outline.description))});
+  const Chunking chunking(outline, ranks);
+  step.scratch.push_back(
+      builder.NewValue(2 * chunking.in_flight * ranks * chunking.message_bytes, kCacheLineBytes));
+  step.ordered = true;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Chunking::Chunking(const FusedStage::Outline& outline, int64_t num_ranks)
+    : pieces_per_chunk(std::clamp<int64_t>(
+          std::min(kMessageBytes, kMaxChunkBytes / num_ranks) / outline.share_bytes, 1,
+          outline.pieces)),
+      chunks((outline.pieces + pieces_per_chunk - 1) / pieces_per_chunk),
+      in_flight(std::min(chunks, kMaxInFlight)),
+      message_bytes(pieces_per_chunk * outline.share_bytes) {}
+
+bool HoldsAllToAll(const HloInstruction& instruction) {
+  if (instruction.opcode() != HloOpcode::kFusion) return false;
+  for (const HloInstruction* member : instruction.to_apply()->instructions()) {
+    if (member->opcode() == HloOpcode::kAllToAll) return true;
+  }
+  return false;
+}
+
+absl::Status LowerFusedExchanges(const HloInstruction& fusion, CollectiveTables& tables,
+                                 RoutineBuilder& builder) {
+  XL_ASSIGN_OR_RETURN(const FusedStages stages, tables.plan.device->CompileStages(fusion));
+  ValueIds reads = builder.OperandLeaves(fusion);
+  for (const std::shared_ptr<const FusedStage>& stage : stages) {
+    const FusedStage::Outline& outline = stage->outline();
+    const ValueId result = builder.NewValue(outline.result_bytes, ByteWidth(fusion.shape().type()));
+    Step step{.instruction = &fusion,
+              .reads = reads,
+              .writes = {result},
+              .scratch = {builder.NewValue(stage->scratch_bytes(), kCacheLineBytes)}};
+    FusedAction action{.stage = stage, .flops = outline.flops};
+    if (outline.all_to_all != nullptr) {
+      XL_RETURN_IF_ERROR(AddExchange(outline, tables, builder, step, action));
+    }
+    step.action = std::move(action);
+    const ReadAndWrite in_place{0, result};
+    builder.Add(std::move(step), {&in_place, stage->MayOverwrite(0, 0) ? 1U : 0U});
+    reads[0] = result;
+  }
+  builder.leaves(fusion) = {reads[0]};
+  return absl::OkStatus();
+}
+
+}  // namespace xla_like::runtime
