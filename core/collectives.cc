@@ -74,6 +74,14 @@ absl::StatusOr<Buffer> Collectives::Allocate(int64_t bytes) {
                 bytes, MemoryKind::kPlain);
 }
 
+absl::Status Collectives::Copy(const BufferView& from, const BufferView& to) {
+  if (from.bytes() != to.bytes()) {
+    return InvalidArgument("cannot copy ", from.bytes(), " bytes into ", to.bytes());
+  }
+  CopyBytes(from, 0, to, 0, from.bytes());
+  return absl::OkStatus();
+}
+
 absl::StatusOr<CliqueId> Collectives::CreateUniqueCliqueId() {
   XL_ASSIGN_OR_RETURN(std::string bytes, RandomBytes());
   return CliqueId{std::move(bytes)};

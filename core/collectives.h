@@ -38,6 +38,8 @@ struct CollectivesOptions {
   std::string token;
   // The groups of hosts that hold this one, outermost first, as in {"cluster-a", "rack-3"}.
   std::vector<std::string> location;
+  // Which GPU a GPU backend uses, modulo the number that the process can see.
+  int gpu = 0;
   // Lets several ranks use one GPU, for testing.
   bool share_gpu = false;
 };
@@ -55,6 +57,9 @@ class Collectives {
 
   // Zeroed memory that this backend's communicators use without copies, where they can.
   virtual absl::StatusOr<Buffer> Allocate(int64_t bytes);
+
+  // Copies between views of one size, each in host memory or in that from Allocate, and waits.
+  virtual absl::Status Copy(const BufferView& from, const BufferView& to);
 
   // One rank makes the id, and passes it to the others by any means. It serves once.
   virtual absl::StatusOr<CliqueId> CreateUniqueCliqueId();

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "absl/strings/string_view.h"
@@ -31,21 +32,33 @@ class Reduction {
 
   Reduction(ReductionKind kind = ReductionKind::kSum) : kind_(kind) {}
 
-  // Ranks compare `fingerprint` to check that they apply the same function.
-  Reduction(Function function, uint64_t fingerprint)
+  // Ranks compare `fingerprint` to check that they apply the same function. `device_source` is CUDA
+  // C++ that defines `__device__ void xl_reduce(const void* lhs, const void* rhs, void* out)` for
+  // one element. Without it, a GPU backend calls `function` on the host.
+  Reduction(Function function, uint64_t fingerprint, std::string device_source = "")
       : kind_(ReductionKind::kCustom),
         fingerprint_(fingerprint),
-        function_(std::make_shared<const Function>(std::move(function))) {}
+        custom_(
+            std::make_shared<const Custom>(Custom{std::move(function), std::move(device_source)})) {
+  }
 
   ReductionKind kind() const { return kind_; }
   uint64_t fingerprint() const { return fingerprint_; }
   // Null unless the kind is kCustom.
-  const Function* function() const { return function_.get(); }
+  const Function* function() const { return custom_ ? &custom_->function : nullptr; }
+  absl::string_view device_source() const {
+    return custom_ ? custom_->device_source : absl::string_view();
+  }
 
  private:
+  struct Custom {
+    Function function;
+    std::string device_source;
+  };
+
   ReductionKind kind_;
   uint64_t fingerprint_ = 0;
-  std::shared_ptr<const Function> function_;
+  std::shared_ptr<const Custom> custom_;
 };
 
 }  // namespace xla_like

@@ -113,7 +113,8 @@ absl::StatusOr<Reduction> CollectiveLowering::ReductionOf(const HloComputation& 
   Reduction reduction = MatchReductionKind(reducer);
   if (reduction.kind() == ReductionKind::kCustom) {
     XL_ASSIGN_OR_RETURN(Reduction::Function function, tables_.plan.device->CompileReducer(reducer));
-    reduction = Reduction(std::move(function), Fingerprint(reducer));
+    XL_ASSIGN_OR_RETURN(std::string source, tables_.plan.device->ReducerSource(reducer));
+    reduction = Reduction(std::move(function), Fingerprint(reducer), std::move(source));
   }
   return tables_.reductions[&reducer] = reduction;
 }

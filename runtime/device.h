@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -16,6 +17,8 @@ namespace xla_like {
 class HloComputation;
 class HloInstruction;
 class HloModule;
+class Stream;
+struct CollectivesOptions;
 
 // Runs the pieces of one kernel on a rank's share of the cores.
 class Workers;
@@ -35,6 +38,13 @@ class Kernel {
 
   // Allocates nothing.
   virtual void Run(const KernelArguments& arguments) const = 0;
+
+  // On a device with streams, each rank runs what this returns in place of the kernel itself. Its
+  // Run only enqueues on `stream`, and reports errors there. Both outlive the result.
+  virtual absl::StatusOr<std::unique_ptr<Kernel>> Load(Stream& /*stream*/) const { return nullptr; }
+
+  // A few words for `dump`, such as "on the host".
+  virtual std::string note() const { return ""; }
 
   virtual int64_t scratch_bytes() const { return 0; }
 
@@ -68,7 +78,18 @@ class Device {
   virtual absl::StatusOr<Reduction::Function> CompileReducer(
       const HloComputation& reducer) const = 0;
 
+  // The same as Reduction::device_source, if this is a GPU.
+  virtual absl::StatusOr<std::string> ReducerSource(const HloComputation& /*reducer*/) const {
+    return "";
+  }
+
   virtual std::shared_ptr<Workers> CreateWorkers(int num_threads) const = 0;
+
+  // For one rank, on the GPU that `options` names. Null if kernels run on the calling thread.
+  virtual absl::StatusOr<std::shared_ptr<Stream>> CreateStream(
+      const CollectivesOptions& /*options*/) const {
+    return nullptr;
+  }
 };
 
 }  // namespace xla_like
