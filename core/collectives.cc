@@ -102,6 +102,7 @@ absl::StatusOr<Communicators> Collectives::CreateCommunicators(const CliqueKey& 
     }
     request = std::max(request, number);
   }
+  options_.store->ExpectFrom(clique, name);
   return Connect(clique, ranks, absl::StrCat(name, request));
 }
 

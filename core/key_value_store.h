@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
+#include "xla_like/core/clique.h"
 
 namespace xla_like {
 
@@ -22,6 +23,10 @@ class KeyValueStore {
 
   // Waits until the key is set, or fails with DeadlineExceeded.
   virtual absl::StatusOr<std::string> Get(absl::string_view key, absl::Duration timeout) = 0;
+
+  // Says that the keys that begin with `prefix` are set by the devices of `clique`. A store that
+  // knows one of them to be gone can then fail a Get at once.
+  virtual void ExpectFrom(const CliqueKey& /*clique*/, absl::string_view /*prefix*/) {}
 };
 
 // A store for the threads of one process.
