@@ -33,6 +33,7 @@ xl_library(
         "os_handles.h",
         "pair_lane.h",
         "peer_process.h",
+        "peer_window.h",
         "ragged_exchange.h",
         "rendezvous.h",
         "shared_heap.h",

@@ -90,11 +90,9 @@ Progress CollectiveLane::ContinuePhase() {
     phase_ = work == Progress::kFinished ? Phase::kClosing : Phase::kDirect;
     return work == Progress::kFailed ? work : Progress::kAdvanced;
   }
-  if (exposed_result() != nullptr && member_.WasDetached(*exposed_result())) {
-    return member_.Failed(absl::AbortedError(
-        "the receive buffer stopped being shared when an operation of another clique failed"));
-  }
-  return Progress::kFinished;
+  if (exposed_result() == nullptr) return Progress::kFinished;
+  absl::Status status = member_.CheckStillShared(*exposed_result());
+  return status.ok() ? Progress::kFinished : member_.Failed(std::move(status));
 }
 
 const BufferView* CollectiveLane::exposed_result() const {

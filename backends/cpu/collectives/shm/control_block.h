@@ -30,7 +30,7 @@ struct CliqueState {
 struct RankState {
   alignas(kApart) Doorbell doorbell;
   std::atomic<bool> departed;
-  alignas(kApart) std::atomic<bool> in_peer_memory;
+  alignas(kApart) std::atomic<int32_t> in_peer_memory;  // Counts threads.
   std::atomic<uint16_t> last_step_climbed;
   // Of the current collective. Peers read it only to report a mismatch.
   Signature signature;

@@ -25,23 +25,27 @@ std::optional<int64_t> Member::LocationToWrite(const BufferView& view) const {
   return offset.has_value() && among_threads() ? reinterpret_cast<intptr_t>(view.data()) : offset;
 }
 
-bool Member::WasDetached(const BufferView& view) const {
-  return membership_.heap->any_detached() && !LocationToWrite(view).has_value();
+absl::Status Member::CheckStillShared(const BufferView& view) const {
+  if (!membership_.heap->any_detached() || LocationToWrite(view).has_value()) {
+    return absl::OkStatus();
+  }
+  return absl::AbortedError(
+      "the receive buffer stopped being shared when an operation of another clique failed");
+}
+
+absl::StatusOr<std::byte*> Member::Map(int owner, int64_t location, int64_t bytes) const {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): among threads, a location is an address.
+  if (among_threads()) return reinterpret_cast<std::byte*>(location);
+  return membership_.processes[owner]->Map(location, bytes);
 }
 
 bool Member::Resolve(int owner, int64_t location, BufferView& pattern) {
-  if (among_threads()) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): among threads, a location is an address.
-    pattern = pattern.At(reinterpret_cast<std::byte*>(location), MemoryKind::kPlain);
-    return true;
-  }
-  const absl::StatusOr<std::byte*> address =
-      membership_.processes[owner]->Map(location, pattern.extent());
+  const absl::StatusOr<std::byte*> address = Map(owner, location, pattern.extent());
   if (!address.ok()) [[unlikely]] {
     Failed(address.status());
     return false;
   }
-  pattern = pattern.At(*address, MemoryKind::kLibrary);
+  pattern = pattern.At(*address, among_threads() ? MemoryKind::kPlain : MemoryKind::kLibrary);
   return true;
 }
 
@@ -60,7 +64,10 @@ Progress Member::Failed(absl::Status reason) {
 }
 
 absl::Status Member::failure() const {
-  if (!failure_.ok() || !CliqueFailed()) return failure_;
+  return !failure_.ok() || !CliqueFailed() ? failure_ : published_failure();
+}
+
+absl::Status Member::published_failure() const {
   const int first = control().clique().first_to_fail.load() - 1;
   const RankState& state = control().rank(first);
   return WithContext({state.failure_code, state.failure_message.data()},
@@ -82,7 +89,7 @@ void Member::RecallMemory(const BufferView* written) {
   if (written == nullptr && !among_threads()) return;
   const auto patience_ends = std::chrono::steady_clock::now() + 100ms;
   for (int peer = 0; peer < num_ranks(); ++peer) {
-    while (control().rank(peer).in_peer_memory.load() && !HasDied(peer)) {
+    while (control().rank(peer).in_peer_memory.load() != 0 && !HasDied(peer)) {
       // A thread cannot be frozen on its own.
       if (!among_threads() && std::chrono::steady_clock::now() > patience_ends &&
           membership_.heap->Detach(*written)) {

@@ -47,9 +47,11 @@ class Member {
   // Reference::location, if peers can read or write the view in place.
   std::optional<int64_t> LocationToRead(const BufferView& view) const;
   std::optional<int64_t> LocationToWrite(const BufferView& view) const;
-  // Whether a view that had a location to write has lost it, through another clique's failure.
-  bool WasDetached(const BufferView& view) const;
+  // An error if a view that had a location to write has lost it, through another clique's failure.
+  absl::Status CheckStillShared(const BufferView& view) const;
 
+  // The address of a peer's location. Thread-safe.
+  absl::StatusOr<std::byte*> Map(int owner, int64_t location, int64_t bytes) const;
   // Binds `pattern` to a peer's location. False means Failed.
   bool Resolve(int owner, int64_t location, BufferView& pattern);
 
@@ -57,10 +59,10 @@ class Member {
   // has, and that what was read cannot be trusted.
   template <typename Access>
   bool InPeerMemory(Access access) {
-    std::atomic<bool>& inside = control().rank(rank_).in_peer_memory;
-    inside.store(true);
+    std::atomic<int32_t>& inside = control().rank(rank_).in_peer_memory;
+    ++inside;
     if (!CliqueFailed()) access();
-    inside.store(false);
+    --inside;
     return !CliqueFailed();
   }
 
@@ -72,6 +74,8 @@ class Member {
   Progress Failed(absl::Status reason);
   // That reason, or else the one that a peer published.
   absl::Status failure() const;
+  // For a clique that has failed. Thread-safe.
+  absl::Status published_failure() const;
 
   void PublishFailure(const absl::Status& reason);
   // After PublishFailure, waits until no peer is in this rank's memory. If one stays, because it is

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "xla_like/backends/cpu/collectives/shm/pair_lane.h"
+#include "xla_like/backends/cpu/collectives/shm/peer_window.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::shm {
@@ -12,6 +13,7 @@ class alignas(kApart) ShmTransport final : public Transport {
   ShmTransport(Membership membership, int rank, ShmAlgorithm algorithm)
       : member_(std::move(membership), rank),
         collectives_(member_, algorithm),
+        window_(member_),
         doorbell_(member_.control().rank(rank).doorbell) {
     pairs_.reserve(2 * member_.num_ranks());
     for (int peer = 0; peer < member_.num_ranks(); ++peer) {
@@ -58,7 +60,10 @@ class alignas(kApart) ShmTransport final : public Transport {
   void Fail(const absl::Status& reason) override {
     member_.PublishFailure(reason);
     member_.RecallMemory(collectives_.exposed_result());
+    window_.Recall();
   }
+
+  PeerMemory* peer_memory() override { return &window_; }
 
   WaitPolicy wait_policy() const override { return member_.tuning().wait_policy; }
 
@@ -87,6 +92,7 @@ class alignas(kApart) ShmTransport final : public Transport {
   Member member_;
   CollectiveLane collectives_;
   ApartVector<PairLane> pairs_;
+  PeerWindow window_;
   Doorbell& doorbell_;
 };
 
