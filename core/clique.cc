@@ -31,4 +31,16 @@ std::string CliqueKey::DescribeRank(int rank) const {
   return absl::StrCat("rank ", rank, " (device ", device, ")");
 }
 
+std::string CliqueKey::DescribeRanks(std::span<const int> ranks) const {
+  constexpr size_t kMostNamed = 8;
+  std::string text;
+  for (int rank : ranks.first(std::min(ranks.size(), kMostNamed))) {
+    absl::StrAppend(&text, text.empty() ? "" : ", ", DescribeRank(rank));
+  }
+  if (ranks.size() > kMostNamed) {
+    absl::StrAppend(&text, " and ", ranks.size() - kMostNamed, " more");
+  }
+  return text;
+}
+
 }  // namespace xla_like

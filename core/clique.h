@@ -6,6 +6,7 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -47,6 +48,8 @@ class CliqueKey {
   std::string ToString() const;
   // For messages: "rank 1", or "rank 1 (device 5)" where the two numbers differ.
   std::string DescribeRank(int rank) const;
+  // "rank 1, rank 4", and past a few of them, "and 12 more".
+  std::string DescribeRanks(std::span<const int> ranks) const;
 
   friend auto operator<=>(const CliqueKey&, const CliqueKey&) = default;
 

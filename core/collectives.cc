@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <set>
 
 #include "absl/strings/escaping.h"
+#include "absl/time/clock.h"
 #include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 
@@ -31,6 +33,10 @@ absl::Status ValidateRequest(const CliqueKey& clique, std::span<const RankId> ra
   return absl::OkStatus();
 }
 
+std::string RequestKey(const std::string& name, int number, int rank) {
+  return absl::StrCat(name, number, "/request/", rank);
+}
+
 struct SplitChoice {
   int32_t color;
   int32_t key;
@@ -50,8 +56,13 @@ CliqueKey CliqueOfColor(const CliqueKey& parent, std::span<const SplitChoice> ch
 
 }  // namespace
 
+void WarnOnStandardError(absl::string_view warning) {
+  std::fputs(absl::StrCat("xla_like: warning: ", warning, "\n").c_str(), stderr);
+}
+
 Collectives::Collectives(CollectivesOptions options) : options_(std::move(options)) {
   if (options_.store == nullptr) options_.store = MakeInProcessStore();
+  if (options_.warn == nullptr) options_.warn = [](absl::string_view) {};
 }
 
 Collectives::~Collectives() {
@@ -87,9 +98,9 @@ absl::StatusOr<CliqueId> Collectives::CreateUniqueCliqueId() {
   return CliqueId{std::move(bytes)};
 }
 
-absl::StatusOr<Communicators> Collectives::CreateCommunicators(const CliqueKey& clique,
-                                                               std::span<const RankId> ranks,
-                                                               std::optional<CliqueId> id) {
+absl::StatusOr<Communicators> Collectives::CreateCommunicators(
+    const CliqueKey& clique, std::span<const RankId> ranks, std::optional<CliqueId> id,
+    std::optional<absl::Duration> timeout) {
   XL_RETURN_IF_ERROR(ValidateRequest(clique, ranks));
   const std::string name =
       (id.has_value() ? absl::BytesToHexString(id->bytes) : "") + clique.ToString();
@@ -103,17 +114,26 @@ absl::StatusOr<Communicators> Collectives::CreateCommunicators(const CliqueKey& 
     request = std::max(request, number);
   }
   options_.store->ExpectFrom(clique, name);
-  return Connect(clique, ranks, absl::StrCat(name, request));
+  std::vector<std::string> request_keys(ranks.size() < clique.size() ? clique.size() : 0);
+  for (int rank = 0; rank < request_keys.size(); ++rank) {
+    request_keys[rank] = RequestKey(name, request, rank);
+  }
+  ConnectWatch watch(options_, clique, timeout.value_or(options_.timeout), std::move(request_keys));
+  const std::string connection = absl::StrCat(name, request);
+  XL_ASSIGN_OR_RETURN(Communicators communicators, Connect(clique, ranks, connection, watch));
+  for (const std::unique_ptr<Communicator>& communicator : communicators) {
+    if (communicator != nullptr) communicator->id_ = connection;
+  }
+  return communicators;
 }
 
 // The store has the last word, because an earlier backend may have used it.
 absl::StatusOr<int> Collectives::NumberRequest(const std::string& name, RankId rank) {
-  const std::string prefix = absl::StrCat("requests/", name, "/", rank.value(), "/");
   while (true) {
     std::unique_lock lock(mutex_);
-    const int number = requests_made_[prefix]++;
+    const int number = requests_made_[RequestKey(name, 0, rank.value())]++;
     lock.unlock();
-    const absl::Status claimed = options_.store->Set(absl::StrCat(prefix, number), "");
+    const absl::Status claimed = options_.store->Set(RequestKey(name, number, rank.value()), "");
     if (absl::IsAlreadyExists(claimed)) continue;
     XL_RETURN_IF_ERROR(claimed);
     return number;
@@ -127,13 +147,14 @@ absl::StatusOr<Communicators> Collectives::CreateLocalCommunicators(int num_rank
 }
 
 absl::StatusOr<Communicators> Collectives::SplitCommunicators(
-    std::span<const SplitRequest> requests) {
+    std::span<const SplitRequest> requests, std::optional<absl::Duration> timeout) {
   for (const SplitRequest& request : requests) {
     if (request.parent == nullptr || request.parent->clique() != requests[0].parent->clique()) {
       return InvalidArgument("a split needs communicators of one clique");
     }
   }
   static const Label kLabel("split");
+  const absl::Time deadline = absl::Now() + timeout.value_or(options_.timeout);
   std::vector<std::vector<SplitChoice>> choices(requests.size());
   std::vector<Future> exchanges;
   std::map<int, std::vector<size_t>> requests_by_color;
@@ -142,7 +163,7 @@ absl::StatusOr<Communicators> Collectives::SplitCommunicators(
     choices[i].resize(parent.num_ranks());
     SplitChoice& own = choices[i][parent.rank().value()] = {requests[i].color, requests[i].key};
     exchanges.push_back(parent.AllGather({&own, sizeof(own)}, BufferView::Of(choices[i]),
-                                         ElementType::kS32, {.label = &kLabel}));
+                                         ElementType::kS32, {timeout, &kLabel}));
     if (own.color >= 0) requests_by_color[own.color].push_back(i);
   }
   XL_RETURN_IF_ERROR(AwaitAll(exchanges));
@@ -156,7 +177,8 @@ absl::StatusOr<Communicators> Collectives::SplitCommunicators(
       const DeviceId device = parent.devices()[requests[i].parent->rank().value()];
       ranks.push_back(clique.RankOf(device).value_or(RankId(-1)));
     }
-    XL_ASSIGN_OR_RETURN(Communicators made, CreateCommunicators(clique, ranks));
+    XL_ASSIGN_OR_RETURN(Communicators made,
+                        CreateCommunicators(clique, ranks, std::nullopt, deadline - absl::Now()));
     for (size_t i = 0; i < members.size(); ++i) children[members[i]] = std::move(made[i]);
   }
   return children;

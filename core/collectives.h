@@ -18,9 +18,12 @@
 #include "xla_like/core/buffer_view.h"
 #include "xla_like/core/clique.h"
 #include "xla_like/core/communicator.h"
+#include "xla_like/core/connect_watch.h"
 #include "xla_like/core/key_value_store.h"
 
 namespace xla_like {
+
+void WarnOnStandardError(absl::string_view warning);
 
 struct CollectivesOptions {
   // How processes find each other. Without one, all ranks must be in this process.
@@ -42,6 +45,13 @@ struct CollectivesOptions {
   int gpu = 0;
   // Lets several ranks use one GPU, for testing.
   bool share_gpu = false;
+  // An operation or connect that has waited this long for a living rank gives one warning.
+  absl::Duration warn_after = absl::Seconds(10);
+  // Gets each warning, on any thread, and must not block. By default it goes to standard error.
+  std::function<void(absl::string_view)> warn = WarnOnStandardError;
+  // A rank that gives no sign of life for this long counts as frozen or cut off. Raise it to stop a
+  // rank in a debugger.
+  absl::Duration silence_limit = absl::Seconds(15);
 };
 
 using Communicators = std::vector<std::unique_ptr<Communicator>>;
@@ -66,10 +76,12 @@ class Collectives {
 
   // Returns a communicator for each of `ranks`, once all the ranks of the clique have been asked
   // for, here or elsewhere. Without an `id`, a rank's k-th request for a clique meets the other
-  // ranks' k-th. Callers that share several cliques create them in the same order.
-  absl::StatusOr<Communicators> CreateCommunicators(const CliqueKey& clique,
-                                                    std::span<const RankId> ranks,
-                                                    std::optional<CliqueId> id = std::nullopt);
+  // ranks' k-th. Callers that share several cliques create them in the same order. Here and below,
+  // `timeout` is for this call alone.
+  absl::StatusOr<Communicators> CreateCommunicators(
+      const CliqueKey& clique, std::span<const RankId> ranks,
+      std::optional<CliqueId> id = std::nullopt,
+      std::optional<absl::Duration> timeout = std::nullopt);
 
   // The same for all the ranks of devices 0 to `num_ranks` - 1, in this process.
   absl::StatusOr<Communicators> CreateLocalCommunicators(int num_ranks);
@@ -80,7 +92,14 @@ class Collectives {
     int key;    // Orders the new clique; ties keep the parent's order.
   };
   // A collective on the parent clique, with a request for each of the caller's ranks in it.
-  absl::StatusOr<Communicators> SplitCommunicators(std::span<const SplitRequest> requests);
+  absl::StatusOr<Communicators> SplitCommunicators(
+      std::span<const SplitRequest> requests, std::optional<absl::Duration> timeout = std::nullopt);
+
+  // Forms a clique of the parents' ranks that are still alive, in their old order. Each of them
+  // must call it, or destroy its communicator to stay out. `parents` are the caller's ranks of one
+  // clique, and are aborted unless they have failed already.
+  absl::StatusOr<Communicators> ShrinkCommunicators(
+      std::span<Communicator* const> parents, std::optional<absl::Duration> timeout = std::nullopt);
 
   // Callbacks run when this object is destroyed, the latest first.
   void AddOnDestroyCallback(std::function<void()> callback);
@@ -90,9 +109,10 @@ class Collectives {
   explicit Collectives(CollectivesOptions options);
 
   // `ranks` are distinct, in range and not empty. `id` is text, fit to begin the store's keys.
+  // Every wait goes through `watch`.
   virtual absl::StatusOr<Communicators> Connect(const CliqueKey& clique,
                                                 std::span<const RankId> ranks,
-                                                const std::string& id) = 0;
+                                                const std::string& id, ConnectWatch& watch) = 0;
 
  private:
   // How often `rank` has been asked for under `name` before.

@@ -15,7 +15,7 @@ class RecordingCollectives : public Collectives {
 
  private:
   absl::StatusOr<Communicators> Connect(const CliqueKey&, std::span<const RankId> ranks,
-                                        const std::string& id) override {
+                                        const std::string& id, ConnectWatch&) override {
     ids.push_back(id);
     return Communicators(ranks.size());
   }

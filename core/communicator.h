@@ -5,7 +5,9 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -19,6 +21,13 @@ namespace xla_like {
 
 class PeerMemory;
 
+enum class Liveness : uint8_t {
+  kAlive,
+  kSilent,  // Nothing has been heard for CollectivesOptions::silence_limit: frozen, or cut off.
+  kLeft,    // It destroyed its communicator.
+  kDead,    // Its process ended without that.
+};
+
 struct CallOptions {
   // Counted from the call. By default, the one that the communicator was created with.
   std::optional<absl::Duration> timeout;
@@ -26,6 +35,9 @@ struct CallOptions {
   const Label* label = nullptr;
   // The stream that orders the operation on a GPU. CPU backends have none.
   void* stream = nullptr;
+  // The signature is that of this operation, which runs elsewhere. It is a send if the call is one,
+  // and likewise for a receive. It needs to last only until the call returns.
+  const Operation* stands_for = nullptr;
 };
 
 // No call waits for a peer; each returns a future that is ready when the work has finished on this
@@ -103,6 +115,13 @@ class Communicator {
   // The failure that ended this communicator, if any. It does not wait.
   virtual absl::Status HealthCheck() = 0;
 
+  // Who is alive, by rank. It does not wait, and goes on working after a failure.
+  virtual std::vector<Liveness> RollCall() = 0;
+
+  // Each rank's last operations, and who waits for whom, as far as this process has heard. After a
+  // failure it first gives the peers a moment to send theirs.
+  virtual std::string FlightReport() = 0;
+
   // Null, on every rank of the clique, unless they can all write into one another's memory.
   virtual PeerMemory* peer_memory() { return nullptr; }
 
@@ -113,6 +132,9 @@ class Communicator {
   virtual Future Start(const Operation& operation, const CallOptions& options) = 0;
 
  private:
+  friend class Collectives;
+
+  std::string id_;  // That of Collectives::Connect.
   CliqueKey clique_;
   RankId rank_;
 };

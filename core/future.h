@@ -64,6 +64,9 @@ class [[nodiscard]] Future {
   // Whether the work has finished. Unlike IsReady, this does not advance it.
   bool resolved() const;
 
+  // The same for copies, and different for all other futures that are pending.
+  const void* identity() const { return state_; }
+
  private:
   friend class Promise;
 
@@ -92,7 +95,7 @@ class Promise {
   ~Promise();
 
   // Call before Set.
-  Future future() const { return future_; }
+  const Future& future() const { return future_; }
 
   // Resolves the future and runs its callbacks. The promise then belongs to no future.
   void Set(absl::Status status);

@@ -21,8 +21,13 @@ class KeyValueStore {
   // A key is set once; a second time is AlreadyExists.
   virtual absl::Status Set(absl::string_view key, absl::string_view value) = 0;
 
-  // Waits until the key is set, or fails with DeadlineExceeded.
+  // Waits until the key is set, or fails with DeadlineExceeded. A timeout of zero finds a key that
+  // is set already.
   virtual absl::StatusOr<std::string> Get(absl::string_view key, absl::Duration timeout) = 0;
+
+  // A store that knows the job's processes fails every request once one of them is lost. After this
+  // call it serves this process again, whoever else is lost.
+  virtual absl::Status OutliveFailures() { return absl::OkStatus(); }
 
   // Says that the keys that begin with `prefix` are set by the devices of `clique`. A store that
   // knows one of them to be gone can then fail a Get at once.

@@ -70,6 +70,9 @@ struct Operation {
   std::span<const BufferView> sends;
   std::span<const BufferView> recvs;
   RaggedTables ragged;
+  // Of a send or receive that packs several arrays: a hash of their shapes, which both ends
+  // compare.
+  uint64_t structure = 0;
 
   // The size on which all ranks must agree: one rank's block of a reduce-scatter, all-gather or
   // all-to-all, a row of a ragged all-to-all, and otherwise the whole message.

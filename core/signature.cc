@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <type_traits>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 
@@ -18,9 +21,36 @@ uint64_t Mix(uint64_t state, uint64_t word) {
   return state ^ (state >> 29);
 }
 
+class SourceTable {
+ public:
+  // Never destroyed, as background threads read it until the process ends.
+  static SourceTable& Get() {
+    static auto* const kTable = new SourceTable;
+    return *kTable;
+  }
+
+  uint32_t Add(absl::string_view source) {
+    const std::lock_guard lock(mutex_);
+    const auto [entry, is_new] = places_.emplace(source, sources_.size() + 1);
+    if (is_new) sources_.push_back(&entry->first);
+    return entry->second;
+  }
+
+  std::string At(uint32_t place) {
+    const std::lock_guard lock(mutex_);
+    return place <= sources_.size() ? *sources_[place - 1] : "";
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, uint32_t> places_;
+  std::vector<const std::string*> sources_;
+};
+
 }  // namespace
 
-Label::Label(absl::string_view name) {
+Label::Label(absl::string_view name, absl::string_view source)
+    : source_(source.empty() ? 0 : SourceTable::Get().Add(source)) {
   for (char c : name) hash_ = Mix(hash_ + 1, static_cast<unsigned char>(c));
   std::string shown(name);
   if (shown.size() > name_.size()) {
@@ -35,6 +65,8 @@ absl::string_view Label::name() const {
   return {name_.data(), strnlen(name_.data(), name_.size())};
 }
 
+std::string Label::source() const { return source_ == 0 ? "" : SourceTable::Get().At(source_); }
+
 Signature Signature::Of(const Operation& operation, int num_ranks, uint64_t sequence,
                         const Label& label) {
   Signature signature = {.sequence = sequence,
@@ -48,6 +80,8 @@ Signature Signature::Of(const Operation& operation, int num_ranks, uint64_t sequ
     signature.detail = operation.reduction.fingerprint();
   } else if (operation.kind == OperationKind::kRaggedAllToAll) {
     signature.detail = operation.ragged.send_sizes.size();
+  } else if (IsPointToPoint(operation.kind)) {
+    signature.detail = operation.structure;
   }
   return signature;
 }
@@ -80,6 +114,9 @@ std::string Signature::ToString() const {
       absl::StrAppend(&text, " a rank");
     }
     if (IsRooted(kind)) absl::StrAppend(&text, ", root ", root);
+    if (IsPointToPoint(kind) && detail != 0) {
+      absl::StrAppend(&text, ", a tuple with shapes of hash ", absl::Hex(detail));
+    }
     absl::StrAppend(&text, ")");
   }
   if (!label.name().empty()) absl::StrAppend(&text, " at ", label.name());

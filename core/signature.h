@@ -18,16 +18,20 @@ namespace xla_like {
 class Label {
  public:
   Label() = default;
-  explicit Label(absl::string_view name);
+  // `source`, such as "train.py:12", is for reports, and ranks do not compare it.
+  explicit Label(absl::string_view name, absl::string_view source = "");
 
   // Covers the whole name; 0 for no label.
   uint64_t hash() const { return hash_; }
   // A long name loses its middle.
   absl::string_view name() const;
+  // Only for a label that this process made, or its parent before the fork.
+  std::string source() const;
 
  private:
   uint64_t hash_ = 0;
-  std::array<char, 40> name_ = {};
+  std::array<char, 36> name_ = {};
+  uint32_t source_ = 0;  // A place in a table of the distinct sources.
 };
 
 // Trivially copyable, with no padding, so that it can travel as bytes.
@@ -35,7 +39,7 @@ struct Signature {
   // Counts the clique's collectives, or one directed pair's messages, from 0.
   uint64_t sequence = 0;
   int64_t unit_bytes = 0;  // Operation::UnitBytes.
-  // A custom reducer's fingerprint, or the length of ragged tables.
+  // A custom reducer's fingerprint, the length of ragged tables, or Operation::structure.
   uint64_t detail = 0;
   int32_t root = -1;
   OperationKind kind = OperationKind::kBarrier;

@@ -45,14 +45,16 @@ class ForkedStore : public KeyValueStore {
   }
 
   absl::StatusOr<std::string> Get(absl::string_view key, absl::Duration timeout) override {
-    for (const absl::Time deadline = absl::Now() + timeout; absl::Now() < deadline;) {
+    for (const absl::Time deadline = absl::Now() + timeout;;) {
       for (int i = 0; i < table_->size; ++i) {
         const Entry& entry = table_->entries[i];
         if (entry.key.written && entry.key.Get() == key) return std::string(entry.value.Get());
       }
+      if (absl::Now() >= deadline) {
+        return absl::DeadlineExceededError(absl::StrCat("nobody set ", key));
+      }
       absl::SleepFor(absl::Microseconds(500));
     }
-    return absl::DeadlineExceededError(absl::StrCat("nobody set ", key));
   }
 
  private:

@@ -18,6 +18,7 @@ xl_library(
     hdrs = [
         "backoff.h",
         "cpu_communicator.h",
+        "heartbeats.h",
         "progress_engine.h",
         "request_queues.h",
         "transport.h",

@@ -51,6 +51,10 @@ class CpuCommunicator final : public Communicator {
 
   absl::Status HealthCheck() override { return std::shared_ptr(engine_)->HealthCheck(); }
 
+  std::vector<Liveness> RollCall() override { return engine_->RollCall(); }
+
+  std::string FlightReport() override { return HealthCheck().ToString(); }
+
   PeerMemory* peer_memory() override { return peer_memory_; }
 
  private:
@@ -77,9 +81,9 @@ class CpuCommunicator final : public Communicator {
 
 absl::StatusOr<std::unique_ptr<Communicator>> MakeCpuCommunicator(
     const CliqueKey& clique, RankId rank, std::unique_ptr<Transport> transport,
-    absl::Duration timeout) {
+    const CollectivesOptions& options) {
   auto communicator =
-      std::make_unique<CpuCommunicator>(clique, rank, std::move(transport), timeout);
+      std::make_unique<CpuCommunicator>(clique, rank, std::move(transport), options.timeout);
   XL_RETURN_IF_ERROR(communicator->StartProgressThread());
   return communicator;
 }

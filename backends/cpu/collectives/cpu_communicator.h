@@ -6,17 +6,16 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
-#include "absl/time/time.h"
 #include "xla_like/backends/cpu/collectives/transport.h"
-#include "xla_like/core/communicator.h"
+#include "xla_like/core/collectives.h"
 
 namespace xla_like {
 
 // Operations on `transport` are advanced by whoever waits or polls, and otherwise by a progress
-// thread. `timeout` applies to calls that give none.
+// thread. Communicators with the same store in their `options` count as one job's.
 absl::StatusOr<std::unique_ptr<Communicator>> MakeCpuCommunicator(
     const CliqueKey& clique, RankId rank, std::unique_ptr<Transport> transport,
-    absl::Duration timeout);
+    const CollectivesOptions& options);
 
 }  // namespace xla_like
 

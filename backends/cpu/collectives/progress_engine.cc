@@ -72,8 +72,9 @@ Future ProgressEngine::Issue(const Operation& operation, const CallOptions& opti
     return failure_;
   }
   const int lane = LaneOf(operation);
-  Request& request = requests_.Push(lane, operation, clique_.size(),
-                                    options.label != nullptr ? *options.label : kNoLabel);
+  Request& request = requests_.Push(
+      lane, operation, options.stands_for != nullptr ? *options.stands_for : operation,
+      clique_.size(), options.label != nullptr ? *options.label : kNoLabel);
   const Progress progress = requests_.front(lane) == &request
                                 ? transport_->Begin(lane, request.operation(), request.signature)
                                 : Progress::kBlocked;
@@ -141,6 +142,14 @@ absl::Status ProgressEngine::HealthCheck() {
   if (!failure_.ok()) return failure_;
   if (const absl::Status status = transport_->CheckPeers(); !status.ok()) Fail(turn, status);
   return failure_;
+}
+
+std::vector<Liveness> ProgressEngine::RollCall() {
+  const Turn turn(*this);
+  if (Heartbeats* heartbeats = transport_->heartbeats()) heartbeats->Listen(news_);
+  std::vector<Liveness> liveness;
+  for (const PeerNews& news : news_) liveness.push_back(news.presence);
+  return liveness;
 }
 
 void ProgressEngine::Close() {

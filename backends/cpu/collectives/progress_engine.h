@@ -30,6 +30,7 @@ class alignas(kApart) ProgressEngine final : public ProgressSource,
   Future Issue(const Operation& operation, const CallOptions& options);
   void Abort(const absl::Status& reason);
   absl::Status HealthCheck();
+  std::vector<Liveness> RollCall();
 
   // Returns after Close.
   void RunProgressThread();
@@ -71,6 +72,7 @@ class alignas(kApart) ProgressEngine final : public ProgressSource,
   std::unique_ptr<Transport> transport_;  // Guarded, as are the members up to the next gap.
   RequestQueues requests_;
   absl::Status failure_;
+  std::vector<PeerNews> news_{static_cast<size_t>(clique_.size())};
   Clock::time_point next_peer_check_;
   int quiet_ticks_ = 0;  // Of the progress thread, since an operation last had to wait.
 

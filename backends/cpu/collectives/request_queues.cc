@@ -27,14 +27,14 @@ void Request::Assign(const Operation& operation) {
   MoveInto(recv_sizes_, operation_.ragged.recv_sizes);
 }
 
-Request& RequestQueues::Push(int lane, const Operation& operation, int num_ranks,
-                             const Label& label) {
+Request& RequestQueues::Push(int lane, const Operation& operation, const Operation& signed_as,
+                             int num_ranks, const Label& label) {
   Request* request =
       spare_ != nullptr ? std::exchange(spare_, spare_->next) : &storage_.emplace_back();
   Lane& queue = lanes_[lane];
   request->Assign(operation);
   // Built in place: copying what was just written field by field would stall.
-  new (&request->signature) Signature(Signature::Of(operation, num_ranks, queue.issued++, label));
+  new (&request->signature) Signature(Signature::Of(signed_as, num_ranks, queue.issued++, label));
   request->first_seen.reset();
   request->next = nullptr;
   if (queue.first == nullptr) {

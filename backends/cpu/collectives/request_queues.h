@@ -44,7 +44,8 @@ class RequestQueues {
   explicit RequestQueues(int num_lanes) : lanes_(num_lanes) {}
 
   // Appends a request with the lane's next sequence number.
-  Request& Push(int lane, const Operation& operation, int num_ranks, const Label& label);
+  Request& Push(int lane, const Operation& operation, const Operation& signed_as, int num_ranks,
+                const Label& label);
   void Pop(int lane);
 
   // Null if the lane is idle.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "xla_like/backends/cpu/collectives/heartbeats.h"
 #include "xla_like/core/operation.h"
 #include "xla_like/core/signature.h"
 
@@ -43,6 +44,7 @@ class Transport {
 
   // Starts an operation on an idle lane, as far as that is cheap: a large one is only announced.
   // Both arguments, and the operation's spans, stay valid until it has finished or Fail returns.
+  // The signature may be another operation's, so it is only for comparing and showing.
   virtual Progress Begin(int lane, const Operation& operation, const Signature& signature) = 0;
 
   // Never waits, and does at most some milliseconds of work. It notices a peer's Fail.
@@ -55,16 +57,19 @@ class Transport {
   virtual std::vector<int> AwaitedRanks(int lane) = 0;
 
   // An error if a peer has failed or died, or has left while an operation still needs it. It may
-  // make system calls, and is called a few times a second while a lane is blocked.
+  // make system calls, and is called a few times a second, also with no lane busy.
   virtual absl::Status CheckPeers() = 0;
 
   // Abandons all operations and tells the peers why. Once it returns, nothing will change the
-  // operations' buffers. Called at most once, and only the destructor and the sleep methods follow.
-  // Destruction without it is a clean departure: peers can still finish what this rank has
-  // finished.
+  // operations' buffers. Called at most once, and only the destructor, the heartbeats and the sleep
+  // methods follow. Destruction without it is a clean departure: peers can still finish what this
+  // rank has finished.
   virtual void Fail(const absl::Status& reason) = 0;
 
   virtual WaitPolicy wait_policy() const = 0;
+
+  // It lasts as long as the transport. Without one, ranks learn of each other only in operations.
+  virtual Heartbeats* heartbeats() { return nullptr; }
 
   // Communicator::peer_memory. It is used while other threads call the transport.
   virtual PeerMemory* peer_memory() { return nullptr; }

@@ -29,34 +29,33 @@ class GlooCollectives final : public Collectives {
   using Links = std::vector<std::unique_ptr<GlooLink>>;
 
   absl::StatusOr<Communicators> Connect(const CliqueKey& clique, std::span<const RankId> ranks,
-                                        const std::string& id) override {
+                                        const std::string& id, ConnectWatch& watch) override {
     Links links;
-    if (absl::Status status = ConnectLinks(clique, ranks, id, links); !status.ok()) {
+    if (absl::Status status = ConnectLinks(clique, ranks, id, watch, links); !status.ok()) {
       status = WithContext(status, "connecting clique ", clique.ToString(), " over Gloo");
       for (const auto& link : links) link->Fail(absl::AbortedError(status.message()));
       return status;
     }
     Communicators communicators;
     for (size_t i = 0; i < ranks.size(); ++i) {
-      XL_ASSIGN_OR_RETURN(communicators.emplace_back(),
-                          MakeCpuCommunicator(clique, ranks[i],
-                                              MakeNetworkTransport(clique, ranks[i], selector_,
-                                                                   std::move(links[i])),
-                                              options().timeout));
+      XL_ASSIGN_OR_RETURN(
+          communicators.emplace_back(),
+          MakeCpuCommunicator(
+              clique, ranks[i],
+              MakeNetworkTransport(clique, ranks[i], selector_, std::move(links[i])), options()));
     }
     return communicators;
   }
 
   absl::Status ConnectLinks(const CliqueKey& clique, std::span<const RankId> ranks,
-                            const std::string& id, Links& links) const {
-    const absl::Time deadline = absl::Now() + options().timeout;
+                            const std::string& id, ConnectWatch& watch, Links& links) const {
     for (RankId rank : ranks) {
       XL_ASSIGN_OR_RETURN(auto link, ListenAndPublish(clique, rank.value(), id));
       links.push_back(std::move(link));
     }
     std::vector<std::vector<std::string>> addresses(ranks.size());
     for (int peer = 0; peer < clique.size(); ++peer) {
-      XL_ASSIGN_OR_RETURN(const auto offered, FetchAddresses(clique, peer, id, deadline));
+      XL_ASSIGN_OR_RETURN(const auto offered, FetchAddresses(clique, peer, id, watch));
       for (size_t i = 0; i < ranks.size(); ++i) {
         addresses[i].push_back(absl::HexStringToBytes(offered[ranks[i].value()]));
       }
@@ -64,7 +63,7 @@ class GlooCollectives final : public Collectives {
     for (size_t i = 0; i < ranks.size(); ++i) {
       XL_RETURN_IF_ERROR(links[i]->StartConnecting(std::move(addresses[i])));
     }
-    for (const auto& link : links) XL_RETURN_IF_ERROR(link->AwaitConnected(deadline));
+    for (const auto& link : links) XL_RETURN_IF_ERROR(link->AwaitConnected(watch.deadline()));
     return absl::OkStatus();
   }
 
@@ -83,9 +82,8 @@ class GlooCollectives final : public Collectives {
 
   absl::StatusOr<std::vector<std::string>> FetchAddresses(const CliqueKey& clique, int peer,
                                                           const std::string& id,
-                                                          absl::Time deadline) const {
-    const absl::StatusOr<std::string> entry = options().store->Get(
-        KeyOf(id, peer), std::max(deadline - absl::Now(), absl::ZeroDuration()));
+                                                          ConnectWatch& watch) const {
+    const absl::StatusOr<std::string> entry = watch.Get(KeyOf(id, peer));
     XL_RETURN_IF_ERROR(WithContext(entry.status(), "waiting for ", clique.DescribeRank(peer)));
     if (entry->starts_with(kErrorMark.data())) {
       return absl::AbortedError(entry->substr(kErrorMark.size()));

@@ -22,6 +22,7 @@ CollectiveLane::CollectiveLane(Member& member, ShmAlgorithm algorithm)
 Progress CollectiveLane::Begin(const Operation& operation, const Signature& signature) {
   operation_ = &operation;
   signature_ = &signature;
+  unit_bytes_ = operation.UnitBytes(member_.num_ranks());
   if (!std::exchange(ran_ahead_, false)) return PostFirstStep();
   phase_ = Phase::kCatchingUp;
   return Advance();
@@ -29,7 +30,7 @@ Progress CollectiveLane::Begin(const Operation& operation, const Signature& sign
 
 Progress CollectiveLane::PostFirstStep() {
   const Operation& operation = *operation_;
-  const int64_t unit_bytes = signature_->unit_bytes;
+  const int64_t unit_bytes = unit_bytes_;
   lockstep_.BeginOperation(*signature_);
   permute_unchecked_ = operation.kind == OperationKind::kPermute;
   if (permute_unchecked_) AnnouncePermute();
@@ -82,7 +83,7 @@ Progress CollectiveLane::ContinuePhase() {
   if (phase_ == Phase::kRagged) return ragged_.Continue();
   if (phase_ == Phase::kAnnounced && !direct_.IsPossible()) {
     phase_ = Phase::kStaged;
-    staged_.Begin(*operation_, signature_->unit_bytes);
+    staged_.Begin(*operation_, unit_bytes_);
     return Progress::kAdvanced;
   }
   if (phase_ != Phase::kClosing) {

@@ -46,6 +46,7 @@ class CollectiveLane {
 
   const Operation* operation_ = nullptr;
   const Signature* signature_ = nullptr;
+  int64_t unit_bytes_ = 0;
   Phase phase_ = Phase::kIdle;
   bool permute_unchecked_ = false;
   // The last operation finished here before its step was complete, which the next must wait for.

@@ -12,11 +12,12 @@ Progress PairLane::Begin(const Operation& operation, const Signature& signature)
   }
   operation_ = &operation;
   signature_ = &signature;
+  bytes_ = operation.UnitBytes(member_.num_ranks());
   position_ = 0;
   referenced_ = false;
   spins_left_ = member_.tuning().brief_spins;
-  const bool cheap = operation.kind == OperationKind::kSend ||
-                     signature.unit_bytes <= member_.tuning().eager_bytes;
+  const bool cheap =
+      operation.kind == OperationKind::kSend || bytes_ <= member_.tuning().eager_bytes;
   return cheap ? Advance() : Progress::kAdvanced;
 }
 
@@ -48,7 +49,7 @@ Progress PairLane::Advance() {
 }
 
 int64_t PairLane::NextChunkBytes() const {
-  return std::min(signature_->unit_bytes - position_, member_.tuning().cell_bytes);
+  return std::min(bytes_ - position_, member_.tuning().cell_bytes);
 }
 
 Progress PairLane::Send() {
@@ -90,12 +91,12 @@ Progress PairLane::Receive() {
   }
   member_.control().channel(from_, to_).cells_consumed.store(++cells_);
   member_.Wake(from_);
-  return position_ == signature_->unit_bytes ? Progress::kFinished : Progress::kAdvanced;
+  return position_ == bytes_ ? Progress::kFinished : Progress::kAdvanced;
 }
 
 Progress PairLane::ReceiveInPlace(const Cell& cell) {
   Reference source = *AddressOf<Reference>(member_.control().Payload(cell, sizeof(Reference)));
-  const int64_t bytes = std::min(signature_->unit_bytes - position_, kWorkQuantumBytes);
+  const int64_t bytes = std::min(bytes_ - position_, kWorkQuantumBytes);
   const auto copy = [&] {
     BlockMover::Copy({&source.pattern, position_}, {&operation_->recv, position_}, bytes,
                      member_.Streams(*operation_));
@@ -104,7 +105,7 @@ Progress PairLane::ReceiveInPlace(const Cell& cell) {
     return Progress::kFailed;
   }
   position_ += bytes;
-  return position_ == signature_->unit_bytes ? Progress::kFinished : Progress::kAdvanced;
+  return position_ == bytes_ ? Progress::kFinished : Progress::kAdvanced;
 }
 
 }  // namespace xla_like::shm

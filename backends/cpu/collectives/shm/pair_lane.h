@@ -38,6 +38,7 @@ class PairLane {
 
   const Operation* operation_ = nullptr;
   const Signature* signature_ = nullptr;
+  int64_t bytes_ = 0;
   int64_t position_ = 0;
   int spins_left_ = 0;
   bool referenced_ = false;  // The sender has posted a reference to its buffer.

@@ -67,12 +67,13 @@ Tuning TuningFor(int num_ranks, const Introduction& everyone) {
 class Meeting {
  public:
   Meeting(Rendezvous& rendezvous, const CliqueKey& clique, const std::string& id,
-          const CollectivesOptions& options)
+          const CollectivesOptions& options, ConnectWatch& watch)
       : rendezvous_(rendezvous),
         clique_(clique),
         key_("shm/" + id),
         options_(options),
-        deadline_(absl::Now() + options.timeout),
+        watch_(watch),
+        deadline_(watch.deadline()),
         processes_(clique.size()) {}
 
   absl::StatusOr<std::shared_ptr<ControlBlock>> Lead(Introduction own,
@@ -89,7 +90,7 @@ class Meeting {
 
   absl::StatusOr<std::shared_ptr<ControlBlock>> Follow(Introduction own, const PeerProcess& self) {
     const std::string leader = clique_.DescribeRank(0);
-    const absl::StatusOr<std::string> invitation = options_.store->Get(key_, options_.timeout);
+    const absl::StatusOr<std::string> invitation = watch_.Get(key_);
     XL_RETURN_IF_ERROR(WithContext(invitation.status(), "waiting for ", leader));
     const std::pair<std::string, std::string> parts = absl::StrSplit(*invitation, ' ');
     if (!absl::SimpleAtoi(parts.second, &own.secret)) {
@@ -100,7 +101,7 @@ class Meeting {
     XL_RETURN_IF_ERROR(WithContext(Introduce(*socket, own, self), "greeting ", leader));
 
     // A little longer than the leader waits, to hear from it who is missing.
-    deadline_ = absl::Now() + options_.timeout + absl::Seconds(1);
+    deadline_ = watch_.deadline() + absl::Seconds(1);
     absl::StatusOr<LocalSocket::Message> welcome = socket->Receive(deadline_);
     XL_RETURN_IF_ERROR(WithContext(welcome.status(), "waiting for ", leader));
     XL_ASSIGN_OR_RETURN(const Tuning tuning, Decode<Tuning>(*welcome, 1));
@@ -219,6 +220,7 @@ class Meeting {
   const CliqueKey& clique_;
   const std::string key_;
   const CollectivesOptions& options_;
+  ConnectWatch& watch_;
   absl::Time deadline_;
   RankSet present_;
   std::vector<std::shared_ptr<PeerProcess>> processes_;  // By rank.
@@ -230,7 +232,8 @@ class Meeting {
 
 absl::StatusOr<Membership> Rendezvous::Join(const CliqueKey& clique, std::span<const RankId> ranks,
                                             const std::string& id,
-                                            const CollectivesOptions& options) {
+                                            const CollectivesOptions& options,
+                                            ConnectWatch& watch) {
   Introduction own = {.algorithm = Label(options.algorithm).hash(),
                       .cores = AllowedCores(),
                       .in_crowded_clique = in_crowded_clique_};
@@ -244,7 +247,7 @@ absl::StatusOr<Membership> Rendezvous::Join(const CliqueKey& clique, std::span<c
   }
   for (RankId rank : ranks) own.ranks.set(rank.value());
   XL_ASSIGN_OR_RETURN(const std::shared_ptr<PeerProcess> self, ThisProcess());
-  Meeting meeting(*this, clique, id, options);
+  Meeting meeting(*this, clique, id, options, watch);
   XL_ASSIGN_OR_RETURN(std::shared_ptr<ControlBlock> control,
                       own.ranks[0] ? meeting.Lead(own, self) : meeting.Follow(own, *self));
   if (control->tuning().crowded) in_crowded_clique_ = true;

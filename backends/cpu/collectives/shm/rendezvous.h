@@ -24,7 +24,8 @@ class Rendezvous {
   explicit Rendezvous(std::shared_ptr<SharedHeap> heap) : heap_(std::move(heap)) {}
 
   absl::StatusOr<Membership> Join(const CliqueKey& clique, std::span<const RankId> ranks,
-                                  const std::string& id, const CollectivesOptions& options);
+                                  const std::string& id, const CollectivesOptions& options,
+                                  ConnectWatch& watch);
 
   // Returns the object that already stands for the owner of `heap`, or a new one, so that a
   // process costs two descriptors however many cliques it is in.

@@ -35,19 +35,20 @@ class ShmCollectives final : public Collectives {
 
  private:
   absl::StatusOr<Communicators> Connect(const CliqueKey& clique, std::span<const RankId> ranks,
-                                        const std::string& id) override {
+                                        const std::string& id, ConnectWatch& watch) override {
     if (clique.size() > kMaxRanksOnHost) {
       return InvalidArgument("a clique of ", clique.size(), " ranks is past the limit of ",
                              kMaxRanksOnHost, " on one host");
     }
-    const absl::StatusOr<Membership> membership = rendezvous_.Join(clique, ranks, id, options());
+    const absl::StatusOr<Membership> membership =
+        rendezvous_.Join(clique, ranks, id, options(), watch);
     XL_RETURN_IF_ERROR(WithContext(membership.status(), "connecting clique ", clique.ToString()));
     Communicators communicators;
     for (RankId rank : ranks) {
       XL_ASSIGN_OR_RETURN(
           communicators.emplace_back(),
           MakeCpuCommunicator(clique, rank, MakeShmTransport(*membership, rank.value(), algorithm_),
-                              options().timeout));
+                              options()));
       if (absl::Status status = membership->control->ReserveSlots(rank.value()); !status.ok()) {
         communicators.back()->Abort(status);
         return status;
