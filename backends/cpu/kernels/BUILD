@@ -10,19 +10,7 @@ xl_library(
         ":fusion",
         ":linalg",
         ":ops",
-        ":rewrites",
         "//runtime:device",
-    ],
-)
-
-xl_library(
-    name = "rewrites",
-    srcs = ["rewrites.cc"],
-    hdrs = ["rewrites.h"],
-    deps = [
-        ":elemental",
-        "//hlo",
-        "//hlo/passes",
     ],
 )
 
@@ -56,6 +44,7 @@ xl_library(
     ],
     # glibc's libm.so brings in its vector library.
     linkopts = ["-lm"],
+    visibility = ["//backends/common:__pkg__"],
     deps = ["//backends/cpu/simd"],
 )
 
@@ -74,15 +63,15 @@ xl_library(
     "copy": [
         ":lanes",
         ":support",
+        "//backends/common",
     ],
     "tile": [":copy"],
-    "elemental": [":tile"],
-    "fusion": [":elemental"],
+    "fusion": [":tile"],
     "ops": [
-        ":elemental",
+        ":tile",
         "@highway_sort",
     ],
-    "linalg": [":elemental"],
+    "linalg": [":tile"],
 }.items()]
 
 xl_library(

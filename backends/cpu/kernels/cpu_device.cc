@@ -1,18 +1,17 @@
 #include "xla_like/backends/cpu/kernels/cpu_device.h"
 
-#include <algorithm>
 #include <cstring>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "xla_like/backends/common/fusion/fusion_emitter.h"
+#include "xla_like/backends/common/fusion/fusion_pass.h"
+#include "xla_like/backends/common/patterns.h"
+#include "xla_like/backends/common/rewrites.h"
 #include "xla_like/backends/cpu/kernels/fusion/fold_kernel.h"
-#include "xla_like/backends/cpu/kernels/fusion/fusion_emitter.h"
-#include "xla_like/backends/cpu/kernels/fusion/fusion_pass.h"
 #include "xla_like/backends/cpu/kernels/fusion/loop_kernel.h"
 #include "xla_like/backends/cpu/kernels/linalg/linalg.h"
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
 #include "xla_like/backends/cpu/kernels/ops/scalar_function.h"
-#include "xla_like/backends/cpu/kernels/rewrites.h"
 
 namespace xla_like::kernels {
 namespace {
@@ -29,30 +28,6 @@ class ZeroKernel : public Kernel {
   int64_t bytes_;
 };
 
-bool IsSumOfNothing(const HloInstruction& instruction) {
-  const HloOpcode opcode = instruction.opcode();
-  return (opcode == HloOpcode::kDot || opcode == HloOpcode::kConvolution ||
-          opcode == HloOpcode::kFft) &&
-         std::any_of(
-             instruction.operands().begin(), instruction.operands().end(),
-             [](const HloInstruction* operand) { return operand->shape().byte_size() == 0; });
-}
-
-// The entry and what its control flow calls, as opposed to reducers and the like.
-std::vector<HloComputation*> ScheduledComputations(const HloModule& module) {
-  std::vector<HloComputation*> found = {module.entry()};
-  absl::flat_hash_set<const HloComputation*> seen;
-  for (size_t i = 0; i < found.size(); ++i) {
-    for (const HloInstruction* instruction : found[i]->instructions()) {
-      if (ClassOf(instruction->opcode()) != OpcodeClass::kStructural) continue;
-      for (HloComputation* called : instruction->called()) {
-        if (seen.insert(called).second) found.push_back(called);
-      }
-    }
-  }
-  return found;
-}
-
 KernelOr CompileCustomCall(const HloInstruction& call) {
   const std::string& target = call.custom_call().target;
   if (target == "cpu_lgamma_ffi") return CompileLogGamma(call);
@@ -64,18 +39,15 @@ class CpuDevice : public Device {
  public:
   absl::Status PrepareModule(HloModule& module) const override {
     for (HloComputation* computation : ScheduledComputations(module)) {
-      XL_RETURN_IF_ERROR(RewriteForCpu(*computation));
-      FormFusions(*computation);
+      XL_RETURN_IF_ERROR(RewriteDotsAndWindows(*computation));
+      FormFusions(*computation, {.is_fold = IsFold, .can_fold_in_parts = CanFoldInParts});
     }
     return absl::OkStatus();
   }
 
   KernelOr CompileKernel(const HloInstruction& instruction) const override {
     const HloOpcode opcode = instruction.opcode();
-    const bool is_local = IsElementwise(opcode) || ClassOf(opcode) == OpcodeClass::kLocal;
-    const bool is_empty =
-        is_local && opcode != HloOpcode::kCustomCall && instruction.shape().byte_size() == 0;
-    if (is_empty || IsSumOfNothing(instruction)) {
+    if (HasNothingToCompute(instruction)) {
       return std::make_unique<ZeroKernel>(instruction.shape().byte_size());
     }
     if (opcode == HloOpcode::kReshape) return CompileReshape(instruction);

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "xla_like/backends/common/array_layout.h"
 #include "xla_like/hlo/shape.h"
 
 namespace xla_like::kernels {
@@ -81,13 +82,6 @@ class IndexWalk {
   std::vector<Axis> axes_;
   int64_t size_;
 };
-
-// One list followed by another.
-inline Dims JoinDims(DimSpan first, DimSpan second) {
-  Dims joined(first.begin(), first.end());
-  joined.insert(joined.end(), second.begin(), second.end());
-  return joined;
-}
 
 }  // namespace xla_like::kernels
 

@@ -1,57 +1,16 @@
 #include "xla_like/backends/cpu/kernels/copy/padded_copy.h"
 
-#include <algorithm>
-
-#include "xla_like/core/status.h"
-#include "xla_like/hlo/size_limits.h"
-
 namespace xla_like::kernels {
-namespace {
-
-// How many elements a negative padding removes from its end.
-int64_t ElementsCut(int64_t padding, int64_t step) {
-  return padding >= 0 ? 0 : (step - 1 - padding) / step;
-}
-
-}  // namespace
-
-Padding PaddingOf(const Window& window) {
-  Padding padding;
-  for (const WindowDimension& dim : window) {
-    padding.push_back({dim.padding_low, dim.padding_high, dim.base_dilation - 1});
-  }
-  return padding;
-}
-
-absl::Status CheckPaddedSize(DimSpan dims, const Padding& padding) {
-  double elements = 1;
-  for (size_t i = 0; i < dims.size(); ++i) {
-    const double spread = static_cast<double>(dims[i] - 1) * (padding[i].interior + 1) + 1;
-    elements *= std::max(std::max(spread, 0.0) + padding[i].low + padding[i].high, 1.0);
-  }
-  if (elements <= kMaxShapeBytes) return absl::OkStatus();
-  return InvalidArgument("the padded operand would have over ", kMaxShapeBytes, " elements");
-}
 
 PaddedCopy::PaddedCopy(int64_t width, DimSpan dims, DimSpan strides, const Padding& padding) {
-  for (size_t i = 0; i < dims.size(); ++i) {
-    const int64_t gaps = std::max<int64_t>(dims[i] - 1, 0) * padding[i].interior;
-    padded_dims_.push_back(std::max<int64_t>(padding[i].low + dims[i] + gaps + padding[i].high, 0));
-  }
-  const Dims padded_strides = ByteStrides(padded_dims_, width);
-  Dims kept, to_strides;
-  for (size_t i = 0; i < dims.size(); ++i) {
-    const int64_t step = padding[i].interior + 1;
-    const int64_t first = ElementsCut(padding[i].low, step);
-    kept.push_back(std::max<int64_t>(dims[i] - first - ElementsCut(padding[i].high, step), 0));
-    to_strides.push_back(kept[i] > 1 ? padded_strides[i] * step : 0);
-    if (kept[i] == 0) continue;
-    from_offset_ += first * strides[i];
-    to_offset_ += (padding[i].low + first * step) * padded_strides[i];
-  }
-  copy_ = StridedCopy(width, kept, strides, to_strides);
-  if (kept != padded_dims_) {
-    fill_ = StridedCopy(width, padded_dims_, Dims(dims.size(), 0), padded_strides);
+  const PaddedLayout layout(width, dims, strides, padding);
+  padded_dims_ = layout.padded_dims;
+  from_offset_ = layout.from_offset;
+  to_offset_ = layout.to_offset;
+  copy_ = StridedCopy(width, layout.kept, strides, layout.to_strides);
+  if (layout.kept != padded_dims_) {
+    fill_ =
+        StridedCopy(width, padded_dims_, Dims(dims.size(), 0), ByteStrides(padded_dims_, width));
   }
 }
 

@@ -3,17 +3,10 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_COPY_PADDED_COPY_H_
 #define XLA_LIKE_BACKENDS_CPU_KERNELS_COPY_PADDED_COPY_H_
 
-#include "absl/status/status.h"
 #include "xla_like/backends/cpu/kernels/copy/strided_copy.h"
 #include "xla_like/hlo/attributes.h"
 
 namespace xla_like::kernels {
-
-// The padding and base dilation of a window.
-Padding PaddingOf(const Window& window);
-
-// An error if padding makes an array too large to hold.
-absl::Status CheckPaddedSize(DimSpan dims, const Padding& padding);
 
 class PaddedCopy {
  public:

@@ -18,12 +18,6 @@ bool IsContiguous(const CopyDimension& dim, int64_t width) {
 
 }  // namespace
 
-Dims ByteStrides(DimSpan dims, int64_t width) {
-  Dims strides = RowMajorStrides(dims);
-  for (int64_t& stride : strides) stride *= width;
-  return strides;
-}
-
 // Puts the dimensions in the target's order, and merges those that follow on in both arrays.
 void StridedCopy::Simplify(DimSpan dims, DimSpan from_strides, DimSpan to_strides) {
   Dimensions sorted;

@@ -8,17 +8,12 @@
 #include <cstdint>
 
 #include "absl/container/inlined_vector.h"
+#include "xla_like/backends/common/array_layout.h"
 #include "xla_like/backends/cpu/kernels/copy/block_copy.h"
 #include "xla_like/backends/cpu/kernels/workers.h"
 #include "xla_like/hlo/shape.h"
 
 namespace xla_like::kernels {
-
-// The strides in bytes of a dense row-major array.
-Dims ByteStrides(DimSpan dims, int64_t width);
-inline Dims ByteStrides(const Shape& shape) {
-  return ByteStrides(shape.dims(), ByteWidth(shape.type()));
-}
 
 class StridedCopy {
  public:

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "xla_like/backends/cpu/kernels/elemental/elementwise.h"
-#include "xla_like/backends/cpu/kernels/fusion/fusion_emitter.h"
+#include "xla_like/backends/common/elemental/elementwise.h"
+#include "xla_like/backends/common/fusion/fusion_emitter.h"
 #include "xla_like/backends/cpu/kernels/fusion/tile_fold.h"
 
 namespace xla_like::kernels {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "xla_like/backends/cpu/kernels/fusion/fusion_emitter.h"
+#include "xla_like/backends/common/fusion/fusion_emitter.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
 namespace xla_like::kernels {

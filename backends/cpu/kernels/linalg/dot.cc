@@ -10,18 +10,6 @@
 namespace xla_like::kernels {
 namespace {
 
-// The stride with which `dimensions` can be walked as one, if there is any.
-std::optional<int64_t> JointStride(const Shape& shape, DimSpan dimensions) {
-  const Dims strides = RowMajorStrides(shape.dims());
-  std::optional<int64_t> stride;
-  for (const int64_t dimension : dimensions) {
-    if (shape.dim(dimension) == 1) continue;
-    if (stride && *stride != strides[dimension] * shape.dim(dimension)) return std::nullopt;
-    stride = strides[dimension];
-  }
-  return stride.value_or(1);
-}
-
 // An operand as a batch of real matrices, where it is or else in scratch memory.
 struct Matrices {
   int64_t rows = 0, columns = 0;

@@ -6,7 +6,7 @@
 #include <deque>
 #include <mutex>
 
-#include "xla_like/backends/cpu/kernels/elemental/element.h"
+#include "xla_like/backends/common/elemental/element.h"
 #include "xla_like/backends/cpu/kernels/linalg/linalg.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 

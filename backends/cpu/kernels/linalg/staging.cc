@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "xla_like/backends/cpu/kernels/elemental/element.h"
+#include "xla_like/backends/common/elemental/element.h"
 
 namespace xla_like::kernels {
 namespace {
@@ -14,21 +14,6 @@ Access AccessOf(const ArrayView& view) {
 }
 
 }  // namespace
-
-ElementType AccumulationType(const HloInstruction& product) {
-  bool complex = false, floating = false, wide = false;
-  for (const Shape& array :
-       {product.shape(), product.operand(0)->shape(), product.operand(1)->shape()}) {
-    const ElementType lane = LaneTypeOf(array.type());
-    complex |= IsComplex(array.type());
-    floating |= IsFloat(lane);
-    wide |= BitWidth(lane) == 64;
-  }
-  if (complex) return wide ? ElementType::kC128 : ElementType::kC64;
-  if (floating) return wide ? ElementType::kF64 : ElementType::kF32;
-  const ElementType lane = LaneTypeOf(product.shape().type());
-  return wide && BitWidth(lane) < 64 ? ElementType::kS64 : lane;
-}
 
 absl::StatusOr<Staging> Staging::Compile(const Graph& graph) {
   Staging staging;

@@ -3,13 +3,11 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_LINALG_STAGING_H_
 #define XLA_LIKE_BACKENDS_CPU_KERNELS_LINALG_STAGING_H_
 
+#include "xla_like/backends/common/patterns.h"
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
 namespace xla_like::kernels {
-
-// The type in which a product is summed: a lane type, or a complex one.
-ElementType AccumulationType(const HloInstruction& product);
 
 // A complex product is one real product: the left operand and the result are read as real matrices
 // with twice the columns, and each x + iy on the right becomes the square ((x, y), (-y, x)).

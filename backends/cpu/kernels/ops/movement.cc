@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "xla_like/backends/common/elemental/element.h"
 #include "xla_like/backends/cpu/kernels/copy/padded_copy.h"
-#include "xla_like/backends/cpu/kernels/elemental/element.h"
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 

@@ -1,6 +1,6 @@
 #include "xla_like/backends/cpu/kernels/ops/scalar_function.h"
 
-#include "xla_like/backends/cpu/kernels/elemental/elementwise.h"
+#include "xla_like/backends/common/elemental/elementwise.h"
 #include "xla_like/backends/cpu/kernels/ops/interpreter.h"
 
 namespace xla_like::kernels {
@@ -9,54 +9,11 @@ namespace {
 // The interpreter's values are on the stack.
 constexpr int64_t kMaxInterpreterBytes = 1 << 20;
 
-using Elements = ScalarValues::value_type;
-
-std::optional<Elements> EmitScalar(const HloInstruction& instruction, Graph& graph,
-                                   const Elements& operands) {
-  const HloOpcode opcode = instruction.opcode();
-  const Shape& shape = instruction.shape();
-  if (opcode == HloOpcode::kTuple) return operands;
-  if (opcode == HloOpcode::kGetTupleElement) {
-    const auto first =
-        operands.begin() + instruction.operand(0)->shape().leaf_offset(instruction.tuple_index());
-    return Elements(first, first + shape.leaf_count());
-  }
-  if (!shape.is_array() || shape.element_count() != 1) return std::nullopt;
-  if (opcode == HloOpcode::kReshape || opcode == HloOpcode::kBroadcast) return operands;
-  if (opcode == HloOpcode::kConstant) {
-    return Elements{ConstantElement(graph, shape.type(), instruction.literal().bytes().data())};
-  }
-  if (!ActsOnEachElement(instruction)) return std::nullopt;
-  const absl::StatusOr<Element> result = EmitElementwise(instruction, operands);
-  if (!result.ok()) return std::nullopt;
-  return Elements{*result};
-}
-
 Access DenseAccess(size_t buffer, ElementType type) {
   return {.buffer = static_cast<int32_t>(buffer), .strides = {ByteWidth(type)}};
 }
 
 }  // namespace
-
-std::optional<ScalarValues> EmitScalars(const HloComputation& computation, Graph& graph,
-                                        absl::Span<const Element> arguments) {
-  ScalarValues values(computation.id_limit());
-  for (const HloInstruction* instruction : computation.instructions()) {
-    if (instruction->opcode() == HloOpcode::kParameter) {
-      values[instruction->id()] = {arguments[instruction->parameter_number()]};
-      continue;
-    }
-    Elements operands;
-    for (const HloInstruction* operand : instruction->operands()) {
-      const Elements& leaves = values[operand->id()];
-      operands.insert(operands.end(), leaves.begin(), leaves.end());
-    }
-    std::optional<Elements> result = EmitScalar(*instruction, graph, operands);
-    if (!result) return std::nullopt;
-    values[instruction->id()] = *std::move(result);
-  }
-  return values;
-}
 
 bool ScalarFunction::CompileProgram(const HloComputation& computation) {
   Graph graph({2 * kMaxTileElements});
@@ -67,7 +24,7 @@ bool ScalarFunction::CompileProgram(const HloComputation& computation) {
   }
   const std::optional<ScalarValues> values = EmitScalars(computation, graph, arguments);
   if (!values) return false;
-  const Elements& results = (*values)[computation.root()->id()];
+  const auto& results = (*values)[computation.root()->id()];
   for (size_t i = 0; i < results.size(); ++i)
     StoreElement(results[i], DenseAccess(i, results[i].type));
   absl::StatusOr<Program> program = Program::Compile(graph, {.any_length = true});

@@ -6,19 +6,11 @@
 #include <optional>
 #include <vector>
 
-#include "xla_like/backends/cpu/kernels/elemental/element.h"
+#include "xla_like/backends/common/elemental/scalar_computation.h"
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
 namespace xla_like::kernels {
-
-// The leaves of each instruction of a computation, by id.
-using ScalarValues = std::vector<absl::InlinedVector<Element, 1>>;
-
-// Nothing unless the computation is straight-line arithmetic on scalars. There is an argument for
-// each parameter.
-std::optional<ScalarValues> EmitScalars(const HloComputation& computation, Graph& graph,
-                                        absl::Span<const Element> arguments);
 
 class ScalarFunction {
  public:

@@ -3,9 +3,10 @@
 #include <cstring>
 #include <numeric>
 
+#include "xla_like/backends/common/elemental/elementwise.h"
+#include "xla_like/backends/common/patterns.h"
 #include "xla_like/backends/cpu/kernels/copy/index_walk.h"
 #include "xla_like/backends/cpu/kernels/copy/padded_copy.h"
-#include "xla_like/backends/cpu/kernels/elemental/elementwise.h"
 #include "xla_like/backends/cpu/kernels/ops/array_set.h"
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
 
@@ -88,22 +89,6 @@ class ReduceWindowKernel : public KernelWithScratch {
   WindowReader reader_;
   int64_t count_ = 0, elements_ = 0;
 };
-
-// The dimension of a cumulative sum or the like, which JAX writes as windows that each reach from
-// an element to one end of the array. Done window by window, it would take quadratic time.
-std::optional<int64_t> ScanDimension(const HloInstruction& reduce) {
-  std::optional<int64_t> found;
-  for (int64_t i = 0; i < reduce.window().size(); ++i) {
-    if (reduce.window()[i] == WindowDimension()) continue;
-    const int64_t size = reduce.operand(0)->shape().dim(i);
-    const bool scans =
-        reduce.window()[i] == WindowDimension{.size = size, .padding_low = size - 1} ||
-        reduce.window()[i] == WindowDimension{.size = size, .padding_high = size - 1};
-    if (found || !scans) return std::nullopt;
-    found = i;
-  }
-  return found;
-}
 
 // Works on rows that have one element of each scan, in the order of the scan.
 class ScanKernel : public KernelWithScratch {

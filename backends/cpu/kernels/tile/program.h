@@ -10,8 +10,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "xla_like/backends/common/elemental/graph.h"
 #include "xla_like/backends/cpu/kernels/copy/strided_copy.h"
-#include "xla_like/backends/cpu/kernels/tile/graph.h"
 #include "xla_like/runtime/device.h"
 
 namespace xla_like::kernels {

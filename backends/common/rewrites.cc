@@ -1,9 +1,9 @@
-#include "xla_like/backends/cpu/kernels/rewrites.h"
+#include "xla_like/backends/common/rewrites.h"
 
 #include <algorithm>
 
-#include "xla_like/backends/cpu/kernels/copy/index_walk.h"
-#include "xla_like/backends/cpu/kernels/elemental/elementwise.h"
+#include "xla_like/backends/common/array_layout.h"
+#include "xla_like/backends/common/elemental/elementwise.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/builder.h"
 #include "xla_like/hlo/passes/rewriting.h"
@@ -181,7 +181,7 @@ absl::Status ExpandPooling(HloInstruction& pooling) {
 
 }  // namespace
 
-absl::Status RewriteForCpu(HloComputation& computation) {
+absl::Status RewriteDotsAndWindows(HloComputation& computation) {
   for (HloInstruction* instruction : computation.instructions()) {
     if (instruction->opcode() == HloOpcode::kDot) FoldTransposedOperands(*instruction);
     if (instruction->opcode() == HloOpcode::kReduce) SkipReductionTree(*instruction);

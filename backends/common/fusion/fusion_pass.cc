@@ -1,10 +1,9 @@
-#include "xla_like/backends/cpu/kernels/fusion/fusion_pass.h"
+#include "xla_like/backends/common/fusion/fusion_pass.h"
 
 #include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "xla_like/backends/cpu/kernels/fusion/fusion_plan.h"
 
 namespace xla_like::kernels {
 namespace {
@@ -18,7 +17,8 @@ bool IsWorthFusing(const FusionGroup& group) {
 
 class FusionBuilder {
  public:
-  explicit FusionBuilder(HloComputation& computation) : computation_(computation) {}
+  FusionBuilder(HloComputation& computation, FusionKind kind)
+      : computation_(computation), kind_(kind) {}
 
   void Build(const FusionGroup& group) {
     HloInstruction* root = group.members[0];
@@ -35,7 +35,7 @@ class FusionBuilder {
                     .shape = fused_->root()->shape(),
                     .operands = operands_,
                     .called = {fused_},
-                    .attributes = FusionKind::kLoop};
+                    .attributes = kind_};
     if (roots.size() == 1) return root->Reset(std::move(fusion));
     ReplaceRoots(roots, computation_.Add(std::move(fusion), root));
   }
@@ -87,6 +87,7 @@ class FusionBuilder {
   }
 
   HloComputation& computation_;
+  const FusionKind kind_;
   HloComputation* fused_ = nullptr;
   Instructions operands_;
   std::vector<HloInstruction*> copies_;  // By id: its stand-in in the last fusion that had one.
@@ -94,11 +95,16 @@ class FusionBuilder {
 
 }  // namespace
 
-void FormFusions(HloComputation& computation) {
+void FormFusions(HloComputation& computation, const FusionRules& rules) {
+  FuseGroups(computation, PlanFusions(computation, rules), FusionKind::kLoop);
+}
+
+void FuseGroups(HloComputation& computation, const std::vector<FusionGroup>& groups,
+                FusionKind kind) {
   std::vector<bool> is_fused(computation.id_limit());
-  FusionBuilder builder(computation);
+  FusionBuilder builder(computation, kind);
   // From last to first, so that a member is copied before it can become a fusion itself.
-  for (const FusionGroup& group : PlanFusions(computation)) {
+  for (const FusionGroup& group : groups) {
     if (!IsWorthFusing(group)) continue;
     for (const HloInstruction* member : group.members) is_fused[member->id()] = true;
     builder.Build(group);

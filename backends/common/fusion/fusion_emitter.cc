@@ -1,11 +1,11 @@
-#include "xla_like/backends/cpu/kernels/fusion/fusion_emitter.h"
+#include "xla_like/backends/common/fusion/fusion_emitter.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
 
-#include "xla_like/backends/cpu/kernels/copy/strided_copy.h"
-#include "xla_like/backends/cpu/kernels/elemental/elementwise.h"
+#include "xla_like/backends/common/array_layout.h"
+#include "xla_like/backends/common/elemental/elementwise.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::kernels {
@@ -58,6 +58,11 @@ bool IsLoopInstruction(const HloInstruction& instruction) {
     default:
       return ActsOnEachElement(instruction);
   }
+}
+
+bool IsLoopGather(const HloInstruction& instruction) {
+  return instruction.opcode() == HloOpcode::kGather &&
+         instruction.operand(0)->shape().element_count() > 0;
 }
 
 Instructions KernelRoots(const HloInstruction& kernel) {
@@ -118,17 +123,21 @@ IndexMap FusionEmitter::Offset(const HloInstruction& user, int first_start, DimS
   const Dims& dims = user.operand(0)->shape().dims();
   for (size_t i = 0; i < dims.size(); ++i) {
     if (dims[i] == sizes[i]) continue;
-    Expression start = EvaluateOperand(user, first_start + static_cast<int>(i), {}).real;
-    start = start.To(IsSigned(start.type) ? ElementType::kS64 : ElementType::kU64);
-    if (IsSigned(start.type)) start = Max(start, start.Number(0));
-    start = Min(start, start.WithBits(dims[i] - sizes[i]));
-    if (const std::optional<uint64_t> known = graph_.ConstantBits(start.node)) {
-      index[i].constant += static_cast<int64_t>(*known);
-    } else {
-      index[i].AddMultiple(AffineIndex::OfNode(start.node), 1);
-    }
+    AddClamped(EvaluateOperand(user, first_start + static_cast<int>(i), {}).real,
+               dims[i] - sizes[i], index[i]);
   }
   return index;
+}
+
+void FusionEmitter::AddClamped(Expression start, int64_t highest, AffineIndex& index) {
+  start = start.To(IsSigned(start.type) ? ElementType::kS64 : ElementType::kU64);
+  if (IsSigned(start.type)) start = Max(start, start.Number(0));
+  start = Min(start, start.WithBits(highest));
+  if (const std::optional<uint64_t> known = graph_.ConstantBits(start.node)) {
+    index.constant += static_cast<int64_t>(*known);
+  } else {
+    index.AddMultiple(AffineIndex::OfNode(start.node), 1);
+  }
 }
 
 void FusionEmitter::Store(const Element& element, const Shape& shape, const IndexMap& index,
@@ -141,7 +150,8 @@ void FusionEmitter::StoreOtherRoots(const Instructions& roots, DimSpan dims,
   for (int i = 1; i < roots.size(); ++i) {
     const Shape& shape = roots[i]->shape();
     const IndexMap index = IndexBeforeReshape(shape.dims(), dims, points);
-    Store(Evaluate(*roots[i], index), shape, index, i);
+    Store(Evaluate(*roots[i], index), shape, index,
+          static_cast<int>(roots[0]->shape().leaf_count()) + i - 1);
   }
 }
 
@@ -169,6 +179,10 @@ Element FusionEmitter::Compute(const HloInstruction& instruction, const IndexMap
       return ComputeConcatenate(instruction, index);
     case HloOpcode::kPad:
       return ComputePad(instruction, index);
+    case HloOpcode::kGather:
+      return ComputeGather(instruction, index);
+    case HloOpcode::kReduce:
+      return ComputeRowFold(instruction, index);
     case HloOpcode::kDynamicSlice:
       return EvaluateOperand(instruction, 0, Offset(instruction, 1, shape.dims(), index));
     default:
@@ -196,6 +210,43 @@ Element FusionEmitter::ComputeIota(const HloInstruction& iota, const IndexMap& i
   const NodeId position =
       graph_.Index(type, AccessAt({index[dimension]}, {1}, 0, graph_.dims().size()));
   return ConvertElement(MakeElement(type, {&graph_, position, type}), iota.shape().type());
+}
+
+Element FusionEmitter::ComputeGather(const HloInstruction& gather, const IndexMap& index) {
+  const IndexingDimensions& numbers = gather.indexing();
+  const Shape& operand = gather.operand(0)->shape();
+  IndexMap at, source(operand.rank());
+  for (const int64_t batch : OtherDims(gather.shape().rank(), numbers.window_dims)) {
+    at.push_back(index[batch]);
+  }
+  const bool has_vector = numbers.index_vector_dim < gather.operand(1)->shape().rank();
+  if (has_vector) at.insert(at.begin() + numbers.index_vector_dim, AffineIndex());
+
+  const Dims spanned =
+      OtherDims(operand.rank(), numbers.collapsed_dims, numbers.operand_batching_dims);
+  for (size_t i = 0; i < spanned.size(); ++i) source[spanned[i]] = index[numbers.window_dims[i]];
+  for (size_t i = 0; i < numbers.operand_batching_dims.size(); ++i) {
+    source[numbers.operand_batching_dims[i]] = at[numbers.indices_batching_dims[i]];
+  }
+  for (const int64_t dimension : numbers.index_map) {
+    const int64_t size = std::max<int64_t>(numbers.slice_sizes[dimension], 1);
+    if (operand.dim(dimension) > size) {
+      AddClamped(EvaluateOperand(gather, 1, at).real, operand.dim(dimension) - size,
+                 source[dimension]);
+    }
+    if (has_vector) ++at[numbers.index_vector_dim].constant;
+  }
+  return EvaluateOperand(gather, 0, source);
+}
+
+// A reduce that is read within its fusion is along the last dimension, its own and the box's.
+Element FusionEmitter::ComputeRowFold(const HloInstruction& reduce, IndexMap index) {
+  const ElementType type = reduce.shape().type(), lane = LaneTypeOf(type);
+  const LaneOp op = AssociativeOp(*reduce.to_apply()).value_or(LaneOp::kAdd);
+  index.push_back({.terms = {{static_cast<int32_t>(graph_.dims().size()) - 1, 1}}});
+  const NodeId terms = EvaluateOperand(reduce, 0, index).real.To(lane).node;
+  const Expression total = {&graph_, graph_.FoldRow(op, lane, terms), lane};
+  return MakeElement(type, Apply(op, EvaluateOperand(reduce, 1, {}).real.To(lane), total));
 }
 
 // How many of the ascending `boundaries` are at or below the index. Asks for a cut if that is not

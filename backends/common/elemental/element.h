@@ -1,11 +1,11 @@
 // A value of any element type, as nodes of a Graph.
 
-#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_ELEMENT_H_
-#define XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_ELEMENT_H_
+#ifndef XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_ELEMENT_H_
+#define XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_ELEMENT_H_
 
 #include <cstddef>
 
-#include "xla_like/backends/cpu/kernels/elemental/expression.h"
+#include "xla_like/backends/common/elemental/expression.h"
 
 namespace xla_like::kernels {
 
@@ -18,6 +18,7 @@ struct Element {
   NodeId stored = kNoNode;  // As it is in memory.
 };
 
+// A complex element is three loads in a row: of the whole, and of each part.
 Element LoadElement(Graph& graph, ElementType type, Access access);
 Element ConstantElement(Graph& graph, ElementType type, const std::byte* bytes);
 void StoreElement(const Element& element, Access access);
@@ -40,4 +41,4 @@ Expression SortKeyOf(const Element& element);
 
 }  // namespace xla_like::kernels
 
-#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_ELEMENT_H_
+#endif  // XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_ELEMENT_H_

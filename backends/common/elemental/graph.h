@@ -1,7 +1,7 @@
 // A straight-line computation that is done at every point of a box of indices.
 
-#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_TILE_GRAPH_H_
-#define XLA_LIKE_BACKENDS_CPU_KERNELS_TILE_GRAPH_H_
+#ifndef XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_GRAPH_H_
+#define XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_GRAPH_H_
 
 #include <array>
 #include <cstdint>
@@ -23,7 +23,7 @@ struct Access {
   int32_t buffer = 0;  // The number of an operand, or for a store of a result.
   int64_t offset = 0;
   Dims strides;
-  // Each adds a stride times the value of an s64 node that is the same at every point.
+  // Each adds a stride times the value of an s64 node. On the CPU, that is the same at every point.
   std::vector<std::pair<NodeId, int64_t>> shifts;
 
   bool operator==(const Access&) const = default;
@@ -36,6 +36,7 @@ struct Node {
     kLoad,
     kIndex,  // The address of an access with no buffer, as an integer.
     kOp,
+    kRowFold,  // The fold of its input by `op`, along the last dimension. Only GPUs have it.
   };
 
   Kind kind;
@@ -67,6 +68,7 @@ class Graph {
   NodeId Convert(ElementType from, ElementType to, NodeId input);
   // `type` is complex, and `part_type` is that of the inputs.
   NodeId Pair(ElementType type, ElementType part_type, NodeId real, NodeId imaginary);
+  NodeId FoldRow(LaneOp op, ElementType type, NodeId input);
   void AddStore(NodeId value, Access access);
 
   const Dims& dims() const { return dims_; }
@@ -95,4 +97,4 @@ class Graph {
 
 }  // namespace xla_like::kernels
 
-#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_TILE_GRAPH_H_
+#endif  // XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_GRAPH_H_

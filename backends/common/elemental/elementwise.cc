@@ -1,9 +1,9 @@
-#include "xla_like/backends/cpu/kernels/elemental/elementwise.h"
+#include "xla_like/backends/common/elemental/elementwise.h"
 
 #include <cmath>
 #include <limits>
 
-#include "xla_like/backends/cpu/kernels/elemental/complex_math.h"
+#include "xla_like/backends/common/elemental/complex_math.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::kernels {

@@ -1,4 +1,4 @@
-#include "xla_like/backends/cpu/kernels/tile/graph.h"
+#include "xla_like/backends/common/elemental/graph.h"
 
 #include <algorithm>
 #include <bit>
@@ -34,6 +34,10 @@ NodeId Graph::Convert(ElementType from, ElementType to, NodeId input) {
 
 NodeId Graph::Pair(ElementType type, ElementType part_type, NodeId real, NodeId imaginary) {
   return Intern({Node::Kind::kOp, type, LaneOp::kPair, part_type, {real, imaginary, kNoNode}});
+}
+
+NodeId Graph::FoldRow(LaneOp op, ElementType type, NodeId input) {
+  return Intern({Node::Kind::kRowFold, type, op, type, {input, kNoNode, kNoNode}});
 }
 
 void Graph::AddStore(NodeId value, Access access) {

@@ -1,13 +1,13 @@
 // The meaning of each elementwise instruction, in terms of lane operations.
 
-#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_ELEMENTWISE_H_
-#define XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_ELEMENTWISE_H_
+#ifndef XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_ELEMENTWISE_H_
+#define XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_ELEMENTWISE_H_
 
 #include <optional>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "xla_like/backends/cpu/kernels/elemental/element.h"
+#include "xla_like/backends/common/elemental/element.h"
 #include "xla_like/hlo/module.h"
 
 namespace xla_like::kernels {
@@ -26,4 +26,4 @@ std::optional<LaneOp> AssociativeOp(const HloComputation& reducer);
 
 }  // namespace xla_like::kernels
 
-#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_ELEMENTWISE_H_
+#endif  // XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_ELEMENTWISE_H_

@@ -1,4 +1,4 @@
-#include "xla_like/backends/cpu/kernels/fusion/index_map.h"
+#include "xla_like/backends/common/fusion/index_map.h"
 
 #include <algorithm>
 

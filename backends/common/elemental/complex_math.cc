@@ -1,4 +1,4 @@
-#include "xla_like/backends/cpu/kernels/elemental/complex_math.h"
+#include "xla_like/backends/common/elemental/complex_math.h"
 
 #include <cmath>
 #include <limits>

@@ -1,4 +1,4 @@
-#include "xla_like/backends/cpu/kernels/elemental/element.h"
+#include "xla_like/backends/common/elemental/element.h"
 
 #include <cmath>
 #include <cstring>

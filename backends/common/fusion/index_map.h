@@ -1,13 +1,13 @@
 // Which element of an array each point of a loop's box refers to.
 
-#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_INDEX_MAP_H_
-#define XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_INDEX_MAP_H_
+#ifndef XLA_LIKE_BACKENDS_COMMON_FUSION_INDEX_MAP_H_
+#define XLA_LIKE_BACKENDS_COMMON_FUSION_INDEX_MAP_H_
 
 #include <cstdint>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
-#include "xla_like/backends/cpu/kernels/tile/graph.h"
+#include "xla_like/backends/common/elemental/graph.h"
 #include "xla_like/hlo/shape.h"
 
 namespace xla_like::kernels {
@@ -45,4 +45,4 @@ IndexMap IndexBeforeReshape(DimSpan from, DimSpan to, const IndexMap& index);
 
 }  // namespace xla_like::kernels
 
-#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_INDEX_MAP_H_
+#endif  // XLA_LIKE_BACKENDS_COMMON_FUSION_INDEX_MAP_H_

@@ -1,11 +1,11 @@
 // Arithmetic notation for building a Graph.
 
-#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_EXPRESSION_H_
-#define XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_EXPRESSION_H_
+#ifndef XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_EXPRESSION_H_
+#define XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_EXPRESSION_H_
 
 #include <cstdint>
 
-#include "xla_like/backends/cpu/kernels/tile/graph.h"
+#include "xla_like/backends/common/elemental/graph.h"
 
 namespace xla_like::kernels {
 
@@ -75,4 +75,4 @@ inline Expression Max(Expression a, Expression b) { return Apply(LaneOp::kMaximu
 
 }  // namespace xla_like::kernels
 
-#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_EXPRESSION_H_
+#endif  // XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_EXPRESSION_H_

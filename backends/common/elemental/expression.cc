@@ -1,4 +1,4 @@
-#include "xla_like/backends/cpu/kernels/elemental/expression.h"
+#include "xla_like/backends/common/elemental/expression.h"
 
 #include <bit>
 #include <cmath>

@@ -1,11 +1,11 @@
 // Functions of complex numbers, in terms of real ones.
 
-#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_COMPLEX_MATH_H_
-#define XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_COMPLEX_MATH_H_
+#ifndef XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_COMPLEX_MATH_H_
+#define XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_COMPLEX_MATH_H_
 
 #include <optional>
 
-#include "xla_like/backends/cpu/kernels/elemental/element.h"
+#include "xla_like/backends/common/elemental/element.h"
 #include "xla_like/hlo/opcode.h"
 
 namespace xla_like::kernels {
@@ -15,4 +15,4 @@ std::optional<Element> EmitComplex(HloOpcode opcode, const Element& lhs, const E
 
 }  // namespace xla_like::kernels
 
-#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_ELEMENTAL_COMPLEX_MATH_H_
+#endif  // XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_COMPLEX_MATH_H_

@@ -4,8 +4,8 @@
 // evaluated. A concatenate or a pad chooses one operand for the whole box, or asks for it to be
 // cut.
 
-#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_FUSION_EMITTER_H_
-#define XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_FUSION_EMITTER_H_
+#ifndef XLA_LIKE_BACKENDS_COMMON_FUSION_FUSION_EMITTER_H_
+#define XLA_LIKE_BACKENDS_COMMON_FUSION_FUSION_EMITTER_H_
 
 #include <cstdint>
 #include <optional>
@@ -14,14 +14,17 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "xla_like/backends/cpu/kernels/elemental/element.h"
-#include "xla_like/backends/cpu/kernels/fusion/index_map.h"
+#include "xla_like/backends/common/elemental/element.h"
+#include "xla_like/backends/common/fusion/index_map.h"
 #include "xla_like/hlo/module.h"
 
 namespace xla_like::kernels {
 
 // Whether FusionEmitter can evaluate it.
 bool IsLoopInstruction(const HloInstruction& instruction);
+
+// Whether it is a gather that FusionEmitter can evaluate, with shifts that differ between points.
+bool IsLoopGather(const HloInstruction& instruction);
 
 // What a kernel computes. The first root sets the box. It may be a reduce or a
 // dynamic-update-slice; the others then have the elements of its input, or do not exist.
@@ -59,6 +62,9 @@ class FusionEmitter {
   Element ComputeIota(const HloInstruction& iota, const IndexMap& index);
   Element ComputeConcatenate(const HloInstruction& concatenate, IndexMap index);
   Element ComputePad(const HloInstruction& pad, IndexMap index);
+  Element ComputeGather(const HloInstruction& gather, const IndexMap& index);
+  Element ComputeRowFold(const HloInstruction& reduce, IndexMap index);
+  void AddClamped(Expression start, int64_t highest, AffineIndex& index);
   Element Load(const Shape& shape, const IndexMap& index, int operand);
   Element Placeholder(const HloInstruction& instruction);
   size_t FindPiece(const AffineIndex& index, DimSpan boundaries);
@@ -82,4 +88,4 @@ class FusionEmitter {
 
 }  // namespace xla_like::kernels
 
-#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_FUSION_FUSION_EMITTER_H_
+#endif  // XLA_LIKE_BACKENDS_COMMON_FUSION_FUSION_EMITTER_H_

@@ -1,11 +1,10 @@
-#include "xla_like/backends/cpu/kernels/fusion/fusion_plan.h"
+#include "xla_like/backends/common/fusion/fusion_plan.h"
 
 #include <algorithm>
 #include <limits>
 
-#include "xla_like/backends/cpu/kernels/elemental/elementwise.h"
-#include "xla_like/backends/cpu/kernels/fusion/fold_kernel.h"
-#include "xla_like/backends/cpu/kernels/fusion/fusion_emitter.h"
+#include "xla_like/backends/common/elemental/elementwise.h"
+#include "xla_like/backends/common/fusion/fusion_emitter.h"
 
 namespace xla_like::kernels {
 namespace {
@@ -16,7 +15,7 @@ constexpr int kMaxCuts = 24;
 constexpr size_t kMaxOtherRoots = 15;
 // Under this many elements, joining arrays is cheaper than running a loop in parts.
 constexpr int64_t kMinElementsToCut = 1024;
-// Over this many, a transpose needs the square blocks that only a plain copy has.
+// Over this many, a transpose needs square blocks.
 constexpr int64_t kMaxElementsToTranspose = 8192;
 
 // Cheap arithmetic is repeated in this many groups at most, and for this many instructions in a
@@ -34,6 +33,7 @@ struct Read {
   bool repeats = false;
   bool can_cut = true;
   int recomputed = 0;  // Instructions on the way that are also in other groups.
+  bool is_gathered = false;
 };
 using Reads = absl::InlinedVector<Read, 1>;
 
@@ -76,9 +76,11 @@ Read ReadThrough(const HloInstruction& user, const Shape& operand, Read read) {
   }
   if (ActsOnEachElement(user) || opcode == HloOpcode::kReduce) return read;
   read.path = (read.path + user.id() + 1) * 0x9e3779b97f4a7c15 | 1;
-  read.repeats |=
-      opcode == HloOpcode::kBroadcast && operand.element_count() < user.shape().element_count();
-  read.can_cut &= opcode != HloOpcode::kDynamicSlice;
+  const bool gathers = opcode == HloOpcode::kGather;
+  read.repeats |= (opcode == HloOpcode::kBroadcast || gathers) &&
+                  operand.element_count() < user.shape().element_count();
+  read.can_cut &= opcode != HloOpcode::kDynamicSlice && !gathers;
+  read.is_gathered |= gathers;
   return read;
 }
 
@@ -108,7 +110,8 @@ const HloInstruction* BeforeReshapes(const HloInstruction* instruction) {
 // Visits users before operands. Places count instructions from the start of the computation.
 class Planner {
  public:
-  explicit Planner(const HloComputation& computation) : states_(computation.id_limit()) {
+  Planner(const HloComputation& computation, const FusionRules& rules)
+      : rules_(rules), states_(computation.id_limit()) {
     int place = static_cast<int>(computation.instruction_count());
     states_[computation.root()->id()].is_needed = true;
     for (HloInstruction* next = computation.last(); next != nullptr; next = next->previous()) {
@@ -183,10 +186,20 @@ class Planner {
     }
   }
 
+  // A loop tiles a transpose that it reads once. A fold does not.
+  bool CanTranspose(absl::Span<const Read> reads) const {
+    return rules_.loops_read_anywhere && reads.size() == 1 && !reads[0].repeats &&
+           !reads[0].is_gathered &&
+           groups_[reads[0].group].members[0]->opcode() != HloOpcode::kReduce;
+  }
+
   bool CanView(const HloInstruction& view, absl::Span<const Read> reads) const {
-    if (!HasRoom(view, reads) || IsCostlyTranspose(view)) return false;
+    if (!HasRoom(view, reads) || (IsCostlyTranspose(view) && !CanTranspose(reads))) return false;
     const bool is_built_anyway = states_[view.id()].is_needed;
-    if (!Joins(view)) return !is_built_anyway || view.opcode() != HloOpcode::kTranspose;
+    if (!Joins(view)) {
+      return !is_built_anyway ||
+             (view.opcode() != HloOpcode::kTranspose && view.opcode() != HloOpcode::kGather);
+    }
     const int group = reads[0].group;
     const bool is_joined = Joins(*groups_[group].members[0]) && reads.size() == 1;
     return !is_built_anyway && (is_joined || view.shape().element_count() >= kMinElementsToCut) &&
@@ -243,16 +256,18 @@ class Planner {
   }
 
   void StartGroup(HloInstruction& root, int place) {
-    const bool can_cut = root.opcode() != HloOpcode::kReduce || CanFoldInParts(root);
+    const bool can_cut = root.opcode() != HloOpcode::kReduce || rules_.can_fold_in_parts(root);
     const Read read = {.group = static_cast<int>(groups_.size()), .can_cut = can_cut};
     groups_.emplace_back().members.push_back(&root);
     budgets_.push_back({place});
     const bool updates = root.opcode() == HloOpcode::kDynamicUpdateSlice;
     if (updates) Need(*root.operand(0), place);
-    ReadOperands(root, read, updates ? 1 : 0);
-    // The initial value is read once for many points, even where the result is a scalar too.
-    if (root.opcode() == HloOpcode::kReduce) {
-      states_[root.operand(1)->id()].reads.back() = {read.group, 1, true, false};
+    if (root.opcode() != HloOpcode::kReduce) return ReadOperands(root, read, updates ? 1 : 0);
+    for (int i = 0; i < root.operand_count(); ++i) {
+      // An initial value is read once for many points, even where the result is a scalar too.
+      const bool is_initial = 2 * i >= root.operand_count();
+      states_[root.operand(i)->id()].reads.push_back(is_initial ? Read{read.group, 1, true, false}
+                                                                : read);
     }
   }
 
@@ -265,7 +280,8 @@ class Planner {
       states_[BeforeReshapes(instruction.operand(0))->id()].overwritten = place;
     }
     const bool is_constant = opcode == HloOpcode::kConstant && instruction.shape().is_scalar();
-    const bool is_loop = is_free && IsLoopInstruction(instruction);
+    const bool is_loop = is_free && (IsLoopInstruction(instruction) ||
+                                     (rules_.loops_read_anywhere && IsLoopGather(instruction)));
     if (is_constant || is_loop) Normalize(instruction, state.reads);
     if (is_constant) {
       for (const Read& read : state.reads) groups_[read.group].members.push_back(&instruction);
@@ -278,12 +294,15 @@ class Planner {
       if (!state.is_needed && !state.reads.empty()) return;
     }
     // A reshape on its own costs nothing.
-    const bool can_lead = is_loop ? opcode != HloOpcode::kReshape && !IsCostlyTranspose(instruction)
-                                  : opcode == HloOpcode::kDynamicUpdateSlice || IsFold(instruction);
+    const bool can_lead =
+        is_loop ? opcode != HloOpcode::kReshape &&
+                      (rules_.loops_read_anywhere || !IsCostlyTranspose(instruction))
+                : opcode == HloOpcode::kDynamicUpdateSlice || rules_.is_fold(instruction);
     if (is_free && can_lead) return StartGroup(instruction, place);
     for (const HloInstruction* operand : instruction.operands()) Need(*operand, place);
   }
 
+  const FusionRules& rules_;
   std::vector<State> states_;  // By id.
   std::vector<FusionGroup> groups_;
   std::vector<Budget> budgets_;
@@ -291,8 +310,8 @@ class Planner {
 
 }  // namespace
 
-std::vector<FusionGroup> PlanFusions(const HloComputation& computation) {
-  return Planner(computation).groups();
+std::vector<FusionGroup> PlanFusions(const HloComputation& computation, const FusionRules& rules) {
+  return Planner(computation, rules).groups();
 }
 
 }  // namespace xla_like::kernels
