@@ -7,6 +7,7 @@ xl_library(
     hdrs = [
         "device.h",
         "fused_stage.h",
+        "stream.h",
     ],
     deps = ["//core"],
 )

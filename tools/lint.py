@@ -23,6 +23,7 @@ COMPILER_FLAGS = [
     "-march=skylake",
     "-maes",
     "-DHWY_COMPILE_ONLY_STATIC",
+    "-isystem/usr/local/cuda/include",
 ]
 
 
