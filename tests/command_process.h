@@ -15,7 +15,7 @@ namespace xla_like {
 
 using Arguments = std::vector<std::string>;
 
-inline constexpr const char* kBackends[] = {"threads", "shm", "gloo"};
+inline constexpr const char* kBackends[] = {"threads", "shm", "gloo", "tcp"};
 
 struct Ending {
   int status;  // The exit status, or minus the signal.

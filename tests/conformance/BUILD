@@ -47,6 +47,7 @@ xl_library(
     ("threads", "shm", ["--gtest_filter=-Process*"], ["tsan"]),
     ("shm", "shm", [], []),
     ("gloo", "gloo", [], []),
+    ("tcp", "tcp", [], []),
 ]]
 
 xl_test(

@@ -17,6 +17,7 @@ xl_library(
     deps = [
         "//backends/cpu/collectives/gloo",
         "//backends/cpu/collectives/shm",
+        "//backends/cpu/collectives/tcp",
         "//core",
         "//runtime/distributed",
         "//xla_like/io:file",

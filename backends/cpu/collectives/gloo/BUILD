@@ -21,7 +21,6 @@ xl_library(
         "frame_slots.h",
         "gloo_link.h",
         "gloo_mesh.h",
-        "signal_guards.h",
     ],
     deps = [
         "//backends/cpu/collectives/network",

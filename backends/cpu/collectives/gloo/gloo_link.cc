@@ -9,7 +9,8 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
-#include "xla_like/backends/cpu/collectives/gloo/signal_guards.h"
+#include "xla_like/backends/cpu/collectives/network/link_collectives.h"
+#include "xla_like/backends/cpu/collectives/network/signal_guards.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::network {
@@ -23,12 +24,6 @@ constexpr char kFarewellSeen = 'S';
 // How long a departing rank waits for a frozen peer to have seen its farewell.
 constexpr std::chrono::milliseconds kPatience{5000};
 constexpr std::chrono::milliseconds kPatienceAfterFailure{250};
-
-// A power of two, and a little for a header. Many peers get smaller frames, to bound the memory.
-int64_t FrameBytesFor(int num_ranks) {
-  const uint64_t share = std::bit_floor<uint64_t>((2 << 20) / std::max(1, num_ranks - 1));
-  return std::clamp<int64_t>(share, 16 << 10, 512 << 10) + Link::kNoticeBytes;
-}
 
 // Pages that no frame reaches take no memory.
 absl::StatusOr<std::shared_ptr<std::byte>> MapZeroed(int64_t bytes) {
@@ -60,7 +55,7 @@ std::string FarewellMessage(const absl::Status& status) {
 GlooLink::GlooLink(const CliqueKey& clique, int rank)
     : clique_(clique),
       rank_(rank),
-      frame_bytes_(FrameBytesFor(clique.size())),
+      frame_bytes_(FrameBytesFor(clique.size(), 512 << 10)),
       peers_(clique.size()) {}
 
 absl::StatusOr<std::unique_ptr<GlooLink>> GlooLink::Listen(const CliqueKey& clique, int rank) {

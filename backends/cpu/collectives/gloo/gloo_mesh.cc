@@ -18,7 +18,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "xla_like/backends/cpu/collectives/gloo/signal_guards.h"
+#include "xla_like/backends/cpu/collectives/network/signal_guards.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::network {

@@ -5,19 +5,27 @@ package(default_visibility = ["//:backend_users"])
 xl_library(
     name = "network",
     srcs = [
+        "address_exchange.cc",
         "block_layout.cc",
+        "link_collectives.cc",
         "network_transport.cc",
         "schedule_run.cc",
         "signature_audit.cc",
+        "socket_address.cc",
         "step_evaluator.cc",
     ],
     hdrs = [
+        "address_exchange.h",
         "block_layout.h",
         "frame_header.h",
         "link.h",
+        "link_collectives.h",
         "network_transport.h",
+        "roster.h",
         "schedule_run.h",
+        "signal_guards.h",
         "signature_audit.h",
+        "socket_address.h",
         "step_evaluator.h",
     ],
     deps = [

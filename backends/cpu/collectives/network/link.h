@@ -3,6 +3,7 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_LINK_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_LINK_H_
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -18,7 +19,7 @@ enum class Channel : uint8_t { kCollectives, kMessages, kNotices };
 inline constexpr int kNumChannels = 3;
 
 // One rank's connections to all the ranks of a clique, itself included. A link owns the memory of
-// its frames, so it never touches a caller's buffer. Only Sleep and Fail wait. Threading is as for
+// its frames, and keeps no pointer to a caller's. Only Sleep and Fail wait. Threading is as for
 // Transport. Destruction without Fail is a clean departure, which delivers all that was sent.
 class Link {
  public:
@@ -39,6 +40,33 @@ class Link {
   // The oldest frame from `peer`, the same until Release; empty if there is none.
   virtual std::span<const std::byte> Peek(int peer, Channel channel) = 0;
   virtual void Release(int peer, Channel channel) = 0;
+
+  // Peek for a caller that is not waiting for `peer`: it neither reads nor connects. Only the first
+  // kNoticeBytes of the frame need be there.
+  virtual std::span<const std::byte> Glance(int peer, Channel channel) {
+    return Peek(peer, channel);
+  }
+
+  // Whether the next three methods save a copy.
+  virtual bool MovesDirectly(int /*peer*/) const { return false; }
+  // Peek, but only the first kNoticeBytes of the frame need be there.
+  virtual std::span<const std::byte> PeekHead(int peer, Channel channel) {
+    return Peek(peer, channel);
+  }
+  // Moves that frame, from `offset` on, to `to`. Call it again until it returns true, and then
+  // Release.
+  virtual bool ReceiveInto(int peer, Channel channel, int64_t offset, std::byte* to) {
+    std::ranges::copy(Peek(peer, channel).subspan(offset), to);
+    return true;
+  }
+  // Sends `bytes` of the reserved memory and then `tail`, as one frame.
+  virtual void SendFrom(int peer, Channel channel, int64_t bytes, std::span<const std::byte> tail) {
+    std::ranges::copy(tail, Reserve(peer, channel) + bytes);
+    Send(peer, channel, bytes + tail.size());
+  }
+
+  // An operation has finished, so what it sent must leave without further calls.
+  virtual void Rest() {}
 
   // Whether `peer` has departed cleanly. If so, all its frames have arrived.
   virtual bool HasLeft(int peer) const = 0;

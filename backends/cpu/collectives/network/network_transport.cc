@@ -68,7 +68,10 @@ class NetworkTransport final : public Transport {
   // Trouble is looked for only when stuck: what a peer sent before it failed is still good.
   Progress Run(ScheduleRun& run, int64_t budget_bytes) {
     const absl::StatusOr<bool> advanced = run.Advance(budget_bytes);
-    if (advanced.ok() && run.finished()) return Progress::kFinished;
+    if (advanced.ok() && run.finished()) {
+      link_->Rest();
+      return Progress::kFinished;
+    }
     if (advanced.ok() && *advanced) return Progress::kAdvanced;
     // The run may only have met a consequence of the first trouble.
     absl::Status trouble = FindTrouble();

@@ -10,6 +10,8 @@ namespace xla_like::network {
 namespace {
 
 constexpr int64_t kStreamingBytes = 8 << 20;
+// Below this, a copy through a frame costs less than going round it.
+constexpr int64_t kDirectBytes = 8 << 10;
 
 bool IsFrame(const Place& place) { return place.space == Place::Space::kPeer; }
 
@@ -120,11 +122,9 @@ absl::StatusOr<bool> ScheduleRun::Advance(int64_t budget_bytes) {
   awaited_.clear();
   while (!finished() && budget_bytes > 0) {
     const Step step = schedule_.step();
-    XL_RETURN_IF_ERROR(FindReceivedFrames(step));
-    XL_RETURN_IF_ERROR(ReserveFrames(step));
+    const std::optional<DirectCopy> copy = AsDirectCopy(step);
+    XL_RETURN_IF_ERROR(copy ? RunDirectly(step, *copy) : RunThroughFrames(step));
     if (!awaited_.empty()) break;
-    self_.evaluator.Evaluate(context_, step, schedule_.scratch_area(), received_, to_send_);
-    PassFramesOn(step);
     budget_bytes -=
         step.count * ByteWidth(context_.type) * (step.sources.size() + step.destinations.size());
     advanced = true;
@@ -136,13 +136,69 @@ absl::StatusOr<bool> ScheduleRun::Advance(int64_t budget_bytes) {
   return advanced;
 }
 
-absl::Status ScheduleRun::FindReceivedFrames(const Step& step) {
+std::optional<ScheduleRun::DirectCopy> ScheduleRun::AsDirectCopy(const Step& step) const {
+  const int64_t width = ByteWidth(context_.type);
+  if (step.sources.size() != 1 || step.count * width < kDirectBytes) return std::nullopt;
+  bool fits = true;
+  auto locate = [&](const Place& place) -> std::byte* {
+    fits &= context_.WidthAt(place) == width && place.space != Place::Space::kScratch;
+    if (IsFrame(place)) {
+      fits &= place.offset == 0 && !place.continues && self_.link.MovesDirectly(place.index);
+    }
+    if (IsFrame(place) || !fits) return nullptr;
+    std::byte* data =
+        context_.LayoutAt(place).Contiguous(place.index, place.offset * width, step.count * width);
+    fits = data != nullptr;
+    return data;
+  };
+  DirectCopy copy = {locate(step.sources.front())};
+  for (const Place& place : step.destinations) {
+    if (std::byte* to = locate(place)) copy.to = to;
+  }
+  return fits && (copy.from != nullptr || copy.to != nullptr) ? std::optional(copy) : std::nullopt;
+}
+
+absl::Status ScheduleRun::RunThroughFrames(const Step& step) {
+  XL_RETURN_IF_ERROR(FindReceivedFrames(step, false));
+  XL_RETURN_IF_ERROR(ReserveFrames(step));
+  if (!awaited_.empty()) return absl::OkStatus();
+  self_.evaluator.Evaluate(context_, step, schedule_.scratch_area(), received_, to_send_);
+  PassFramesOn(step);
+  return absl::OkStatus();
+}
+
+absl::Status ScheduleRun::RunDirectly(const Step& step, const DirectCopy& copy) {
+  XL_RETURN_IF_ERROR(FindReceivedFrames(step, true));
+  XL_RETURN_IF_ERROR(ReserveFrames(step));
+  if (!awaited_.empty()) return absl::OkStatus();
+  if (copy.from == nullptr) {
+    const int sender = step.sources.front().index;
+    if (!self_.link.ReceiveInto(sender, channel_, sizeof(FrameHeader), copy.to)) {
+      awaited_.push_back(sender);
+      return absl::OkStatus();
+    }
+    self_.link.Release(sender, channel_);
+  }
+  const std::span data(copy.from == nullptr ? copy.to : copy.from,
+                       step.count * ByteWidth(context_.type));
+  for (const Place& place : step.destinations) {
+    if (IsFrame(place)) self_.link.SendFrom(place.index, channel_, sizeof(FrameHeader), data);
+  }
+  if (copy.from != nullptr && copy.to != nullptr) {
+    CopyToAll(copy.from, {&copy.to, 1}, data.size(), {context_.streams_output});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ScheduleRun::FindReceivedFrames(const Step& step, bool heads_suffice) {
   received_.clear();
   for (const Place& place : step.sources) {
     if (!IsFrame(place)) continue;
     // Asked first, as a peer may send its last frame and leave in between.
     const bool left = self_.link.HasLeft(place.index);
-    const std::span<const std::byte> frame = self_.link.Peek(place.index, channel_);
+    const std::span<const std::byte> frame = heads_suffice
+                                                 ? self_.link.PeekHead(place.index, channel_)
+                                                 : self_.link.Peek(place.index, channel_);
     const FrameHeader* header = FrameHeader::Of(frame);
     if (header == nullptr && left) return DepartureError(place.index);
     // A peer that has moved on is given time to report the collective that differed.
@@ -190,7 +246,7 @@ absl::Status ScheduleRun::CheckFrame(const Place& place, int64_t count,
 }
 
 absl::Status ScheduleRun::CheckNotSkippedBy(int peer) const {
-  const FrameHeader* theirs = FrameHeader::Of(self_.link.Peek(peer, channel_));
+  const FrameHeader* theirs = FrameHeader::Of(self_.link.Glance(peer, channel_));
   if (theirs == nullptr || theirs->signature.sequence <= header_.signature.sequence ||
       std::ranges::none_of(schedule_.step().sources, [&](const Place& place) {
         return IsFrame(place) && place.index == peer;

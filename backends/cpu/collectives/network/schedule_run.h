@@ -4,6 +4,7 @@
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_SCHEDULE_RUN_H_
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -54,8 +55,19 @@ class ScheduleRun {
   void StartRaggedTables();
   absl::Status StartRaggedData();
 
+  // A step that only copies, between whole frames and contiguous memory of the caller's.
+  struct DirectCopy {
+    const std::byte* from = nullptr;  // Null for a frame.
+    std::byte* to = nullptr;          // Null if all the destinations are frames.
+  };
+  std::optional<DirectCopy> AsDirectCopy(const Step& step) const;
+
+  // Each of these runs the step, or else fills `awaited_`.
+  absl::Status RunThroughFrames(const Step& step);
+  absl::Status RunDirectly(const Step& step, const DirectCopy& copy);
+
   // These fill `received_` and `to_send_`, or else `awaited_`.
-  absl::Status FindReceivedFrames(const Step& step);
+  absl::Status FindReceivedFrames(const Step& step, bool heads_suffice);
   absl::Status ReserveFrames(const Step& step);
   absl::Status CheckFrame(const Place& place, int64_t count,
                           std::span<const std::byte> frame) const;

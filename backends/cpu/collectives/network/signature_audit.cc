@@ -20,7 +20,7 @@ void SignatureAudit::Record(const FrameHeader& header) {
 absl::Status SignatureAudit::Inspect() {
   // Those of later collectives stay where they are until this rank gets that far.
   auto due = [&](int peer, Channel channel) {
-    const FrameHeader* header = FrameHeader::Of(link_.Peek(peer, channel));
+    const FrameHeader* header = FrameHeader::Of(link_.Glance(peer, channel));
     return header != nullptr && header->signature.sequence < num_recorded_ ? header : nullptr;
   };
   for (int peer = 0; peer < clique_.size(); ++peer) {

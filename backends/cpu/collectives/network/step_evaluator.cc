@@ -10,10 +10,6 @@
 namespace xla_like::network {
 namespace {
 
-const BlockLayout& LayoutAt(const StepContext& context, const Place& place) {
-  return place.space == Place::Space::kInput ? context.input : context.output;
-}
-
 bool ChangesType(const StepContext& context, const Step& step) {
   return context.accumulator != context.type &&
          (std::ranges::any_of(step.sources, &Place::partial) ||
@@ -36,7 +32,7 @@ void StepEvaluator::LocateAll(const StepContext& context, std::span<const Place>
     } else if (place.space == Place::Space::kScratch) {
       found.push_back(Area(scratch_area) + offset);
     } else {
-      found.push_back(LayoutAt(context, place).Contiguous(place.index, offset, count * width));
+      found.push_back(context.LayoutAt(place).Contiguous(place.index, offset, count * width));
     }
   }
 }
@@ -71,7 +67,7 @@ void StepEvaluator::Evaluate(const StepContext& context, const Step& step, int s
     if (sources_[i] != nullptr) continue;
     const Place& place = step.sources[i];
     std::byte* gathered = copies ? destinations_.front() : Temporary();
-    LayoutAt(context, place).Read(place.index, place.offset * width, bytes, gathered);
+    context.LayoutAt(place).Read(place.index, place.offset * width, bytes, gathered);
     sources_[i] = gathered;
   }
 

@@ -24,6 +24,9 @@ struct StepContext {
   int64_t WidthAt(const Place& place) const {
     return ByteWidth(place.partial ? accumulator : type);
   }
+  const BlockLayout& LayoutAt(const Place& place) const {
+    return place.space == Place::Space::kInput ? input : output;
+  }
 
   ElementType type = ElementType::kU8;
   ElementType accumulator = ElementType::kU8;

@@ -1,7 +1,7 @@
-// Keeps Gloo's signals from the host program, without changing how it handles any.
+// Keeps links and the host program out of each other's signals, without changing any handler.
 
-#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_SIGNAL_GUARDS_H_
-#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_SIGNAL_GUARDS_H_
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_SIGNAL_GUARDS_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_SIGNAL_GUARDS_H_
 
 #include <pthread.h>
 
@@ -49,4 +49,4 @@ class ScopedSigpipeDiscard {
 
 }  // namespace xla_like::network
 
-#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_GLOO_SIGNAL_GUARDS_H_
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_SIGNAL_GUARDS_H_

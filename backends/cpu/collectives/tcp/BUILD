@@ -1,0 +1,37 @@
+load("//tools:defs.bzl", "xl_library")
+
+package(default_visibility = ["//:backend_users"])
+
+xl_library(
+    name = "tcp",
+    srcs = ["tcp_collectives.cc"],
+    visibility = ["//visibility:public"],
+    deps = [":tcp_link"],
+    alwayslink = True,
+)
+
+xl_library(
+    name = "tcp_link",
+    srcs = [
+        "attendant.cc",
+        "connect.cc",
+        "stream.cc",
+        "switchboard.cc",
+        "tcp_link.cc",
+    ],
+    hdrs = [
+        "attendant.h",
+        "connect.h",
+        "frame.h",
+        "peer_table.h",
+        "socket_bell.h",
+        "stream.h",
+        "switchboard.h",
+        "tcp_link.h",
+    ],
+    deps = [
+        "//backends/cpu/collectives/network",
+        "//core/os",
+        "@nettle",
+    ],
+)

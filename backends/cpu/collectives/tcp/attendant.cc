@@ -1,0 +1,224 @@
+#include "xla_like/backends/cpu/collectives/tcp/attendant.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+#include "absl/time/time.h"
+#include "xla_like/backends/cpu/collectives/network/link_collectives.h"
+#include "xla_like/backends/cpu/collectives/network/signal_guards.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like::tcp {
+namespace {
+
+constexpr std::chrono::milliseconds kTick{100};
+constexpr int kTicksBetweenHeartbeats = 10;
+// Time in which this process did not run itself is no peer's silence.
+constexpr std::chrono::nanoseconds kLongestTick = 5 * kTick;
+// A port may be closed because its rank heard of a failure, news of which is on its way here too.
+constexpr int kCallsBeforeGivingUp = 3;
+
+bool IsFinal(int call_error) {
+  return call_error == ECONNREFUSED || call_error == EPROTO ||
+         call_error == Switchboard::kWrongToken;
+}
+
+absl::Status CallError(const Peer& peer) {
+  const std::string where = peer.endpoint->address.ToString();
+  if (peer.call_error == ECONNREFUSED) {
+    return absl::UnavailableError(absl::StrCat("has died or left: nothing listens at ", where));
+  }
+  if (IsFinal(peer.call_error)) {
+    return absl::PermissionDeniedError(
+        absl::StrCat("has another job token or version, or something else now listens at ", where));
+  }
+  return absl::UnavailableError(
+      absl::StrCat("does not answer at ", where, ": ",
+                   peer.call_error == 0 ? "it is frozen, or its host is cut off or firewalled"
+                                        : std::strerror(peer.call_error)));
+}
+
+void ReadAll(Stream& stream) {
+  // The bound lets callers have the lock, however fast the peer sends.
+  for (int reads = 0; reads < 64 && stream.Read(); ++reads) continue;
+}
+
+}  // namespace
+
+Attendant::Attendant(PeerTable& table, Switchboard switchboard,
+                     std::chrono::nanoseconds longest_silence, std::function<void()> on_change)
+    : table_(table),
+      switchboard_(std::move(switchboard)),
+      longest_silence_(longest_silence),
+      on_change_(std::move(on_change)) {}
+
+absl::Status Attendant::Start() {
+  XL_RETURN_IF_ERROR(bell_.Open());
+  try {
+    const network::ScopedSignalBlock block;
+    thread_ = std::thread(&Attendant::Run, this);
+    return absl::OkStatus();
+  } catch (const std::system_error& error) {
+    return absl::ResourceExhaustedError(absl::StrCat("cannot start a thread: ", error.what()));
+  }
+}
+
+Attendant::~Attendant() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(table_.mutex);
+    stopping_ = true;
+  }
+  Nudge();
+  thread_.join();
+}
+
+void Attendant::Want(int peer) {
+  if (std::exchange(table_.peers[peer].wanted, true)) return;
+  table_.wanted.push_back(peer);
+  Nudge();
+}
+
+void Attendant::SayFarewell(const absl::Status& status) {
+  if (table_.farewell) return;
+  table_.farewell = status;
+  for (int peer : table_.wanted) table_.peers[peer].stream.SendFarewell(status);
+  Nudge();
+}
+
+void Attendant::SetFailure(const absl::Status& error) {
+  if (error.ok() || table_.failed.load()) return;
+  table_.failure = error;
+  table_.failed = true;
+  SayFarewell(error);
+}
+
+bool Attendant::NeedsConnection(int peer) const {
+  return table_.peers[peer].stream.state() == Stream::State::kUnconnected;
+}
+
+void Attendant::OnConnected(int peer, Descriptor socket) {
+  Want(peer);
+  Peer& state = table_.peers[peer];
+  state.silence = {};
+  if (table_.farewell) state.stream.SendFarewell(*table_.farewell);
+  state.stream.Open(std::move(socket));
+}
+
+void Attendant::OnCallFailed(int peer, int error) {
+  if (!NeedsConnection(peer)) return;
+  Peer& state = table_.peers[peer];
+  state.call_error = error;
+  if (IsFinal(error) && ++state.failed_calls >= kCallsBeforeGivingUp) {
+    state.stream.Break(CallError(state));
+  }
+}
+
+void Attendant::OnOutOfResources(const absl::Status& error) {
+  SetFailure(absl::ResourceExhaustedError(
+      absl::StrCat(table_.roster.Describe(table_.self), " ", error.message(), "; ",
+                   network::DescriptorAdvice("this clique", table_.roster.size() + 2))));
+}
+
+void Attendant::Run() {
+  Clock::time_point last_tick = Clock::now();
+  std::unique_lock lock(table_.mutex);
+  while (!stopping_) {
+    DialWanted();
+    SettleEndedStreams();
+    WatchStreams();
+    switchboard_.Watch(watched_);
+    lock.unlock();
+    table_.changed.notify_all();
+    on_change_();
+    bell_.Wait(watched_, std::max<Clock::duration>(last_tick + kTick - Clock::now(), {}));
+    lock.lock();
+    ServeStreams();
+    switchboard_.Serve(&watched_[1 + num_watched_], *this);
+    if (const Clock::time_point now = Clock::now(); now - last_tick >= kTick) {
+      Tick(std::min(now - std::exchange(last_tick, now), kLongestTick));
+    }
+  }
+}
+
+void Attendant::DialWanted() {
+  for (int peer : table_.wanted) {
+    Peer& state = table_.peers[peer];
+    if (NeedsConnection(peer) && state.endpoint && !std::exchange(state.called, true)) {
+      switchboard_.Dial(peer, *state.endpoint, *this);
+    }
+  }
+}
+
+void Attendant::WatchStreams() {
+  watched_.resize(1);
+  num_watched_ = table_.wanted.size();
+  for (int peer : table_.wanted) {
+    const Peer& state = table_.peers[peer];
+    pollfd& entry = watched_.emplace_back(state.stream.socket(), POLLRDHUP);
+    if (state.driven && !table_.watch_all && !table_.farewell) continue;
+    entry.events |= POLLIN | (state.stream.has_backlog() ? POLLOUT : 0);
+  }
+}
+
+void Attendant::ServeStreams() {
+  for (size_t i = 0; i < num_watched_; ++i) {
+    Peer& state = table_.peers[table_.wanted[i]];
+    const int events = watched_[1 + i].revents;
+    const bool taken_over = state.driven && !table_.watch_all && !table_.farewell;
+    if (events == 0 || (taken_over && (events & ~(POLLIN | POLLOUT)) == 0)) continue;
+    ReadAll(state.stream);
+    state.stream.Flush();
+  }
+}
+
+void Attendant::Tick(std::chrono::nanoseconds elapsed) {
+  switchboard_.Tick();
+  const bool beats = ++ticks_ % kTicksBetweenHeartbeats == 0;
+  for (int peer : table_.wanted) {
+    Peer& state = table_.peers[peer];
+    state.called = state.driven = false;
+    if (beats && state.stream.open() && !state.stream.has_backlog()) state.stream.SendReport();
+    if (state.endpoint || state.stream.open()) Listen(state, elapsed);
+  }
+}
+
+void Attendant::Listen(Peer& peer, std::chrono::nanoseconds elapsed) {
+  // Callers may use a stream only to send.
+  if (peer.stream.bytes_read() == peer.bytes_heard) ReadAll(peer.stream);
+  const bool heard = std::exchange(peer.bytes_heard, peer.stream.bytes_read()) != peer.bytes_heard;
+  peer.silence = heard ? std::chrono::nanoseconds(0) : peer.silence + elapsed;
+  if (peer.silence < longest_silence_ || peer.stream.ended()) return;
+  peer.stream.Break(
+      peer.stream.open()
+          ? absl::UnavailableError(absl::StrCat(
+                "has been silent for ", absl::FormatDuration(absl::FromChrono(longest_silence_)),
+                ": it is frozen, or its host is cut off"))
+          : CallError(peer));
+}
+
+// Farewells come first, as they give the cause of which a broken stream may be the consequence.
+void Attendant::SettleEndedStreams() {
+  for (Stream::State ended : {Stream::State::kFarewell, Stream::State::kBroken}) {
+    for (int peer = 0; peer < table_.roster.size(); ++peer) {
+      Peer& state = table_.peers[peer];
+      if (state.stream.state() != ended || std::exchange(state.settled, true)) continue;
+      const absl::Status& ending = state.stream.ending();
+      state.stream.Close();
+      if (ended == Stream::State::kFarewell) {
+        SetFailure(ending);
+      } else if (absl::IsResourceExhausted(ending)) {
+        SetFailure(WithContext(ending, table_.roster.Describe(table_.self)));
+      } else {
+        SetFailure({ending.code(),
+                    absl::StrCat(table_.roster.Describe(peer), " of clique ",
+                                 table_.roster.clique().ToString(), " ", ending.message())});
+      }
+    }
+  }
+}
+
+}  // namespace xla_like::tcp

@@ -1,0 +1,212 @@
+#include "xla_like/backends/cpu/collectives/tcp/stream.h"
+
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "xla_like/core/schedules/schedule.h"
+
+namespace xla_like::tcp {
+namespace {
+
+constexpr int kReportEvery = Stream::kWindow / 2;
+static_assert(Stream::kWindow - (kReportEvery - 1) >= schedules::kFramesInFlight);
+
+// What is read beyond the end of a frame. A small frame arrives whole in one call, and most of a
+// large one stays in the socket until its place is known.
+constexpr size_t kLookaheadBytes = (8 << 10) + 256;
+
+uint8_t Between(uint8_t earlier, uint8_t later) { return later - earlier; }
+
+bool WouldBlock() { return errno == EAGAIN || errno == EINTR; }
+
+}  // namespace
+
+void Stream::Open(Descriptor socket) {
+  socket_ = std::move(socket);
+  state_ = State::kOpen;
+  Flush();
+}
+
+void Stream::Close() {
+  // The peer wants nothing more, and a reset spares its port a TIME_WAIT.
+  const linger reset = {.l_onoff = 1, .l_linger = 0};
+  setsockopt(socket(), SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+  socket_ = {};
+  while (has_backlog()) pool_.GiveBack(outbox_.Pop());
+}
+
+void Stream::Break(const absl::Status& reason) {
+  if (ended()) return;
+  state_ = State::kBroken;
+  ending_ = reason;
+}
+
+Frame* Stream::TakeFrame() {
+  Frame* frame = pool_.Take();
+  if (frame == nullptr) {
+    Break(absl::ResourceExhaustedError(
+        absl::StrCat("no memory for a frame of ", pool_.frame_bytes(), " bytes")));
+  }
+  return frame;
+}
+
+std::byte* Stream::Reserve(Channel channel) {
+  Flow& flow = FlowOf(channel);
+  if (flow.reserved == nullptr && Between(flow.released_by_peer, flow.sent) < kWindow) {
+    flow.reserved = TakeFrame();
+  }
+  return flow.reserved == nullptr ? nullptr : flow.reserved->data();
+}
+
+void Stream::Send(Channel channel, int64_t bytes, std::span<const std::byte> tail) {
+  Flow& flow = FlowOf(channel);
+  ++flow.sent;
+  Transmit(std::exchange(flow.reserved, nullptr), static_cast<uint8_t>(channel), bytes, tail);
+}
+
+void Stream::SendReport() {
+  if (Frame* frame = TakeFrame()) Transmit(frame, Envelope::kReport, 0);
+}
+
+void Stream::SendFarewell(const absl::Status& status) {
+  Frame* frame = TakeFrame();
+  if (frame == nullptr) return;
+  frame->data()[0] = static_cast<std::byte>(status.raw_code());
+  const size_t length =
+      status.message().copy(reinterpret_cast<char*>(frame->data() + 1), pool_.frame_bytes() - 1);
+  Transmit(frame, Envelope::kFarewell, 1 + length);
+  said_farewell_ = true;
+  Flush();
+}
+
+void Stream::Transmit(Frame* frame, uint8_t kind, int64_t bytes, std::span<const std::byte> tail) {
+  if (ended() || said_farewell_) return pool_.GiveBack(frame);
+  frame->envelope = {static_cast<uint32_t>(bytes + tail.size()), kind};
+  for (int i = 0; i < network::kNumChannels; ++i) {
+    frame->envelope.released[i] = flows_[i].reported = flows_[i].released;
+  }
+  const int64_t head = sizeof(Envelope) + bytes;
+  Flush();
+  if (open() && !has_backlog()) frame->written = Write({frame->wire(), frame->wire() + head}, tail);
+  if (frame->written == frame->wire_bytes()) return pool_.GiveBack(frame);
+  const int64_t taken = std::max<int64_t>(frame->written - head, 0);
+  std::ranges::copy(tail.subspan(taken), frame->data() + bytes + taken);
+  if (state_ != State::kToSelf) return outbox_.Push(frame);
+  frame->arrived = frame->bytes();
+  flows_[kind].inbox.Push(frame);
+}
+
+int64_t Stream::Write(std::span<const std::byte> first, std::span<const std::byte> second) {
+  std::array<iovec, 2> pieces = {iovec{const_cast<std::byte*>(first.data()), first.size()},
+                                 iovec{const_cast<std::byte*>(second.data()), second.size()}};
+  const msghdr message = {.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
+  const ssize_t written = second.empty() ? send(socket(), first.data(), first.size(), MSG_NOSIGNAL)
+                                         : sendmsg(socket(), &message, MSG_NOSIGNAL);
+  // After an error, reading tells what became of the peer, whose farewell may be waiting.
+  return std::max<ssize_t>(written, 0);
+}
+
+void Stream::Flush() {
+  if (!open()) return;
+  while (Frame* frame = outbox_.front()) {
+    frame->written += Write({frame->wire() + frame->written, frame->wire() + frame->wire_bytes()});
+    if (frame->written < frame->wire_bytes()) return;
+    pool_.GiveBack(outbox_.Pop());
+  }
+  // That wakes the peer's thread, which data does not.
+  if (said_farewell_) shutdown(socket(), SHUT_WR);
+}
+
+bool Stream::ReceiveInto(Channel channel, int64_t offset, std::byte* to) {
+  Frame& frame = *Oldest(channel);
+  const int64_t from = std::max(offset, frame.delivered);
+  std::copy(frame.data() + from, frame.data() + frame.arrived, to + (from - offset));
+  while (&frame == arriving_ && ReadInto(to + (frame.arrived - offset))) continue;
+  frame.delivered = frame.arrived;
+  return frame.arrived == frame.bytes();
+}
+
+void Stream::Release(Channel channel) {
+  Flow& flow = FlowOf(channel);
+  pool_.GiveBack(flow.inbox.Pop());
+  ++flow.released;
+  if (state_ == State::kToSelf) {
+    flow.released_by_peer = flow.released;
+  } else if (Between(flow.reported, flow.released) >= kReportEvery) {
+    SendReport();
+  }
+}
+
+bool Stream::ReadInto(std::byte* rest) {
+  if (!open()) return false;
+  alignas(64) std::array<std::byte, kLookaheadBytes> ahead;
+  const size_t missing = rest == nullptr ? 0 : arriving_->bytes() - arriving_->arrived;
+  // After a large frame another is likely, and all that is wanted of that is its head.
+  std::array<iovec, 2> pieces = {iovec{rest, missing}, iovec{ahead.data(), 256}};
+  msghdr message = {.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
+  const ssize_t got = rest == nullptr ? recv(socket(), ahead.data(), ahead.size(), 0)
+                                      : recvmsg(socket(), &message, 0);
+  if (got < 0 && WouldBlock()) return false;
+  if (got <= 0) {
+    Break(absl::UnavailableError("died: its connection closed without a farewell"));
+    return true;
+  }
+  bytes_read_ += got;
+  const size_t of_frame = std::min<size_t>(got, missing);
+  if (rest != nullptr) CountArrived(of_frame);
+  Parse({ahead.data(), got - of_frame});
+  return true;
+}
+
+void Stream::Parse(std::span<const std::byte> bytes) {
+  while (!bytes.empty() && open()) {
+    size_t taken = 0;
+    if (arriving_ != nullptr) {
+      taken = std::min<size_t>(bytes.size(), arriving_->bytes() - arriving_->arrived);
+      std::memcpy(arriving_->data() + arriving_->arrived, bytes.data(), taken);
+      CountArrived(taken);
+    } else {
+      taken = std::min(bytes.size(), sizeof(Envelope) - envelope_bytes_);
+      std::memcpy(reinterpret_cast<std::byte*>(&envelope_) + envelope_bytes_, bytes.data(), taken);
+      envelope_bytes_ = (envelope_bytes_ + taken) % sizeof(Envelope);
+      if (envelope_bytes_ == 0) BeginFrame();
+    }
+    bytes = bytes.subspan(taken);
+  }
+}
+
+void Stream::BeginFrame() {
+  Flow* flow = envelope_.kind < network::kNumChannels ? &flows_[envelope_.kind] : nullptr;
+  if (envelope_.kind > Envelope::kFarewell || envelope_.bytes > pool_.frame_bytes() ||
+      (envelope_.bytes == 0) != (envelope_.kind == Envelope::kReport) ||
+      (flow != nullptr && Between(flow->released, ++flow->arrived) > kWindow)) {
+    return Break(absl::DataLossError("sent a malformed frame"));
+  }
+  for (int i = 0; i < network::kNumChannels; ++i) {
+    flows_[i].released_by_peer = envelope_.released[i];
+  }
+  if (envelope_.kind == Envelope::kReport) return;
+  arriving_ = TakeFrame();
+  if (arriving_ == nullptr) return;
+  arriving_->envelope = envelope_;
+  if (flow != nullptr) flow->inbox.Push(arriving_);
+}
+
+void Stream::CountArrived(int64_t bytes) {
+  arriving_->arrived += bytes;
+  if (arriving_->arrived < arriving_->bytes()) return;
+  Frame* frame = std::exchange(arriving_, nullptr);
+  if (frame->envelope.kind != Envelope::kFarewell) return;
+  state_ = State::kFarewell;
+  ending_ = {static_cast<absl::StatusCode>(frame->data()[0]),
+             {reinterpret_cast<char*>(frame->data() + 1), frame->envelope.bytes - 1}};
+  pool_.GiveBack(frame);
+}
+
+}  // namespace xla_like::tcp

@@ -1,0 +1,108 @@
+// The flow of frames between this rank and one peer, over one non-blocking socket.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_TCP_STREAM_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_TCP_STREAM_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "absl/status/status.h"
+#include "xla_like/backends/cpu/collectives/network/link.h"
+#include "xla_like/backends/cpu/collectives/tcp/frame.h"
+#include "xla_like/core/os/descriptor.h"
+
+namespace xla_like::tcp {
+
+using network::Channel;
+
+// A channel may have only kWindow frames that the receiver has not released. So the receiver can
+// always read on, and a full channel holds up no other. Frames wait in an outbox while there is no
+// socket yet, or while it is full. Nothing here waits, and nothing is thread-safe.
+class Stream {
+ public:
+  static constexpr int kWindow = 8;
+
+  enum class State : uint8_t {
+    kUnconnected,
+    kOpen,
+    kToSelf,
+    kFarewell,  // The peer has said farewell, with `ending()`.
+    kBroken,    // `ending()` says how.
+  };
+
+  explicit Stream(FramePool& pool) : pool_(pool) {}
+
+  void Open(Descriptor socket);
+  void OpenToSelf() { state_ = State::kToSelf; }
+  // Drops the socket, and what has not been sent. Call it only on a stream that has ended.
+  void Close();
+  void Break(const absl::Status& reason);
+
+  State state() const { return state_; }
+  bool open() const { return state_ == State::kOpen; }
+  bool ended() const { return state_ >= State::kFarewell; }
+  const absl::Status& ending() const { return ending_; }
+  int socket() const { return socket_.get(); }
+  // Grows whenever anything arrives.
+  uint64_t bytes_read() const { return bytes_read_; }
+
+  // As in Link. `tail` is what follows the reserved memory's first `bytes` in the frame.
+  std::byte* Reserve(Channel channel);
+  void Send(Channel channel, int64_t bytes, std::span<const std::byte> tail = {});
+  // The oldest frame, which may still be arriving; null if there is none.
+  Frame* Oldest(Channel channel) const { return FlowOf(channel).inbox.front(); }
+  bool ReceiveInto(Channel channel, int64_t offset, std::byte* to);
+  void Release(Channel channel);
+
+  // Reads once, and says whether anything happened.
+  bool Read() { return ReadInto(arriving_ ? arriving_->data() + arriving_->arrived : nullptr); }
+  // Writes as much of the outbox as the socket takes.
+  void Flush();
+  bool has_backlog() const { return outbox_.front() != nullptr; }
+
+  void SendReport();
+  // Nothing is sent after it.
+  void SendFarewell(const absl::Status& status);
+
+ private:
+  // The counts are modulo 256.
+  struct Flow {
+    Frame* reserved = nullptr;
+    FrameQueue inbox;
+    uint8_t sent = 0;
+    uint8_t released_by_peer = 0;
+    uint8_t arrived = 0;
+    uint8_t released = 0;
+    uint8_t reported = 0;  // What the peer has been told of `released`.
+  };
+
+  Flow& FlowOf(Channel channel) { return flows_[static_cast<int>(channel)]; }
+  const Flow& FlowOf(Channel channel) const { return flows_[static_cast<int>(channel)]; }
+  Frame* TakeFrame();
+  void Transmit(Frame* frame, uint8_t kind, int64_t bytes, std::span<const std::byte> tail = {});
+  // Returns how much the socket took.
+  int64_t Write(std::span<const std::byte> first, std::span<const std::byte> second = {});
+  // `rest` is where the rest of the arriving frame goes, if there is one.
+  bool ReadInto(std::byte* rest);
+  void Parse(std::span<const std::byte> bytes);
+  void BeginFrame();
+  void CountArrived(int64_t bytes);
+
+  FramePool& pool_;
+  Descriptor socket_;
+  State state_ = State::kUnconnected;
+  bool said_farewell_ = false;
+  absl::Status ending_;
+  std::array<Flow, network::kNumChannels> flows_;
+  FrameQueue outbox_;
+  uint64_t bytes_read_ = 0;
+  Envelope envelope_;  // The next one, of which `envelope_bytes_` have arrived.
+  size_t envelope_bytes_ = 0;
+  Frame* arriving_ = nullptr;
+};
+
+}  // namespace xla_like::tcp
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_TCP_STREAM_H_

@@ -1,0 +1,280 @@
+#include "xla_like/backends/cpu/collectives/tcp/tcp_link.h"
+
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <bit>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+#include "xla_like/backends/cpu/collectives/network/link_collectives.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like::tcp {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int64_t kLargestFrameBytes = 256 << 10;
+// How long a failed rank tries to tell its peers.
+constexpr std::chrono::milliseconds kPatienceAfterFailure{250};
+
+// The frame, if `enough` of it has arrived.
+std::span<const std::byte> IfArrived(Frame* frame, int64_t enough) {
+  if (frame == nullptr || frame->arrived < std::min(enough, frame->bytes())) return {};
+  return {frame->data(), frame->envelope.bytes};
+}
+
+// A process that exits with input unread takes its unsent output with it.
+bool HasUnsent(const Stream& stream) {
+  int bytes = 0;
+  if (stream.open()) ioctl(stream.socket(), SIOCOUTQNSD, &bytes);
+  return stream.open() && (stream.has_backlog() || bytes > 0);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<TcpLink>> TcpLink::Listen(const CollectivesOptions& options,
+                                                         const network::Roster& roster, int self,
+                                                         const LinkOptions& link_options) {
+  XL_ASSIGN_OR_RETURN(const auto address, network::SocketAddress::ForListening(options));
+  std::unique_ptr<TcpLink> link(new TcpLink(
+      roster, self,
+      link_options.frame_bytes != 0 ? link_options.frame_bytes
+                                    : network::FrameBytesFor(roster.size(), kLargestFrameBytes)));
+  const absl::Status status = [&] {
+    XL_RETURN_IF_ERROR(link->poller_bell_.Open());
+    XL_ASSIGN_OR_RETURN(Switchboard switchboard,
+                        Switchboard::Listen(address, options.token, self, roster.size()));
+    link->attendant_.emplace(link->table_, std::move(switchboard),
+                             absl::ToChronoNanoseconds(options.silence_limit),
+                             [&self = *link, also = link_options.on_change] {
+                               self.Wake();
+                               if (also) also();
+                             });
+    return link->attendant_->Start();
+  }();
+  if (status.ok()) return link;
+  std::string message = absl::StrCat(roster.Describe(self), " ", status.message());
+  if (absl::IsResourceExhausted(status)) {
+    absl::StrAppend(&message, "; ", network::DescriptorAdvice("this clique", roster.size() + 2));
+  }
+  return absl::Status(status.code(), message);
+}
+
+bool TcpLink::IsNeighbour(int peer) const {
+  const auto [parent, child] = std::minmax<unsigned>({0U + peer, 0U + table_.self});
+  return parent != child && parent == child - std::bit_floor(child);
+}
+
+absl::Status TcpLink::Meet(int peer, absl::string_view address) {
+  absl::StatusOr<Endpoint> endpoint = Endpoint::Parse(address);
+  XL_RETURN_IF_ERROR(WithContext(endpoint.status(), table_.roster.Describe(peer)));
+  const std::lock_guard lock(table_.mutex);
+  table_.peers[peer].endpoint = *std::move(endpoint);
+  if (IsNeighbour(peer)) attendant_->Want(peer);
+  return absl::OkStatus();
+}
+
+absl::Status TcpLink::AwaitNeighbours(ConnectWatch& watch) {
+  std::vector<std::string> missing;
+  auto connected = [&] {
+    missing.clear();
+    for (int peer : table_.wanted) {
+      const Stream& stream = table_.peers[peer].stream;
+      if (stream.open() || stream.bytes_read() > 0) continue;
+      missing.push_back(table_.roster.Describe(peer));
+    }
+    return missing.empty();
+  };
+  std::unique_lock lock(table_.mutex);
+  const auto interval = absl::ToChronoNanoseconds(ConnectWatch::kInterval);
+  while (!table_.changed.wait_for(lock, interval, connected)) {
+    XL_RETURN_IF_ERROR(table_.failure);
+    lock.unlock();
+    XL_RETURN_IF_ERROR(WithContext(watch.Check(), "waiting for ", absl::StrJoin(missing, ", ")));
+    lock.lock();
+  }
+  return absl::OkStatus();
+}
+
+// A peer hangs up when it reads the farewell, which takes no help from its caller.
+TcpLink::~TcpLink() {
+  if (!attendant_) return;
+  std::unique_lock lock(table_.mutex);
+  attendant_->SayFarewell(absl::OkStatus());
+  auto delivered = [&] {
+    return std::ranges::all_of(table_.wanted,
+                               [&](int peer) { return table_.peers[peer].stream.ended(); });
+  };
+  table_.changed.wait(lock, [&] { return delivered() || !table_.farewell->ok() || table_.failed; });
+  if (failed_at_ == Clock::time_point()) failed_at_ = Clock::now();
+  table_.changed.wait_until(lock, failed_at_ + kPatienceAfterFailure, delivered);
+}
+
+void TcpLink::Fail(const absl::Status& error) {
+  failed_at_ = Clock::now();
+  std::unique_lock lock(table_.mutex);
+  attendant_->SayFarewell(error);
+  while (Clock::now() < failed_at_ + kPatienceAfterFailure &&
+         std::ranges::any_of(table_.wanted,
+                             [&](int peer) { return HasUnsent(table_.peers[peer].stream); })) {
+    table_.changed.wait_for(lock, std::chrono::milliseconds(1));
+  }
+}
+
+absl::Status TcpLink::failure() const {
+  return table_.failed.load() ? table_.failure : absl::OkStatus();
+}
+
+bool TcpLink::HasLeft(int peer) const {
+  const std::lock_guard lock(table_.mutex);
+  const Stream& stream = table_.peers[peer].stream;
+  return stream.state() == Stream::State::kFarewell && stream.ending().ok();
+}
+
+int TcpLink::CountConnections() const {
+  const std::lock_guard lock(table_.mutex);
+  return std::ranges::count_if(table_.peers, [](const Peer& peer) { return peer.stream.open(); });
+}
+
+Stream& TcpLink::Drive(int peer) {
+  Peer& state = table_.peers[peer];
+  state.driven = true;
+  if (!state.wanted) attendant_->Want(peer);
+  return state.stream;
+}
+
+void TcpLink::FlushBacklogs() {
+  if (!std::exchange(may_have_backlog_, false)) return;
+  for (int peer : table_.wanted) {
+    Stream& stream = table_.peers[peer].stream;
+    if (!stream.has_backlog()) continue;
+    Drive(peer).Flush();
+    may_have_backlog_ |= stream.has_backlog();
+  }
+}
+
+std::byte* TcpLink::Reserve(int peer, Channel channel) {
+  const std::lock_guard lock(table_.mutex);
+  // Frames would be dropped now, and their operation must not succeed.
+  if (table_.farewell) return nullptr;
+  Stream& stream = Drive(peer);
+  std::byte* frame = stream.Reserve(channel);
+  if (frame == nullptr) FlushBacklogs();
+  while (frame == nullptr && stream.Read()) frame = stream.Reserve(channel);
+  return frame;
+}
+
+void TcpLink::Send(int peer, Channel channel, int64_t bytes) { SendFrom(peer, channel, bytes, {}); }
+
+void TcpLink::SendFrom(int peer, Channel channel, int64_t bytes, std::span<const std::byte> tail) {
+  const std::lock_guard lock(table_.mutex);
+  Stream& stream = table_.peers[peer].stream;
+  stream.Send(channel, bytes, tail);
+  may_have_backlog_ |= stream.has_backlog();
+  if (peer == table_.self || stream.has_backlog()) Wake();
+}
+
+std::span<const std::byte> TcpLink::AwaitFrame(int peer, Channel channel, int64_t enough) {
+  Stream& stream = Drive(peer);
+  std::span<const std::byte> frame = IfArrived(stream.Oldest(channel), enough);
+  if (frame.empty()) FlushBacklogs();
+  while (frame.empty() && stream.Read()) frame = IfArrived(stream.Oldest(channel), enough);
+  return frame;
+}
+
+std::span<const std::byte> TcpLink::Peek(int peer, Channel channel) {
+  const std::lock_guard lock(table_.mutex);
+  return AwaitFrame(peer, channel, frame_bytes());
+}
+
+std::span<const std::byte> TcpLink::PeekHead(int peer, Channel channel) {
+  const std::lock_guard lock(table_.mutex);
+  return AwaitFrame(peer, channel, kNoticeBytes);
+}
+
+std::span<const std::byte> TcpLink::Glance(int peer, Channel channel) {
+  const std::lock_guard lock(table_.mutex);
+  return IfArrived(table_.peers[peer].stream.Oldest(channel), kNoticeBytes);
+}
+
+bool TcpLink::ReceiveInto(int peer, Channel channel, int64_t offset, std::byte* to) {
+  const std::lock_guard lock(table_.mutex);
+  FlushBacklogs();
+  return Drive(peer).ReceiveInto(channel, offset, to);
+}
+
+void TcpLink::Release(int peer, Channel channel) {
+  const std::lock_guard lock(table_.mutex);
+  Stream& stream = table_.peers[peer].stream;
+  stream.Release(channel);
+  may_have_backlog_ |= stream.has_backlog();
+  if (peer == table_.self) Wake();
+}
+
+void TcpLink::Rest() {
+  const std::lock_guard lock(table_.mutex);
+  FlushBacklogs();
+  if (!may_have_backlog_) return;
+  for (int peer : table_.wanted) {
+    Peer& state = table_.peers[peer];
+    if (state.stream.has_backlog()) state.driven = false;
+  }
+  attendant_->Nudge();
+}
+
+void TcpLink::WatchInBackground(bool on) {
+  const std::lock_guard lock(table_.mutex);
+  table_.watch_all = on;
+  if (on) attendant_->Nudge();
+}
+
+WaitPolicy TcpLink::wait_policy() const {
+  using std::chrono_literals::operator""us;
+  const bool crowded = table_.roster.size() > std::thread::hardware_concurrency();
+  return {.spin = crowded ? 0us : 10us, .yield = 1000us};
+}
+
+void TcpLink::Wake() {
+  doorbell_.Ring();
+  if (polling_.load()) poller_bell_.Ring();
+}
+
+bool TcpLink::HasRung(uint32_t ticket) {
+  const uint32_t now = doorbell_.TakeTicket();
+  doorbell_.ReturnTicket();
+  return now != ticket;
+}
+
+void TcpLink::Sleep(uint32_t ticket, std::chrono::nanoseconds limit) {
+  if (HasRung(ticket)) return;
+  if (polling_.exchange(true)) return doorbell_.Sleep(ticket, limit);
+  if (!HasRung(ticket)) SleepOnSockets(limit);
+  polling_ = false;
+  doorbell_.Ring();
+}
+
+void TcpLink::SleepOnSockets(std::chrono::nanoseconds limit) {
+  std::unique_lock lock(table_.mutex);
+  polled_.resize(1);
+  for (int peer : table_.wanted) {
+    const Stream& stream = Drive(peer);
+    polled_.emplace_back(stream.open() ? stream.socket() : -1,
+                         POLLIN | (stream.has_backlog() ? POLLOUT : 0));
+  }
+  lock.unlock();
+  poller_bell_.Wait(polled_, limit);
+  lock.lock();
+  // What no operation reads yet would otherwise end every sleep.
+  for (size_t i = 1; i < polled_.size(); ++i) {
+    Stream& stream = table_.peers[table_.wanted[i - 1]].stream;
+    if ((polled_[i].revents & ~POLLOUT) != 0) stream.Read();
+    if ((polled_[i].revents & POLLOUT) != 0) stream.Flush();
+  }
+}
+
+}  // namespace xla_like::tcp
