@@ -28,6 +28,13 @@ enum class Liveness : uint8_t {
   kDead,    // Its process ended without that.
 };
 
+// A collective on device memory can be part of a CUDA graph.
+enum class GraphUse : uint8_t {
+  kNone,
+  kCapture,  // Only add it to the graph that the stream is capturing. It has run once before.
+  kReplay,   // That graph has just been launched on the stream: only check and watch it.
+};
+
 struct CallOptions {
   // Counted from the call. By default, the one that the communicator was created with.
   std::optional<absl::Duration> timeout;
@@ -35,6 +42,7 @@ struct CallOptions {
   const Label* label = nullptr;
   // The stream that orders the operation on a GPU. CPU backends have none.
   void* stream = nullptr;
+  GraphUse graph_use = GraphUse::kNone;
   // The signature is that of this operation, which runs elsewhere. It is a send if the call is one,
   // and likewise for a receive. It needs to last only until the call returns.
   const Operation* stands_for = nullptr;

@@ -30,6 +30,7 @@ xl_library(
         "plan_printer.cc",
         "routine_builder.cc",
         "step_order.cc",
+        "trip_count.cc",
         "view_folding.cc",
     ],
     hdrs = [
@@ -48,6 +49,7 @@ xl_library(
         "plan_printer.h",
         "routine_builder.h",
         "step_order.h",
+        "trip_count.h",
         "view_folding.h",
     ],
     deps = [

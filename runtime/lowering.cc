@@ -11,6 +11,7 @@
 #include "xla_like/runtime/entry_signature.h"
 #include "xla_like/runtime/fused_lowering.h"
 #include "xla_like/runtime/routine_builder.h"
+#include "xla_like/runtime/trip_count.h"
 
 namespace xla_like::runtime {
 namespace {
@@ -160,7 +161,7 @@ class ComputationLowering {
     ValueIds state = builder_.OperandLeaves(loop);
     std::vector<int32_t> same_leaf(state.size());
     std::iota(same_leaf.begin(), same_leaf.end(), 0);
-    WhileAction action;
+    WhileAction action{.trip_count = KnownTripCount(loop).value_or(kNone)};
     XL_ASSIGN_OR_RETURN(action.condition,
                         module_.Lower(*loop.while_condition(), Sharing::kDiscovered));
     XL_ASSIGN_OR_RETURN(action.body,

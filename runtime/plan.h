@@ -107,6 +107,7 @@ struct EndTransferAction {};
 // place; such a leaf alternates between its result and its spare.
 struct WhileAction {
   int32_t condition = 0, body = 0;  // Index Plan::routines.
+  int64_t trip_count = kNone;       // If it is known before the run.
 };
 
 // Reads the selector, and then the parameters that each branch uses, in order. Its scratch is the

@@ -14,13 +14,13 @@
 namespace xla_like {
 namespace {
 
-absl::StatusOr<DeviceGrid> VerifyAndRunPasses(HloModule& module, const Device& device,
-                                              const CompileOptions& options) {
+absl::StatusOr<DeviceGrid> VerifyAndRunPasses(HloModule& module, const CompileOptions& options) {
   XL_ASSIGN_OR_RETURN(const DeviceGrid grid,
                       InferDeviceGrid(module, options.num_replicas, options.num_partitions));
   XL_RETURN_IF_ERROR(VerifyModule(module, grid));
+  const std::unique_ptr<Device> cpu = CreateCpuDevice();
   const PassContext context{grid, [&](const HloInstruction& instruction) {
-                              return runtime::EvaluateConstant(device, instruction);
+                              return runtime::EvaluateConstant(*cpu, instruction);
                             }};
   XL_RETURN_IF_ERROR(RunPasses(module, context, options.passes));
   return grid;
@@ -30,7 +30,7 @@ absl::StatusOr<DeviceGrid> VerifyAndRunPasses(HloModule& module, const Device& d
 
 absl::StatusOr<std::string> ModuleTextAfterPasses(std::unique_ptr<HloModule> module,
                                                   const CompileOptions& options) {
-  XL_RETURN_IF_ERROR(VerifyAndRunPasses(*module, *CreateCpuDevice(), options).status());
+  XL_RETURN_IF_ERROR(VerifyAndRunPasses(*module, options).status());
   return PrintModule(*module);
 }
 
@@ -40,8 +40,8 @@ absl::StatusOr<Executable> Executable::Compile(std::unique_ptr<HloModule> module
     return InvalidArgument("a module cannot run when its passes stop after ",
                            options.passes.stop_after);
   }
-  std::shared_ptr<const Device> device = CreateCpuDevice();
-  XL_ASSIGN_OR_RETURN(const DeviceGrid grid, VerifyAndRunPasses(*module, *device, options));
+  std::shared_ptr<const Device> device = options.device ? options.device : CreateCpuDevice();
+  XL_ASSIGN_OR_RETURN(const DeviceGrid grid, VerifyAndRunPasses(*module, options));
   XL_RETURN_IF_ERROR(device->PrepareModule(*module));
   XL_ASSIGN_OR_RETURN(
       std::unique_ptr<runtime::Plan> plan,

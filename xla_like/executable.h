@@ -18,6 +18,8 @@
 
 namespace xla_like {
 
+class Device;
+
 namespace runtime {
 struct Plan;
 }  // namespace runtime
@@ -30,6 +32,8 @@ struct CompileOptions {
   PipelineOptions passes;
   // False gives every value memory of its own, to rule out the buffer plan when a result is wrong.
   bool reuse_buffers = true;
+  // Supplies the kernels, for this one module. Null: the CPU. CreateCudaDevice goes with `nccl`.
+  std::shared_ptr<const Device> device;
 };
 
 // The module as the passes leave it, before the device forms its fusions.
@@ -62,6 +66,7 @@ class Executable {
 
   // The module that runs: optimised, with the device's fusions.
   const HloModule& module() const;
+  const runtime::Plan& plan() const { return *plan_; }
   std::string GroupsText() const;
   std::string BufferPlanText() const;
   std::string ThunksText() const;
