@@ -45,39 +45,112 @@ class Case {
   std::vector<Problem> problems_;
 };
 
-void CheckSizes(const Algorithm& algorithm, OperationKind kind, int num_ranks) {
+constexpr int kNumCollectives = static_cast<int>(OperationKind::kSend);
+
+// Returns whether the plan supports the operation.
+bool CheckSizes(const Plan& plan, OperationKind kind) {
+  const int num_ranks = plan.topology().num_ranks();
   std::mt19937 random(num_ranks);
   Problem shape = {.kind = kind, .num_ranks = num_ranks, .frame_elements = 2};
-  if (&algorithm == &kHalvingDoubling) shape.frame_elements = num_ranks;
+  if (!plan.Supports(shape)) shape.frame_elements = num_ranks;
+  if (!plan.Supports(shape)) return false;
   // Enough chunks to wrap around the frames in flight, and to end on half a group.
-  Problem large = shape;
-  large.send_counts = large.recv_counts = {&large.count, 1};
-  while (algorithm.extent(large).chunks <= kFramesInFlight) ++large.count;
-  std::vector<int64_t> counts = {0, large.count};
-  if (num_ranks <= 9)
-    counts.insert(counts.end(), {1, num_ranks - 1, num_ranks + 1, 3 * large.count});
+  const int64_t large = (kFramesInFlight * plan.ChunkElements(shape) + 1) * plan.strands.size();
+  std::vector<int64_t> counts = {0, large};
+  if (num_ranks <= 9) counts.insert(counts.end(), {1, num_ranks - 1, num_ranks + 1, 2 * large - 3});
+  if (kind == OperationKind::kBarrier) counts = {0};
   for (int64_t count : counts) {
-    shape.count = kind == OperationKind::kBarrier ? 0 : count;
+    shape.count = count;
     // What works in place works otherwise too.
     const bool in_place = kind != OperationKind::kRaggedAllToAll;
-    XL_ASSERT_OK(CheckSchedules(algorithm, Case(shape, random).problems(), in_place))
-        << algorithm.name << ", kind " << static_cast<int>(kind) << ", " << num_ranks
+    XL_EXPECT_OK(CheckSchedules(plan, Case(shape, random).problems(), in_place))
+        << plan.ToString() << ", " << OperationKindName(kind) << ", " << num_ranks
         << " ranks, count " << count;
   }
+  return true;
+}
+
+// Returns how many operations the plan supports.
+int CheckAllKinds(const Plan& plan) {
+  int supported = 0;
+  for (int kind = 0; kind < kNumCollectives && !testing::Test::HasFailure(); ++kind) {
+    supported += CheckSizes(plan, static_cast<OperationKind>(kind));
+  }
+  return supported;
 }
 
 TEST(AlgorithmsTest, AllPassTheCheckerFor1To64Ranks) {
-  for (int kind = 0; !IsPointToPoint(OperationKind(kind)); ++kind) {
-    int supporting = 0;
-    for (const Algorithm* algorithm : kAlgorithms) {
-      if (!algorithm->supports(OperationKind(kind))) continue;
-      ++supporting;
-      for (int num_ranks = 1; num_ranks <= 64 && !HasFailure(); ++num_ranks) {
-        CheckSizes(*algorithm, OperationKind(kind), num_ranks);
+  for (const Algorithm* algorithm : kAlgorithms) {
+    for (int num_ranks = 1; num_ranks <= 64 && !HasFailure(); ++num_ranks) {
+      EXPECT_GT(CheckAllKinds(Plan::Flat(*algorithm, Topology::Grid({{num_ranks}}))), 0);
+    }
+  }
+}
+
+TEST(AlgorithmsTest, NeighboursOnlyOnesPassOnLinesAndRings) {
+  for (Wiring wiring : {Wiring::kLine, Wiring::kRing}) {
+    for (int num_ranks = 1; num_ranks <= 17; ++num_ranks) {
+      for (const Algorithm* algorithm : {&kRing, &kChain}) {
+        const Plan plan = Plan::Flat(*algorithm, Topology::Grid({{num_ranks, wiring}}));
+        EXPECT_EQ(CheckAllKinds(plan.OnAllLinks()), 4);
       }
     }
-    EXPECT_GT(supporting, 0) << kind;
   }
+}
+
+TEST(AlgorithmsTest, DimensionByDimensionPassesOnMeshesAndTori) {
+  const std::vector<std::vector<int>> shapes = {{2, 2}, {2, 3}, {4, 4}, {5, 3}, {2, 3, 4}, {3, 3, 3}};
+  for (const std::vector<int>& shape : shapes) {
+    // Bit i of `wrapped` makes axis i a ring.
+    for (int wrapped : {0, 1, 7}) {
+      std::vector<Axis> axes;
+      for (int size : shape) {
+        axes.push_back({size, (wrapped >> axes.size() & 1) != 0 ? Wiring::kRing : Wiring::kLine});
+      }
+      const Topology topology = Topology::Grid(axes);
+      const Plan torus = Plan::Nested(Nesting::kShards, {shape.size(), &kRing}, topology);
+      const Plan mesh = Plan::Nested(Nesting::kLeaders, {shape.size(), &kChain}, topology);
+      EXPECT_EQ(CheckAllKinds(torus.OnAllLinks()), 4);
+      EXPECT_EQ(CheckAllKinds(mesh.OnAllLinks()), 4);
+    }
+  }
+}
+
+// Ranks in any order, in groups that are all of one size or not.
+Topology RandomTree(bool regular, std::mt19937& random) {
+  const int depth = 2 + static_cast<int>(random() % 3);
+  std::vector<std::vector<int>> paths = {{}};
+  for (int level = 0; level < depth; ++level) {
+    const int most = depth == 2 ? 5 : 6 - depth;
+    const int common = 1 + static_cast<int>(random() % most);
+    for (const std::vector<int>& parent : std::exchange(paths, {})) {
+      for (int child = regular ? common : 1 + static_cast<int>(random() % most); child > 0; --child) {
+        paths.push_back(parent);
+        if (level + 1 < depth) paths.back().push_back(child);
+      }
+    }
+  }
+  std::ranges::shuffle(paths, random);
+  return Topology::Tree(paths, std::vector<Axis>(depth));
+}
+
+TEST(AlgorithmsTest, AnyNestingOfThemPasses) {
+  std::mt19937 random(1);
+  int checked = 0;
+  for (int trial = 0; trial < 600 && !HasFailure(); ++trial) {
+    const Topology topology = RandomTree(trial % 3 != 0, random);
+    const Nesting nesting = trial % 3 == 1 ? Nesting::kShards : Nesting::kLeaders;
+    const Pattern inner = nesting == Nesting::kShards ? Pattern::kAllGather : Pattern::kReduce;
+    std::vector<const Algorithm*> algorithms;
+    while (algorithms.size() < topology.depth()) {
+      const Algorithm* algorithm = kAlgorithms[random() % kAlgorithms.size()];
+      if (algorithm->supports(algorithms.empty() ? Pattern::kAllReduce : inner)) {
+        algorithms.push_back(algorithm);
+      }
+    }
+    checked += CheckAllKinds(Plan::Nested(nesting, algorithms, topology));
+  }
+  EXPECT_GT(checked, 2000);
 }
 
 struct Traffic {
@@ -88,7 +161,8 @@ struct Traffic {
 Traffic SentBy(const Algorithm& algorithm, const Problem& problem) {
   Traffic traffic;
   Schedule schedule;
-  for (schedule.Start(algorithm, problem); !schedule.finished(); schedule.Next()) {
+  const Plan plan = Plan::Flat(algorithm, Topology::Grid({{problem.num_ranks}}));
+  for (schedule.Start(plan, problem); !schedule.finished(); schedule.Next()) {
     for (const Place& place : schedule.step().destinations) {
       if (place.space != Place::Space::kPeer) continue;
       traffic.frames += !place.continues;

@@ -66,8 +66,8 @@ struct Rank {
 
 class Checker {
  public:
-  Checker(const Algorithm& algorithm, std::span<const Problem> problems, bool in_place)
-      : algorithm_(algorithm),
+  Checker(const Plan& plan, std::span<const Problem> problems, bool in_place)
+      : plan_(plan),
         problems_(problems),
         kind_(problems[0].kind),
         size_(static_cast<int>(problems.size())),
@@ -120,9 +120,9 @@ class Checker {
     for (int block = 0; block < state.output.size(); ++block) {
       state.output[block].resize(ragged ? problem.recv_counts[block] : problem.count);
     }
-    state.scratch.assign(kPipelineDepth, std::vector<Symbol>(problem.frame_elements));
     state.heard_from = Only(rank);
-    state.schedule.Start(algorithm_, problem);
+    state.schedule.Start(plan_, problem);
+    state.scratch.assign(kPipelineDepth, std::vector<Symbol>(state.schedule.scratch_elements()));
   }
 
   Channel& Between(int sender, int receiver) { return channels_[sender * size_ + receiver]; }
@@ -287,7 +287,7 @@ class Checker {
     if (const RankSet wrong = found.ranks ^ expected.ranks) {
       return Flaw("the contribution of rank ", std::countr_zero(wrong), " is missing or unwanted");
     }
-    if (algorithm_.keeps_rank_order && found != expected) return Flaw("it is not in rank order");
+    if (plan_.KeepsRankOrder() && found != expected) return Flaw("it is not in rank order");
     if (kind_ == OperationKind::kAllReduce && found != ranks_[0].output[block][offset]) {
       return Flaw("its bits may differ from rank 0's");
     }
@@ -312,7 +312,7 @@ class Checker {
     return absl::OkStatus();
   }
 
-  const Algorithm& algorithm_;
+  const Plan& plan_;
   const std::span<const Problem> problems_;
   const OperationKind kind_;
   const int size_;
@@ -325,7 +325,7 @@ class Checker {
 
 }  // namespace
 
-absl::Status CheckSchedules(const Algorithm& algorithm, std::span<const Problem> problems,
+absl::Status CheckSchedules(const Plan& plan, std::span<const Problem> problems,
                             bool in_place) {
   if (problems.empty() || problems.size() > kMaxCheckedRanks) {
     return InvalidArgument("the checker takes 1 to ", kMaxCheckedRanks, " ranks");
@@ -334,7 +334,7 @@ absl::Status CheckSchedules(const Algorithm& algorithm, std::span<const Problem>
   if (IsPointToPoint(kind) || (in_place && kind == OperationKind::kRaggedAllToAll)) {
     return InvalidArgument("the checker takes collectives, and ragged ones not in place");
   }
-  return Checker(algorithm, problems, in_place).Run();
+  return Checker(plan, problems, in_place).Run();
 }
 
 }  // namespace xla_like::schedules

@@ -22,19 +22,18 @@ absl::Status Check(const Writer& writer, const Setting& setting = {}) {
   static const Writer* current;
   current = &writer;
   const Algorithm algorithm = {
-      .keeps_rank_order = setting.keeps_rank_order,
-      .extent =
-          [](const Problem&) {
-            return Algorithm::Extent{1, 1};
-          },
-      .write_stage = [](const Problem& p, int64_t, int, StepList& steps) { (*current)(p, steps); },
+      .keeps_order = setting.keeps_rank_order,
+      .supports = [](Pattern pattern) { return pattern == Pattern::kAllReduce; },
+      .stages = [](const Group&) { return 1; },
+      .write_stage = [](const Phase& p, int, StepList& steps) { (*current)(*p.problem, steps); },
   };
   std::vector<Problem> problems(setting.num_ranks);
   for (int rank = 0; rank < setting.num_ranks; ++rank) {
     problems[rank] = {setting.kind, rank, setting.num_ranks,
                       setting.kind == OperationKind::kBarrier ? 0 : 2, 2};
   }
-  return CheckSchedules(algorithm, problems, setting.in_place);
+  const Plan plan = Plan::Flat(algorithm, Topology::Grid({{setting.num_ranks}}));
+  return CheckSchedules(plan, problems, setting.in_place);
 }
 
 Place Next(const Problem& problem) { return Place::Peer(problem.Neighbor(1)); }

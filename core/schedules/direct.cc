@@ -1,77 +1,83 @@
 #include "xla_like/core/schedules/algorithms.h"
-#include "xla_like/core/schedules/chunking.h"
 
 namespace xla_like::schedules {
 namespace {
 
-void FromAllRanks(const Problem& problem, const Place& own, StepList& steps) {
-  for (int rank = 0; rank < problem.num_ranks; ++rank) {
-    steps.From(rank == problem.rank ? own : Place::Peer(rank));
+void FromAllMembers(const Phase& phase, int64_t offset, StepList& steps) {
+  for (int member = 0; member < phase.size; ++member) {
+    steps.From(member == phase.self ? phase.Source(offset) : phase.Addend(member, false));
   }
 }
 
-// Each rank starts with a different peer, so that no receiver is everyone's first.
-void ToAllPeers(const Problem& problem, StepList& steps) {
-  for (int distance = 1; distance < problem.num_ranks; ++distance) {
-    steps.To(Place::Peer(problem.Neighbor(distance)));
+// Each member starts with a different peer, so that no receiver is everyone's first.
+void WriteExchange(const Phase& phase, int stage, StepList& steps) {
+  const auto [offset, count] = phase.Whole();
+  if (stage == 1) return FromAllMembers(phase, offset, steps.Add(count).To(phase.Result(offset)));
+  steps.Add(count).From(phase.Source(offset));
+  for (int distance = 1; distance < phase.size; ++distance) {
+    steps.To(phase.Addend(phase.Neighbor(distance), false));
   }
 }
 
-void WriteExchange(const Problem& problem, int64_t chunk, int stage, StepList& steps) {
-  const auto [offset, count] = ChunkOf(problem.count, problem.frame_elements, chunk);
-  if (stage == 0) return ToAllPeers(problem, steps.Add(count).From(Place::Input(0, offset)));
-  FromAllRanks(problem, Place::Input(0, offset), steps.Add(count).To(Place::Output(0, offset)));
+void WriteOwnShare(const Phase& phase, StepList& steps) {
+  const auto [offset, count] = phase.Share(phase.self);
+  steps.Add(count);
+  if (Reduces(phase.pattern)) {
+    FromAllMembers(phase, offset, steps.To(phase.Result(offset)));
+  } else {
+    steps.From(phase.Source(offset));
+    if (!phase.in_place()) steps.To(phase.Result(offset));
+  }
+  for (int distance = 1; Spreads(phase.pattern) && distance < phase.size; ++distance) {
+    steps.To(phase.Peer(phase.Neighbor(distance)));
+  }
 }
 
-void WriteDirect(const Problem& problem, int64_t chunk, int stage, StepList& steps) {
-  const Shares shares(problem, problem.frame_elements);
-  if (stage == 1) {
-    const Shares::Share own = shares.Of(chunk, problem.rank);
-    steps.Add(own.count).To(own.output);
-    if (shares.reduces()) {
-      FromAllRanks(problem, own.input, steps);
+void WriteDirect(const Phase& phase, int stage, StepList& steps) {
+  if (stage == 1) return WriteOwnShare(phase, steps);
+  if (!(stage == 0 ? Reduces(phase.pattern) : Spreads(phase.pattern))) return;
+  for (int distance = 1; distance < phase.size; ++distance) {
+    const int peer = phase.Neighbor(stage == 0 ? distance : -distance);
+    const auto [offset, count] = phase.Share(peer);
+    if (stage == 0) {
+      steps.Add(count).From(phase.Source(offset)).To(phase.Addend(peer, false));
     } else {
-      steps.From(own.input);
-    }
-    if (shares.spreads()) ToAllPeers(problem, steps);
-    return;
-  }
-  for (int distance = 1; distance < problem.num_ranks; ++distance) {
-    const int peer = problem.Neighbor(stage == 0 ? distance : -distance);
-    const Shares::Share share = shares.Of(chunk, peer);
-    if (stage == 0 && shares.reduces()) {
-      steps.Add(share.count).From(share.input).To(Place::Peer(peer));
-    } else if (stage == 2 && shares.spreads()) {
-      steps.Add(share.count).From(Place::Peer(peer)).To(share.output);
+      steps.Add(count).From(phase.Peer(peer)).To(phase.Result(offset));
     }
   }
+}
+
+Load DirectLoad(const Group& group) {
+  const double others = group.size - 1;
+  const double ways = Reduces(group.pattern) + Spreads(group.pattern);
+  return {.hops = ways,
+          .frames = 2 * ways * others,
+          .reducing = Reduces(group.pattern) * others / group.size,
+          .spreading = Spreads(group.pattern) * others / group.size};
 }
 
 }  // namespace
 
 constinit const Algorithm kExchange = {
     .name = "exchange",
-    .keeps_rank_order = true,
-    .supports =
-        [](OperationKind kind) {
-          return kind == OperationKind::kAllReduce || kind == OperationKind::kBarrier;
-        },
-    .extent =
-        [](const Problem& problem) {
-          return Algorithm::Extent{NumChunks(problem.count, problem.frame_elements), 2};
-        },
+    .keeps_order = true,
+    .supports = [](Pattern pattern) { return pattern == Pattern::kAllReduce; },
+    .stages = [](const Group&) { return 2; },
     .write_stage = WriteExchange,
+    .load =
+        [](const Group& group) {
+          return Load{.hops = 1, .frames = 2.0 * (group.size - 1), .reducing = group.size - 1.0};
+        },
 };
 
 constinit const Algorithm kDirect = {
     .name = "direct",
-    .keeps_rank_order = true,
-    .supports = Shares::Supports,
-    .extent =
-        [](const Problem& problem) {
-          return Algorithm::Extent{Shares(problem, problem.frame_elements).num_chunks(), 3};
-        },
+    .keeps_order = true,
+    .frames = Algorithm::Frames::kOneShare,
+    .supports = MovesShares,
+    .stages = [](const Group&) { return 3; },
     .write_stage = WriteDirect,
+    .load = DirectLoad,
 };
 
 }  // namespace xla_like::schedules

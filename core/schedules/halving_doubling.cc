@@ -8,76 +8,70 @@
 #include <bit>
 
 #include "xla_like/core/schedules/algorithms.h"
-#include "xla_like/core/schedules/chunking.h"
 
 namespace xla_like::schedules {
 namespace {
 
-int NumRounds(const Problem& problem) { return std::bit_width<unsigned>(problem.num_ranks - 1); }
-
-// The largest handover fills one frame.
-int64_t ShareElements(const Problem& problem) {
-  return problem.frame_elements / std::max(1, problem.num_ranks / 2);
-}
+int NumRounds(const Group& group) { return std::bit_width<unsigned>(group.size - 1); }
 
 class Round {
  public:
-  Round(const Problem& problem, int64_t chunk, int round)
-      : problem_(problem),
-        shares_(problem, ShareElements(problem)),
-        chunk_(chunk),
+  Round(const Phase& phase, int round)
+      : phase_(phase),
         first_(round == 0),
-        open_(((problem.num_ranks - 1) >> round) + 1),
+        open_(((phase.size - 1) >> round) + 1),
         kept_((open_ + 1) / 2) {}
 
   void SendHalf(StepList& steps) const {
-    InFrame(Place::Peer(problem_.Neighbor(kept_), !first_), kept_, [&](int i, const Place& frame) {
-      steps.Add(Share(i).count).From(SumSoFar(i)).To(frame);
-    });
+    InFrame(phase_.Addend(phase_.Neighbor(kept_), !first_), kept_,
+            [&](int i, Range run, const Place& frame) {
+              steps.Add(run.count).From(SumSoFar(i, run.offset)).To(frame);
+            });
   }
 
   void AddHalf(StepList& steps) const {
-    InFrame(Place::Peer(problem_.Neighbor(-kept_), !first_), 0, [&](int i, const Place& frame) {
-      steps.Add(Share(i).count).From(SumSoFar(i)).From(frame);
-      steps.To(kept_ == 1 ? Share(i).output : Scratch(i));
-    });
+    InFrame(phase_.Addend(phase_.Neighbor(-kept_), !first_), 0,
+            [&](int i, Range run, const Place& frame) {
+              steps.Add(run.count).From(SumSoFar(i, run.offset)).From(frame);
+              steps.To(kept_ == 1 ? phase_.Result(run.offset) : Place::Scratch(run.offset));
+            });
   }
 
   void SendResults(StepList& steps) const {
-    InFrame(Place::Peer(problem_.Neighbor(-kept_)), 0, [&](int i, const Place& frame) {
-      steps.Add(Share(i).count).From(Share(i).output).To(frame);
+    InFrame(phase_.Peer(phase_.Neighbor(-kept_)), 0, [&](int, Range run, const Place& frame) {
+      steps.Add(run.count).From(phase_.Result(run.offset)).To(frame);
     });
   }
 
   void ReceiveResults(StepList& steps) const {
-    InFrame(Place::Peer(problem_.Neighbor(kept_)), kept_, [&](int i, const Place& frame) {
-      steps.Add(Share(i).count).From(frame).To(Share(i).output);
+    InFrame(phase_.Peer(phase_.Neighbor(kept_)), kept_, [&](int, Range run, const Place& frame) {
+      steps.Add(run.count).From(frame).To(phase_.Result(run.offset));
     });
   }
 
  private:
-  Shares::Share Share(int i) const { return shares_.Of(chunk_, problem_.Neighbor(i)); }
-  Place Scratch(int i) const { return Place::Scratch(i * ShareElements(problem_)); }
-
-  // With an odd rank count, the middle share gains nothing in the first round.
-  Place SumSoFar(int i) const {
-    return first_ || i >= problem_.num_ranks / 2 ? Share(i).input : Scratch(i);
+  // With an odd member count, the middle share gains nothing in the first round.
+  Place SumSoFar(int i, int64_t offset) const {
+    return first_ || i >= phase_.size / 2 ? phase_.Source(offset) : Place::Scratch(offset);
   }
 
-  // Lays the shares that change hands, from `first` on, one after another in a frame.
+  // Lays the shares that change hands, from `first` on, one after another in a frame. They make one
+  // run, but for a break where the range wraps around, and one before the middle share.
   template <typename Write>
   void InFrame(Place frame, int first, Write write) const {
     const int end = first + open_ - kept_;
-    for (int i = first; i < end; ++i) {
-      frame.continues = i + 1 < end;
-      write(i, frame);
-      frame.offset += Share(i).count;
+    for (int i = first, next = 0; i < end; i = next) {
+      const int owner = phase_.Neighbor(i);
+      next = std::min(end, i + phase_.size - owner);
+      if (i < phase_.size / 2) next = std::min(next, phase_.size / 2);
+      const Range run = {phase_.Cut(owner), phase_.Cut(owner + next - i) - phase_.Cut(owner)};
+      frame.continues = next < end;
+      write(i, run, frame);
+      frame.offset += run.count;
     }
   }
 
-  const Problem& problem_;
-  Shares shares_;
-  int64_t chunk_;
+  const Phase& phase_;
   bool first_;
   int open_;
   int kept_;
@@ -85,37 +79,46 @@ class Round {
 
 // Stage 0 copies what needs no reducing. After it, each round sends in one stage and receives in
 // the next.
-void WriteStage(const Problem& problem, int64_t chunk, int stage, StepList& steps) {
-  const Shares shares(problem, ShareElements(problem));
-  const int rounds = NumRounds(problem);
+void WriteStage(const Phase& phase, int stage, StepList& steps) {
+  const int rounds = NumRounds(phase);
+  const bool reduces = Reduces(phase.pattern);
   if (stage == 0) {
-    const Shares::Share own = shares.Of(chunk, problem.rank);
-    if (!shares.reduces() || rounds == 0) steps.Add(own.count).From(own.input).To(own.output);
+    if ((reduces && rounds > 0) || phase.in_place()) return;
+    const auto [offset, count] = phase.Share(phase.self);
+    steps.Add(count).From(phase.Source(offset)).To(phase.Result(offset));
     return;
   }
   const bool sending = stage % 2 == 1;
-  const int position = (stage - 1) / 2 + (shares.reduces() ? 0 : rounds);
+  const int position = (stage - 1) / 2 + (reduces ? 0 : rounds);
   if (position < rounds) {
-    const Round round(problem, chunk, position);
+    const Round round(phase, position);
     return sending ? round.SendHalf(steps) : round.AddHalf(steps);
   }
-  const Round round(problem, chunk, 2 * rounds - 1 - position);
+  const Round round(phase, 2 * rounds - 1 - position);
   return sending ? round.SendResults(steps) : round.ReceiveResults(steps);
 }
 
-Algorithm::Extent ExtentOf(const Problem& problem) {
-  const Shares shares(problem, ShareElements(problem));
-  return {shares.num_chunks(), 1 + (shares.reduces() + shares.spreads()) * 2 * NumRounds(problem)};
+int AllRounds(const Group& group) {
+  return (Reduces(group.pattern) + Spreads(group.pattern)) * NumRounds(group);
+}
+
+Load LoadOf(const Group& group) {
+  Load load = kDirect.load(group);
+  load.hops = AllRounds(group);
+  load.frames = 2 * load.hops;
+  load.forwards_sums = group.size > 2;
+  return load;
 }
 
 }  // namespace
 
 constinit const Algorithm kHalvingDoubling = {
     .name = "halving-doubling",
-    .keeps_rank_order = false,
-    .supports = Shares::Supports,
-    .extent = ExtentOf,
+    .frames = Algorithm::Frames::kHalfTheShares,
+    .supports = MovesShares,
+    .stages = [](const Group& group) { return 1 + 2 * AllRounds(group); },
     .write_stage = WriteStage,
+    .load = LoadOf,
 };
 
 }  // namespace xla_like::schedules

@@ -3,22 +3,21 @@
 #include <algorithm>
 
 #include "xla_like/core/schedules/algorithms.h"
-#include "xla_like/core/schedules/chunking.h"
 
 namespace xla_like::schedules {
 namespace {
 
 constexpr int kSendStage = 0;
 
-void WriteAllToAll(const Problem& problem, int64_t chunk, int stage, StepList& steps) {
+void WriteAllToAll(const Problem& problem, Range range, int stage, StepList& steps) {
   const bool ragged = problem.kind == OperationKind::kRaggedAllToAll;
   const bool sending = stage == kSendStage;
   const std::span<const int64_t> counts = sending ? problem.send_counts : problem.recv_counts;
   // The copy to itself comes last among the sends, while the others travel.
   for (int distance = 1; distance < problem.num_ranks + sending; ++distance) {
     const int peer = problem.Neighbor(sending ? distance : -distance);
-    const auto [offset, count] =
-        ChunkOf(ragged ? counts[peer] : problem.count, problem.frame_elements, chunk);
+    const int64_t offset = range.offset;
+    const int64_t count = ragged ? std::min(range.count, counts[peer] - offset) : range.count;
     if (ragged && count <= 0) continue;
     steps.Add(count)
         .From(sending ? Place::Input(peer, offset) : Place::Peer(peer))
@@ -59,8 +58,10 @@ void WritePermuteReceives(const Problem& problem, Range range, StepList& steps) 
                                           : Place::Peer(problem.peer));
 }
 
-void WriteStage(const Problem& problem, int64_t chunk, int stage, StepList& steps) {
-  const Range range = ChunkOf(problem.count, problem.frame_elements, chunk);
+void WriteStage(const Phase& phase, int stage, StepList& steps) {
+  const Problem& problem = *phase.problem;
+  const Range range = phase.range;
+  if (IsPointToPoint(problem.kind) && stage != kSendStage) return;
   switch (problem.kind) {
     case OperationKind::kSend:
       steps.Add(range.count).From(Place::Input(0, range.offset)).To(Place::Peer(problem.peer));
@@ -72,30 +73,26 @@ void WriteStage(const Problem& problem, int64_t chunk, int stage, StepList& step
       return (stage == kSendStage ? WritePermuteSends : WritePermuteReceives)(problem, range,
                                                                               steps);
     default:
-      return WriteAllToAll(problem, chunk, stage, steps);
+      return WriteAllToAll(problem, range, stage, steps);
   }
-}
-
-Algorithm::Extent ExtentOf(const Problem& problem) {
-  const int64_t count =
-      problem.kind == OperationKind::kRaggedAllToAll
-          ? std::max(std::ranges::max(problem.send_counts), std::ranges::max(problem.recv_counts))
-          : problem.count;
-  return {NumChunks(count, problem.frame_elements), IsPointToPoint(problem.kind) ? 1 : 2};
 }
 
 }  // namespace
 
 constinit const Algorithm kPairwise = {
     .name = "pairwise",
-    .keeps_rank_order = true,
-    .supports =
-        [](OperationKind kind) {
-          return kind == OperationKind::kAllToAll || kind == OperationKind::kRaggedAllToAll ||
-                 kind == OperationKind::kPermute || IsPointToPoint(kind);
-        },
-    .extent = ExtentOf,
+    .keeps_order = true,
+    .supports = [](Pattern pattern) { return pattern >= Pattern::kAllToAll; },
+    .stages = [](const Group&) { return 2; },
     .write_stage = WriteStage,
+    .load =
+        [](const Group& group) {
+          return Load{.hops = 1, .frames = 2.0 * (group.size - 1), .spreading = group.size - 1.0};
+        },
+    .symmetry =
+        [](const Group& group) {
+          return group.pattern == Pattern::kAllToAll ? Symmetry::kAll : Symmetry::kNone;
+        },
 };
 
 }  // namespace xla_like::schedules

@@ -3,74 +3,61 @@
 #ifndef XLA_LIKE_CORE_SCHEDULES_SCHEDULE_H_
 #define XLA_LIKE_CORE_SCHEDULES_SCHEDULE_H_
 
+#include <array>
 #include <cstdint>
-#include <span>
 
-#include "absl/strings/string_view.h"
-#include "xla_like/core/clique.h"
-#include "xla_like/core/operation.h"
+#include "xla_like/core/schedules/chunk.h"
+#include "xla_like/core/schedules/plan.h"
+#include "xla_like/core/schedules/problem.h"
 #include "xla_like/core/schedules/step.h"
 
 namespace xla_like::schedules {
 
-// How many chunks a schedule works on at once, so that one travels while another is computed.
-inline constexpr int kPipelineDepth = 2;
-// Frames from one rank to another arrive in order. No schedule deadlocks if this many of them can
-// be under way, sent but not yet fully used by the receiver.
-inline constexpr int kFramesInFlight = 2 * kPipelineDepth;
-
-// An operation as one rank sees it, without its buffers.
-struct Problem {
-  OperationKind kind = OperationKind::kBarrier;
-  int rank = 0;
-  int num_ranks = 1;
-  int64_t count = 0;           // The elements in Operation::UnitBytes.
-  int64_t frame_elements = 1;  // What a frame can hold; at least half of `num_ranks`.
-  int peer = -1;               // As in Operation.
-  std::span<const RankId> targets;
-  // The elements that a ragged all-to-all sends to and receives from each rank.
-  std::span<const int64_t> send_counts;
-  std::span<const int64_t> recv_counts;
-
-  // The rank `distance` places on around the ring, for distances from -num_ranks up.
-  int Neighbor(int distance) const { return (rank + num_ranks + distance) % num_ranks; }
-};
-
-// An algorithm cuts the data into chunks, and takes each chunk through the same stages.
-struct Algorithm {
-  struct Extent {
-    int64_t chunks;
-    int stages;
-  };
-
-  absl::string_view name;
-  // Whether its reductions are left folds in rank order.
-  bool keeps_rank_order;
-  bool (*supports)(OperationKind kind);
-  Extent (*extent)(const Problem& problem);
-  void (*write_stage)(const Problem& problem, int64_t chunk, int stage, StepList& steps);
-};
-
 // Holds one stage at a time. Steps run in the order given. It can be reused without allocating.
 class Schedule {
  public:
-  // `algorithm` and the spans of `problem` outlive the run.
-  void Start(const Algorithm& algorithm, const Problem& problem);
+  // Runs the strands one after another. `plan` supports `problem`; it and the spans of `problem`
+  // outlive the run, during which the schedule stays where it is.
+  void Start(const Plan& plan, const Problem& problem);
+  // Runs one strand alone. Its frames are in order only among themselves.
+  void StartStrand(const Plan& plan, const Problem& problem, int strand);
 
   bool finished() const { return next_step_ == steps_.size(); }
   Step step() const { return steps_[next_step_]; }
-  // Which of the kPipelineDepth scratch areas the step uses.
-  int scratch_area() const { return static_cast<int>(chunk_ % kPipelineDepth); }
+  // Which of the kPipelineDepth scratch areas the step uses, and how large they must be.
+  int scratch_area() const { return area_; }
+  int64_t scratch_elements() const { return scratch_elements_; }
+  // The phase that the step belongs to.
+  const Phase& phase() const { return chunks_[area_].phases()[phase_]; }
   void Next();
 
  private:
-  void LoadNextStage();
+  void StartStrands(const Plan& plan, const Problem& problem, int first, int end);
+  void EnterStrand();
+  void EnterChunks();
+  void EnterPhase();
+  // False at the end.
+  bool MoveToNextStage();
+  void LoadStage();
 
-  const Algorithm* algorithm_ = nullptr;
+  const Plan* plan_ = nullptr;
   Problem problem_;
-  Algorithm::Extent extent_ = {};
-  int64_t chunk_ = 0;
+  int64_t count_ = 0;
+  int64_t chunk_elements_ = 0;
+  int64_t scratch_elements_ = 0;
+  int strand_ = 0;
+  int strands_end_ = 0;
+  Range remaining_;  // Of the strand, after the chunks in hand.
+
+  std::array<Chunk, kPipelineDepth> chunks_;
+  int num_chunks_ = 0;
+  size_t phase_ = 0;
+  int64_t pass_ = 0;
+  int64_t num_passes_ = 0;
   int stage_ = 0;
+  int num_stages_ = 0;
+  int area_ = 0;
+
   StepList steps_;
   size_t next_step_ = 0;
 };

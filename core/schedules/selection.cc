@@ -1,83 +1,131 @@
 #include "xla_like/core/schedules/selection.h"
 
-#include <vector>
+#include <algorithm>
+#include <bit>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "xla_like/core/schedules/algorithms.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::schedules {
 namespace {
 
-// Up to this size, a frame costs more than the bytes in it.
-constexpr int64_t kSmallBytes = 128 << 10;
-// Beyond this size, the data fills so many frames that fewer rounds save nothing.
-constexpr int64_t kMediumBytes = 512 << 10;
-// Up to this many ranks, one rank can afford a frame for each of the others; or all of them can.
-constexpr int kStarRanks = 8;
-constexpr int kDirectRanks = 4;
+using Form = Preference::Form;
+
+// Counts that agree in this many leading bits get one plan.
+constexpr int kSignificantBits = 3;
+
+std::map<std::string, Preference> NamedPreferences() {
+  std::map<std::string, Preference> named = {
+      {"hierarchy", {Form::kHierarchy}}, {"mesh", {Form::kMesh}}, {"torus", {Form::kTorus}}};
+  for (const Algorithm* algorithm : kAlgorithms) {
+    named[std::string(algorithm->name)] = {Form::kFlat, algorithm};
+  }
+  return named;
+}
+
+bool KeepsRankOrder(const Preference& preference) {
+  return preference.form == Form::kFlat && preference.algorithm->keeps_order;
+}
 
 std::string ListAlgorithms(bool rank_order_only) {
-  std::vector<absl::string_view> names;
-  for (const Algorithm* algorithm : kAlgorithms) {
-    if (algorithm->keeps_rank_order || !rank_order_only) names.push_back(algorithm->name);
+  std::vector<std::string> names;
+  for (const auto& [name, preference] : NamedPreferences()) {
+    if (KeepsRankOrder(preference) || !rank_order_only) names.push_back(name);
   }
   return absl::StrJoin(names, ", ");
 }
 
-const Algorithm& SelectTree(int num_ranks, int64_t bytes, bool rank_order) {
-  if (rank_order || (num_ranks <= kStarRanks && bytes <= kSmallBytes)) return kStar;
-  // A chain takes a frame's time for each rank to fill.
-  return bytes / num_ranks <= kMediumBytes ? kBinomialTree : kChain;
+std::optional<Preference> ParsePreference(absl::string_view name) {
+  const bool nested = absl::ConsumePrefix(&name, "hierarchy:");
+  const std::map<std::string, Preference> named = NamedPreferences();
+  const auto found = named.find(std::string(name));
+  if (found == named.end() || (nested && found->second.form != Form::kFlat)) return std::nullopt;
+  return nested ? Preference{Form::kHierarchy, found->second.algorithm} : found->second;
 }
 
-const Algorithm& SelectForShares(int num_ranks, int64_t whole_bytes, bool rank_order, bool widens) {
-  if (num_ranks <= 2 || rank_order) return kDirect;
-  if (whole_bytes <= kMediumBytes) return num_ranks <= kDirectRanks ? kDirect : kHalvingDoubling;
-  // Only the direct algorithm sends no partial results.
-  return widens ? kDirect : kRing;
+int64_t SizeClass(int64_t count) {
+  const int dropped = std::max<int>(0, std::bit_width<uint64_t>(count) - kSignificantBits);
+  return count >> dropped << dropped;
 }
 
 }  // namespace
 
+std::vector<std::string> AlgorithmNames(OperationKind kind) {
+  const Pattern pattern = *PatternsOf(kind, Nesting::kShards, true).out;
+  std::vector<std::string> names;
+  for (const auto& [name, preference] : NamedPreferences()) {
+    const bool flat = preference.form == Form::kFlat;
+    if (flat ? preference.algorithm->supports(pattern) : pattern < Pattern::kAllToAll) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
 absl::StatusOr<AlgorithmSelector> AlgorithmSelector::Create(absl::string_view algorithm,
                                                             bool reproducible) {
-  if (algorithm.empty()) return AlgorithmSelector(nullptr, reproducible);
-  for (const Algorithm* known : kAlgorithms) {
-    if (known->name != algorithm) continue;
-    if (known->keeps_rank_order || !reproducible) return AlgorithmSelector(known, reproducible);
+  if (algorithm.empty()) return AlgorithmSelector("by size", {}, reproducible);
+  const std::optional<Preference> preference = ParsePreference(algorithm);
+  if (!preference.has_value()) {
+    return InvalidArgument("unknown algorithm \"", algorithm,
+                           "\"; the algorithms are: ", ListAlgorithms(false));
+  }
+  if (reproducible && !KeepsRankOrder(*preference)) {
     return InvalidArgument("the algorithm \"", algorithm,
                            "\" does not reduce in rank order, so it ",
                            "cannot be reproducible; these can: ", ListAlgorithms(true));
   }
-  return InvalidArgument("unknown algorithm \"", algorithm,
-                         "\"; the algorithms are: ", ListAlgorithms(false));
+  return AlgorithmSelector(algorithm, *preference, reproducible);
 }
 
-const Algorithm& AlgorithmSelector::Select(OperationKind kind, int num_ranks, int64_t unit_bytes,
-                                           bool widens) const {
-  if (forced_ != nullptr && forced_->supports(kind)) return *forced_;
-  const bool rank_order = reproducible_ && Reduces(kind);
-  switch (kind) {
-    case OperationKind::kAllReduce:
-    case OperationKind::kBarrier:
-      if (num_ranks <= 2) return kExchange;
-      if (unit_bytes <= kSmallBytes) return SelectTree(num_ranks, unit_bytes, rank_order);
-      return SelectForShares(num_ranks, unit_bytes, rank_order, widens);
-    case OperationKind::kReduceScatter:
-    case OperationKind::kAllGather:
-      return SelectForShares(num_ranks, unit_bytes * num_ranks, rank_order, widens);
-    case OperationKind::kReduce:
-    case OperationKind::kBroadcast:
-      return SelectTree(num_ranks, unit_bytes, rank_order);
-    default:
-      return kPairwise;
+AlgorithmSelector AlgorithmSelector::On(const Topology& topology) const {
+  AlgorithmSelector selector(name_, preference_, reproducible_);
+  selector.nominal_ = topology;
+  return selector;
+}
+
+AlgorithmSelector AlgorithmSelector::On(const Topology& nominal, const Topology& measured) const {
+  AlgorithmSelector selector = On(nominal);
+  selector.measured_ = measured;
+  return selector;
+}
+
+const Plan& AlgorithmSelector::Select(const Problem& problem, const Payload& payload) const {
+  const Key key = {SizeClass(problem.count), problem.kind,           payload.element_bytes,
+                   payload.partial_bytes,    payload.exact,          problem.frame_elements,
+                   problem.num_ranks};
+  if (const auto found = chosen_.find(key); found != chosen_.end()) return found->second;
+  const Problem typical = {.kind = problem.kind,
+                           .num_ranks = problem.num_ranks,
+                           .count = SizeClass(problem.count),
+                           .frame_elements = problem.frame_elements};
+  return chosen_.emplace(key, Choose(typical, payload)).first->second;
+}
+
+Plan AlgorithmSelector::Choose(const Problem& problem, const Payload& payload) const {
+  const Topology nominal =
+      nominal_.value_or(Topology::Grid({{.size = problem.num_ranks, .link = kNetworkLink}}));
+  const auto find = [&](const Topology& topology, Order order) {
+    std::optional<Plan> plan = FindPlan(topology, problem, payload, preference_, order);
+    if (!plan.has_value()) plan = FindPlan(topology, problem, payload, {}, order);
+    // These need no more than one element in a frame.
+    return plan.has_value() ? *plan : *FindPlan(topology, problem, payload, {}, Order::kRanks);
+  };
+  const bool order_matters = Reduces(problem.kind) && !payload.exact;
+  if (reproducible_ && order_matters) return find(measured_.value_or(nominal), Order::kRanks);
+  if (!measured_.has_value() || !order_matters) {
+    return find(measured_.value_or(nominal), Order::kNone);
   }
+  // All the plans that fold each group in order give the same bits. No others do.
+  Plan plan = find(nominal, Order::kSmallGroups);
+  const bool in_order = std::ranges::all_of(plan.algorithms, &Algorithm::keeps_order);
+  return in_order ? find(*measured_, Order::kAllGroups) : plan;
 }
 
 std::string AlgorithmSelector::ToString() const {
-  return absl::StrCat("algorithm ", forced_ == nullptr ? "by size" : forced_->name,
-                      reproducible_ ? ", reproducible" : "");
+  return absl::StrCat("algorithm ", name_, reproducible_ ? ", reproducible" : "");
 }
 
 }  // namespace xla_like::schedules

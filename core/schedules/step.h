@@ -16,7 +16,7 @@ struct Place {
   // `block` is 0 unless the buffer has a block for each rank.
   static Place Input(int block, int64_t offset) { return {Space::kInput, block, offset}; }
   static Place Output(int block, int64_t offset) { return {Space::kOutput, block, offset}; }
-  // Each chunk has scratch of its own, for Problem::frame_elements partial results.
+  // Each chunk has scratch of its own, for Schedule::scratch_elements partial results.
   static Place Scratch(int64_t offset) { return {Space::kScratch, 0, offset, true}; }
   // The next frame from `rank` as a source, and to it as a destination.
   static Place Peer(int rank, bool partial = false) { return {Space::kPeer, rank, 0, partial}; }
