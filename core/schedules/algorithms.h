@@ -40,7 +40,7 @@ extern const Algorithm kBruck;
 
 // Of two that cost the same, selection takes the earlier.
 inline constexpr std::array kAlgorithms = {
-    &kExchange, &kDirect,          &kStar,  &kRecursiveDoubling, &kHalvingDoubling,
+    &kExchange, &kDirect,       &kStar,  &kRecursiveDoubling, &kHalvingDoubling,
     &kRing,     &kBinomialTree, &kChain, &kPairwise,          &kBruck,
 };
 

@@ -99,7 +99,8 @@ TEST(AlgorithmsTest, NeighboursOnlyOnesPassOnLinesAndRings) {
 }
 
 TEST(AlgorithmsTest, DimensionByDimensionPassesOnMeshesAndTori) {
-  const std::vector<std::vector<int>> shapes = {{2, 2}, {2, 3}, {4, 4}, {5, 3}, {2, 3, 4}, {3, 3, 3}};
+  const std::vector<std::vector<int>> shapes = {{2, 2}, {2, 3},    {4, 4},
+                                                {5, 3}, {2, 3, 4}, {3, 3, 3}};
   for (const std::vector<int>& shape : shapes) {
     // Bit i of `wrapped` makes axis i a ring.
     for (int wrapped : {0, 1, 7}) {
@@ -124,7 +125,8 @@ Topology RandomTree(bool regular, std::mt19937& random) {
     const int most = depth == 2 ? 5 : 6 - depth;
     const int common = 1 + static_cast<int>(random() % most);
     for (const std::vector<int>& parent : std::exchange(paths, {})) {
-      for (int child = regular ? common : 1 + static_cast<int>(random() % most); child > 0; --child) {
+      for (int child = regular ? common : 1 + static_cast<int>(random() % most); child > 0;
+           --child) {
         paths.push_back(parent);
         if (level + 1 < depth) paths.back().push_back(child);
       }

@@ -325,8 +325,7 @@ class Checker {
 
 }  // namespace
 
-absl::Status CheckSchedules(const Plan& plan, std::span<const Problem> problems,
-                            bool in_place) {
+absl::Status CheckSchedules(const Plan& plan, std::span<const Problem> problems, bool in_place) {
   if (problems.empty() || problems.size() > kMaxCheckedRanks) {
     return InvalidArgument("the checker takes 1 to ", kMaxCheckedRanks, " ranks");
   }

@@ -102,7 +102,8 @@ void Chunk::AssignLayers() {
     const bool unfinished = (Reduces(phase.pattern) && phase.pattern != Pattern::kAllReduce) ||
                             phase.pattern == Pattern::kScatter;
     phase.source = layer;
-    phase.result = layer = unfinished && &phase != &phases_.back() ? Space::kScratch : Space::kOutput;
+    phase.result = layer =
+        unfinished && &phase != &phases_.back() ? Space::kScratch : Space::kOutput;
   }
 }
 
@@ -117,7 +118,8 @@ void Chunk::WriteStage(size_t index, int64_t pass, int stage, StepList& steps) {
 }
 
 void Chunk::WriteByBlock(const Step& step, StepList& steps) const {
-  const Space blocked = problem_->kind == OperationKind::kAllGather ? Space::kOutput : Space::kInput;
+  const Space blocked =
+      problem_->kind == OperationKind::kAllGather ? Space::kOutput : Space::kInput;
   const Place* in_buffer = nullptr;
   for (const std::span<const Place> places : {step.sources, step.destinations}) {
     for (const Place& place : places) {

@@ -75,9 +75,9 @@ struct Phase : Group {
 
   // Where the share of `member` begins; for `size`, where the range ends.
   int64_t Cut(int member) const {
-    return block_elements > 0 ? siblings.Start(member) * block_elements
-                              : range.offset + range.count / size * member +
-                                    range.count % size * member / size;
+    return block_elements > 0
+               ? siblings.Start(member) * block_elements
+               : range.offset + range.count / size * member + range.count % size * member / size;
   }
   // These two fit in a frame: what is larger takes several passes through the stages.
   Range Share(int member) const {

@@ -62,7 +62,8 @@ std::vector<double> BalancedWeights(std::span<const Axis> mesh) {
   std::vector<double> weights(size, 1);
   for (int round = 0; round < kBalancingRounds; ++round) {
     const std::vector<double> times = BusyTimes(mesh, weights);
-    for (size_t turns = 0; turns < size; ++turns) weights[turns] /= times[(size - 1 + turns) % size];
+    for (size_t turns = 0; turns < size; ++turns)
+      weights[turns] /= times[(size - 1 + turns) % size];
     const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
     for (double& weight : weights) weight /= sum;
   }
@@ -162,7 +163,8 @@ int64_t Plan::ChunkElements(const Problem& problem) const {
       const bool must_fit = algorithms[axis]->frames == Algorithm::Frames::kHalfTheShares;
       const bool uneven = must_fit && problem.has_shares() && !topology().regular();
       const int64_t full = split * (uneven ? frame : FullRange(*algorithms[axis], size, frame));
-      if (must_fit || axis == 0) elements = std::min(elements, must_fit ? full : std::max(full, blocks));
+      if (must_fit || axis == 0)
+        elements = std::min(elements, must_fit ? full : std::max(full, blocks));
       if (nesting == Nesting::kShards) split *= size;
     }
   }

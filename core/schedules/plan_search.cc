@@ -49,7 +49,8 @@ class Search {
       const bool wired = axis.wiring != Wiring::kSwitch;
       const bool by_chain = !shares || IsRooted(problem_.kind) ||
                             (wired && nesting == Nesting::kLeaders && !problem_.has_shares());
-      plan.algorithms.push_back(by_chain ? (wired ? &kChain : &kStar) : (wired ? &kRing : &kDirect));
+      plan.algorithms.push_back(by_chain ? (wired ? &kChain : &kStar)
+                                         : (wired ? &kRing : &kDirect));
     }
     if (outermost != nullptr) plan.algorithms.front() = outermost;
     for (int axis = outermost != nullptr ? 1 : 0; axis < topology.depth(); ++axis) {

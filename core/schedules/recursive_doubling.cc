@@ -26,7 +26,9 @@ void WriteStage(const Phase& phase, int stage, StepList& steps) {
   const int round = stage - 1;
   if (round < 0 || round > rounds) return;
   const auto has_extra = [&](int member) { return member + core < phase.size; };
-  const auto sends_sum = [&](int member, int in_round) { return in_round > 0 || has_extra(member); };
+  const auto sends_sum = [&](int member, int in_round) {
+    return in_round > 0 || has_extra(member);
+  };
   steps.Add(count);
   if (round == 0) {
     steps.From(source);

@@ -3,6 +3,20 @@
 #include <algorithm>
 
 namespace xla_like::schedules {
+namespace {
+
+int BlocksInScratch(const Plan& plan, const Problem& problem) {
+  const Algorithm::Frames frames = plan.algorithms.front()->frames;
+  if (problem.kind == OperationKind::kAllToAll) {
+    return frames == Algorithm::Frames::kHalfTheShares ? problem.num_ranks : 0;
+  }
+  const bool passes_shares_on =
+      plan.algorithms.size() == 1 && frames == Algorithm::Frames::kOneShare;
+  if (!Reduces(problem.kind) || passes_shares_on) return 0;
+  return problem.has_shares() ? problem.num_ranks : 1;
+}
+
+}  // namespace
 
 void Schedule::Start(const Plan& plan, const Problem& problem) {
   StartStrands(plan, problem, 0, static_cast<int>(plan.strands.size()));
@@ -15,15 +29,12 @@ void Schedule::StartStrand(const Plan& plan, const Problem& problem, int strand)
 void Schedule::StartStrands(const Plan& plan, const Problem& problem, int first, int end) {
   plan_ = &plan;
   problem_ = problem;
-  count_ = problem.kind == OperationKind::kRaggedAllToAll
-               ? std::max(std::ranges::max(problem.send_counts), std::ranges::max(problem.recv_counts))
-               : problem.count;
+  count_ =
+      problem.kind == OperationKind::kRaggedAllToAll
+          ? std::max(std::ranges::max(problem.send_counts), std::ranges::max(problem.recv_counts))
+          : problem.count;
   chunk_elements_ = plan.ChunkElements(problem);
-  const Algorithm::Frames frames = plan.algorithms.front()->frames;
-  const bool halves = frames == Algorithm::Frames::kHalfTheShares;
-  const bool blocks = problem.has_shares() || (problem.kind == OperationKind::kAllToAll && halves);
-  scratch_elements_ = std::min(count_, chunk_elements_) * (blocks ? problem.num_ranks : 1);
-  if (plan.algorithms.size() == 1 && frames == Algorithm::Frames::kOneShare) scratch_elements_ = 0;
+  scratch_elements_ = std::min(count_, chunk_elements_) * BlocksInScratch(plan, problem);
   strand_ = first;
   strands_end_ = end;
   EnterStrand();

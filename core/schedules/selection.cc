@@ -93,8 +93,8 @@ AlgorithmSelector AlgorithmSelector::On(const Topology& nominal, const Topology&
 }
 
 const Plan& AlgorithmSelector::Select(const Problem& problem, const Payload& payload) const {
-  const Key key = {SizeClass(problem.count), problem.kind,           payload.element_bytes,
-                   payload.partial_bytes,    payload.exact,          problem.frame_elements,
+  const Key key = {SizeClass(problem.count), problem.kind,  payload.element_bytes,
+                   payload.partial_bytes,    payload.exact, problem.frame_elements,
                    problem.num_ranks};
   if (const auto found = chosen_.find(key); found != chosen_.end()) return found->second;
   const Problem typical = {.kind = problem.kind,

@@ -50,7 +50,8 @@ TEST(SelectionTest, EveryChoiceSupportsItsOperationAndKeepsOrderIfAsked) {
       if (reproducible && !selector.ok()) continue;
       for (const Topology& topology : topologies) {
         ExpectSupportedChoices(selector->On(topology), topology.num_ranks(), reproducible);
-        ExpectSupportedChoices(selector->On(topology, topology), topology.num_ranks(), reproducible);
+        ExpectSupportedChoices(selector->On(topology, topology), topology.num_ranks(),
+                               reproducible);
       }
     }
   }
@@ -62,7 +63,8 @@ TEST(SelectionTest, ChoosesBySize) {
   EXPECT_EQ(AllReduceOn(Selector(), 64, 64), "recursive-doubling");
   EXPECT_EQ(AllReduceOn(Selector(), 64, 512 << 10), "halving-doubling");
   EXPECT_EQ(Selector().Select(Sized(OperationKind::kAllToAll, 64, 8), {}).ToString(), "bruck");
-  EXPECT_EQ(Selector().Select(Sized(OperationKind::kAllToAll, 64, 1 << 20), {}).ToString(), "pairwise");
+  EXPECT_EQ(Selector().Select(Sized(OperationKind::kAllToAll, 64, 1 << 20), {}).ToString(),
+            "pairwise");
 }
 
 TEST(SelectionTest, ChoosesByTopology) {
@@ -77,7 +79,8 @@ TEST(SelectionTest, ChoosesByTopology) {
 
 TEST(SelectionTest, MeasurementsNeverChangeTheOrderOfInexactReductions) {
   const auto choice = [](int hosts, const LinkCost& link, int64_t bytes, const Payload& payload) {
-    return AllReduceOn(Selector().On(Hosts(hosts, 1), Hosts(hosts, 1, link)), hosts, bytes, payload);
+    return AllReduceOn(Selector().On(Hosts(hosts, 1), Hosts(hosts, 1, link)), hosts, bytes,
+                       payload);
   };
   // Both of these fold in rank order.
   EXPECT_EQ(choice(4, kNetworkLink, 256 << 10, kFloats), "direct");
@@ -89,7 +92,8 @@ TEST(SelectionTest, MeasurementsNeverChangeTheOrderOfInexactReductions) {
 
 TEST(SelectionTest, ForcesAnAlgorithmWhereItApplies) {
   EXPECT_EQ(AllReduceOn(Selector("ring").On(Hosts(2, 2)), 4, 64), "ring");
-  EXPECT_EQ(AllReduceOn(Selector("hierarchy:ring").On(Hosts(2, 2)), 4, 1 << 20), "shards: ring / direct");
+  EXPECT_EQ(AllReduceOn(Selector("hierarchy:ring").On(Hosts(2, 2)), 4, 1 << 20),
+            "shards: ring / direct");
   EXPECT_EQ(AllReduceOn(Selector("mesh"), 12, 64), "leaders: chain / chain");
   EXPECT_EQ(AllReduceOn(Selector("torus"), 12, 64), "shards: ring / ring");
   EXPECT_EQ(AllReduceOn(Selector("bruck"), 2, 64), "exchange");

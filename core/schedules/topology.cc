@@ -64,7 +64,8 @@ Topology Topology::Tree(std::span<const std::vector<int>> paths, std::vector<Axi
     product = std::min<int64_t>(product * levels[level].size, num_ranks + 1);
   }
   std::vector<int> ranks(num_ranks);
-  for (int position = 0; position < num_ranks; ++position) ranks[position] = sorted[position].back();
+  for (int position = 0; position < num_ranks; ++position)
+    ranks[position] = sorted[position].back();
   if (product == num_ranks) return Grid(levels, std::move(ranks));
   Topology topology = Grid({}, std::move(ranks));
   std::erase_if(levels, [](const Axis& axis) { return axis.size == 1; });
@@ -111,7 +112,8 @@ Siblings Topology::SiblingsOf(int position, int axis) const {
     begin = IndexOf(members, parents[parent]);
     end = IndexOf(members, parents[parent + 1]);
   }
-  return {.size = end - begin, .self = IndexOf(members, position) - begin, .starts = &members[begin]};
+  return {
+      .size = end - begin, .self = IndexOf(members, position) - begin, .starts = &members[begin]};
 }
 
 Topology::Mesh Topology::mesh() const {

@@ -40,7 +40,9 @@ struct Axis {
 
 // The members that one axis joins. Member i holds the positions from Start(i) to Start(i + 1).
 struct Siblings {
-  int Start(int member) const { return starts != nullptr ? starts[member] : first + member * width; }
+  int Start(int member) const {
+    return starts != nullptr ? starts[member] : first + member * width;
+  }
 
   int size = 1;
   int self = 0;

@@ -153,7 +153,8 @@ Load TreeLoad(const Group& group, double depth, double fan, double relays) {
 Load StarLoad(const Group& group) {
   const double others = group.size - 1;
   if (!GathersOrScatters(group.pattern)) return TreeLoad(group, 1, others, 0);
-  return {.hops = 1, .frames = others, .spreading = others / group.size, .average = 1.0 / group.size};
+  return {
+      .hops = 1, .frames = others, .spreading = others / group.size, .average = 1.0 / group.size};
 }
 
 Load ChainLoad(const Group& group) {

@@ -58,10 +58,12 @@ void ScheduleRun::StartSchedule(const Operation& operation, const Problem& probl
   context_.accumulator = AccumulatorOf(operation);
   context_.reduction = &operation.reduction;
   context_.streams_output = operation.recv.bytes() >= kStreamingBytes;
-  schedule_.Start(self_.selector.Select(problem.kind, problem.num_ranks,
-                                        problem.count * ByteWidth(operation.type),
-                                        context_.accumulator != context_.type),
-                  problem);
+  const bool rounds = IsFloat(operation.type) || IsComplex(operation.type) ||
+                      operation.reduction.kind() == ReductionKind::kCustom;
+  const schedules::Payload payload = {static_cast<int>(ByteWidth(context_.type)),
+                                      static_cast<int>(ByteWidth(context_.accumulator)), !rounds};
+  schedule_.Start(self_.selector.Select(problem, payload), problem);
+  context_.ReserveScratch(schedule_.scratch_elements() * payload.partial_bytes);
 }
 
 void ScheduleRun::StartRegular(const Operation& operation) {

@@ -5,7 +5,6 @@
 
 #include "xla_like/backends/cpu/collectives/reduce_kernels.h"
 #include "xla_like/backends/cpu/simd/narrow_float_arrays.h"
-#include "xla_like/core/schedules/schedule.h"
 
 namespace xla_like::network {
 namespace {
@@ -17,6 +16,12 @@ bool ChangesType(const StepContext& context, const Step& step) {
 }
 
 }  // namespace
+
+void StepContext::ReserveScratch(int64_t bytes) {
+  if (bytes <= scratch_bytes) return;
+  for (auto& area : scratch) area = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  scratch_bytes = bytes;
+}
 
 template <typename Pointer>
 void StepEvaluator::LocateAll(const StepContext& context, std::span<const Place> places,
@@ -30,7 +35,7 @@ void StepEvaluator::LocateAll(const StepContext& context, std::span<const Place>
     if (place.space == Place::Space::kPeer) {
       found.push_back(*frame++ + offset);
     } else if (place.space == Place::Space::kScratch) {
-      found.push_back(Area(scratch_area) + offset);
+      found.push_back(context.scratch[scratch_area].get() + offset);
     } else {
       found.push_back(context.LayoutAt(place).Contiguous(place.index, offset, count * width));
     }
@@ -41,7 +46,7 @@ void StepEvaluator::Evaluate(const StepContext& context, const Step& step, int s
                              std::span<const std::byte* const> received,
                              std::span<std::byte* const> to_send) {
   if (step.count == 0 || step.destinations.empty()) return;
-  next_temporary_ = schedules::kPipelineDepth;
+  next_temporary_ = 0;
   LocateAll(context, step.sources, step.count, scratch_area, received, sources_);
   LocateAll(context, step.destinations, step.count, scratch_area, to_send, destinations_);
   const int64_t width = ByteWidth(context.type);

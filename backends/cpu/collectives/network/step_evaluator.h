@@ -3,6 +3,7 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_STEP_EVALUATOR_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_STEP_EVALUATOR_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -12,6 +13,7 @@
 #include "xla_like/backends/cpu/collectives/network/block_layout.h"
 #include "xla_like/core/element_type.h"
 #include "xla_like/core/reduction.h"
+#include "xla_like/core/schedules/problem.h"
 #include "xla_like/core/schedules/step.h"
 
 namespace xla_like::network {
@@ -24,6 +26,7 @@ struct StepContext {
   int64_t WidthAt(const Place& place) const {
     return ByteWidth(place.partial ? accumulator : type);
   }
+  void ReserveScratch(int64_t bytes);
   const BlockLayout& LayoutAt(const Place& place) const {
     return place.space == Place::Space::kInput ? input : output;
   }
@@ -35,6 +38,8 @@ struct StepContext {
   BlockLayout output;
   // Whether the output is too large to be worth keeping in the caches.
   bool streams_output = false;
+  std::array<std::unique_ptr<std::byte[]>, schedules::kPipelineDepth> scratch;
+  int64_t scratch_bytes = 0;
 };
 
 // Works straight between frames and buffers, unless a buffer is strided or a type must change.
@@ -54,7 +59,6 @@ class StepEvaluator {
   void LocateAll(const StepContext& context, std::span<const Place> places, int64_t count,
                  int scratch_area, std::span<const Pointer> frames, std::vector<Pointer>& found);
   void ReduceWidened(const StepContext& context, const Step& step);
-  // The first areas are the schedule's scratch.
   std::byte* Area(size_t index);
   // Lasts until the end of the step.
   std::byte* Temporary();
