@@ -6,7 +6,7 @@
 
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/narrow_float.h"
-#include "xla_like/core/schedules/algorithms.h"
+#include "xla_like/core/schedules/selection.h"
 #include "xla_like/core/test_support.h"
 
 namespace xla_like::network {
@@ -106,14 +106,13 @@ class Bf16Trial {
 };
 
 TEST(GlooCollectivesTest, EveryAlgorithmRoundsOnceInStridedBuffers) {
-  for (const schedules::Algorithm* algorithm : schedules::kAlgorithms) {
-    for (int num_ranks : {1, 2, 5}) {
-      XL_ASSERT_OK_AND_ASSIGN(const auto ranks,
-                              Connect(num_ranks, {.algorithm = std::string(algorithm->name)}));
+  for (const std::string& algorithm : schedules::AlgorithmNames(kAllReduce)) {
+    for (int num_ranks : {1, 2, 6}) {
+      XL_ASSERT_OK_AND_ASSIGN(const auto ranks, Connect(num_ranks, {.algorithm = algorithm}));
       for (OperationKind kind : {kAllReduce, kReduce, kReduceScatter, kAllGather, kBroadcast}) {
-        if (!algorithm->supports(kind)) continue;
+        if (std::ranges::count(schedules::AlgorithmNames(kind), algorithm) == 0) continue;
         for (int64_t rows : {0, 1, 20'000}) {
-          SCOPED_TRACE(absl::StrCat(algorithm->name, " ", OperationKindName(kind), " ", rows));
+          SCOPED_TRACE(absl::StrCat(algorithm, " ", OperationKindName(kind), " ", rows));
           Bf16Trial trial(kind, num_ranks, rows * Array::kRow);
           XL_ASSERT_OK(AwaitAll(IssueOnAll(ranks, std::bind_front(&Bf16Trial::Issue, &trial))));
           for (int rank = 0; rank < num_ranks; ++rank) EXPECT_EQ(trial.CountWrong(rank), 0);
