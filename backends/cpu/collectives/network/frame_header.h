@@ -19,8 +19,9 @@ struct alignas(64) FrameHeader {
   Signature signature;
   uint64_t digest = 0;
   uint64_t declines = 0;  // Place::declines.
+  uint64_t history = 0;   // Covers the digests of all the earlier operations of the lane.
   // Spelled out, so that no uninitialised memory is sent.
-  std::array<uint64_t, 4> padding = {};
+  std::array<uint64_t, 3> padding = {};
 };
 
 static_assert(sizeof(FrameHeader) <= Link::kNoticeBytes);

@@ -12,6 +12,7 @@ namespace {
 constexpr int64_t kStreamingBytes = 8 << 20;
 // Below this, a copy through a frame costs less than going round it.
 constexpr int64_t kDirectBytes = 8 << 10;
+constexpr uint64_t kHistoryMultiplier = 0x9e3779b97f4a7c15;
 
 bool IsFrame(const Place& place) { return place.space == Place::Space::kPeer; }
 
@@ -25,6 +26,7 @@ ElementType AccumulatorOf(const Operation& operation) {
 absl::Status ScheduleRun::Start(const Operation& operation, const Signature& signature) {
   operation_ = &operation;
   channel_ = IsPointToPoint(operation.kind) ? Channel::kMessages : Channel::kCollectives;
+  header_.history = header_.history * kHistoryMultiplier + header_.digest;
   header_.signature = signature;
   header_.digest = signature.Digest();
   awaited_.clear();
@@ -203,8 +205,10 @@ absl::Status ScheduleRun::FindReceivedFrames(const Step& step, bool heads_suffic
                                                  : self_.link.Peek(place.index, channel_);
     const FrameHeader* header = FrameHeader::Of(frame);
     if (header == nullptr && left) return DepartureError(place.index);
-    // A peer that has moved on is given time to report the collective that differed.
-    if (header == nullptr || (header->signature.sequence > header_.signature.sequence && !left)) {
+    // A peer that has moved on, or came here by other collectives, shows that an earlier one
+    // differed. The rank that holds a frame of that one is given time to report it.
+    if (header == nullptr || (header->history != header_.history && !left &&
+                              header->signature.sequence >= header_.signature.sequence)) {
       awaited_.push_back(place.index);
       continue;
     }
