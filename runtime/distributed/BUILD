@@ -2,6 +2,15 @@ load("//tools:defs.bzl", "xl_library", "xl_test")
 
 package(default_visibility = ["//:runtime_users"])
 
+PUBLIC_HEADERS = [
+    "coordinator.h",
+    "coordinator_client.h",
+    "discovery.h",
+    "job.h",
+    "job_member.h",
+    "task_state.h",
+]
+
 genrule(
     name = "coordination_sources",
     srcs = ["coordination.proto"],
@@ -20,18 +29,11 @@ xl_library(
     srcs = [
         "coordination.grpc.pb.cc",
         "coordination.pb.cc",
-        "coordinator.cc",
-        "coordinator_client.cc",
-        "endpoint.cc",
-        "job.cc",
-        "job_state.cc",
-        "wire.cc",
-    ],
-    hdrs = [
-        "coordinator.h",
-        "coordinator_client.h",
-        "job.h",
-    ],
+    ] + glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = PUBLIC_HEADERS,
     # Nothing here is hot, and gRPC's templates are slow to optimise.
     copts = [
         "-O0",
@@ -40,6 +42,7 @@ xl_library(
     deps = [
         ":internal_headers",
         "//core",
+        "//core/os",
         "@grpc",
     ],
 )
@@ -49,14 +52,15 @@ xl_library(
     hdrs = [
         "coordination.grpc.pb.h",
         "coordination.pb.h",
-        "endpoint.h",
-        "job_state.h",
-        "wire.h",
-    ],
+    ] + glob(
+        ["*.h"],
+        exclude = PUBLIC_HEADERS,
+    ),
     visibility = ["//visibility:private"],
 )
 
 xl_test(
-    name = "coordinator_test",
+    name = "distributed_test",
+    srcs = glob(["*_test.cc"]),
     deps = [":distributed"],
 )

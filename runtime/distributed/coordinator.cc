@@ -6,10 +6,14 @@
 
 #include <condition_variable>
 #include <list>
+#include <optional>
 #include <thread>
 
+#include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/distributed/coordination.grpc.pb.h"
+#include "xla_like/runtime/distributed/credentials.h"
+#include "xla_like/runtime/distributed/doorman.h"
 #include "xla_like/runtime/distributed/endpoint.h"
 #include "xla_like/runtime/distributed/job_state.h"
 #include "xla_like/runtime/distributed/wire.h"
@@ -20,26 +24,34 @@ namespace {
 
 constexpr int kMaxTasks = 1 << 20;
 
-// Takes the same time wherever the two differ.
-bool SecretsMatch(const std::string& expected, const grpc::string_ref& given) {
-  if (expected.size() != given.size()) return false;
-  volatile char difference = 0;
-  for (size_t i = 0; i < expected.size(); ++i)
-    difference = difference | (expected[i] ^ given.data()[i]);
-  return difference == 0;
+// A caller that begins like a task and then stalls is dropped after this long.
+constexpr int kHandshakeMilliseconds = 15'000;
+
+std::shared_ptr<grpc::ServerCredentials> CredentialsOf(const std::optional<TlsFiles>& tls) {
+  if (!tls.has_value()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(
+      GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = tls->authority;
+  options.pem_key_cert_pairs = {{tls->key, tls->certificate}};
+  return grpc::SslServerCredentials(options);
 }
 
-// All of a server's state is guarded by one mutex, which its only thread holds in completions.
+// All of a server's state is guarded by one mutex, which its thread holds in completions.
 class Server final : public Coordinator {
  public:
-  explicit Server(const JobOptions& options)
-      : token_(options.token), job_(options.num_tasks, options.fingerprint) {}
+  Server(JobOptions options, std::string challenge, const absl::Status& excuse)
+      : options_(std::move(options)),
+        proofs_(options_.token, std::move(challenge)),
+        job_(options_) {
+    if (!excuse.ok()) job_.RefuseJob(0, CannotStart(0, excuse));
+  }
 
   ~Server() override {
     if (server_ == nullptr) return;
+    doorman_.reset();
     {
       std::unique_lock lock(mutex_);
-      if (!job_.failure().ok()) changed_.wait_for(lock, kPatience, [&] { return job_.over(); });
+      changed_.wait_for(lock, kPatience, [&] { return job_.all_told(); });
       stopping_ = true;
       for (Call& call : calls_) call.outbox.Truncate();
     }
@@ -50,46 +62,60 @@ class Server final : public Coordinator {
     server_.reset();
   }
 
-  absl::Status Listen(const ListenAddress& address) {
-    host_ = address.host;
-    const std::string target = absl::StrCat(host_, ":", address.port);
+  absl::Status Serve(Listener listener, const std::optional<TlsFiles>& tls) {
+    options_.address = listener.address;
+    port_ = listener.port;
     grpc::ServerBuilder builder;
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMilliseconds);
     builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
-    builder.AddListeningPort(target, grpc::InsecureServerCredentials(), &port_);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        CredentialsOf(tls));
     builder.RegisterService(&service_);
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
-    if (server_ == nullptr) {
-      return absl::UnavailableError(absl::StrCat("the coordinator cannot listen on ", target));
-    }
+    if (server_ == nullptr) return absl::InternalError("gRPC cannot start the coordinator");
     ExpectCall();
-    thread_ = std::thread([this] { RunCompletions(*queue_, mutex_, [this] { Tidy(); }); });
+    thread_ = std::thread([this] {
+      RunCompletions(
+          *queue_, mutex_, options_.heartbeat, [this] { Beat(); }, [this] { Tidy(); });
+    });
+    doorman_.emplace(std::move(listener.socket),
+                     tls.has_value() ? Doorman::Protocol::kTls : Doorman::Protocol::kHttp2,
+                     [this](int socket) {
+                       Acceptor::NewConnectionParameters connection = {.fd = socket};
+                       acceptor_->HandleNewConnection(&connection);
+                     });
     return absl::OkStatus();
   }
 
   int port() const override { return port_; }
-  std::string address() const override { return absl::StrCat(host_, ":", port_); }
+  std::string address() const override { return options_.address; }
 
   absl::Status AwaitDepartures(absl::Duration timeout) override {
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, ToChrono(timeout),
-                           [&] { return job_.over() || !job_.failure().ok(); })) {
-      return absl::DeadlineExceededError(
-          absl::StrCat("timed out waiting for ", job_.DescribeRemaining(), " to finish"));
+    if (changed_.wait_for(lock, ToChrono(timeout), [&] { return job_.over(); })) {
+      return job_.failure();
     }
-    changed_.wait_for(lock, kPatience, [&] { return job_.over(); });
-    return job_.failure();
+    return absl::DeadlineExceededError(
+        absl::StrCat("timed out waiting for ", job_.DescribeRemaining(), " to finish"));
+  }
+
+  void AwaitAllTold(absl::Duration timeout) override {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, ToChrono(timeout),
+                      [&] { return job_.all_told() && !job_.expects_latecomers(); });
   }
 
  private:
+  using Acceptor = grpc::experimental::ExternalConnectionAcceptor;
   using Stream = grpc::ServerAsyncReaderWriter<Response, Request>;
 
   // It is always the task that hangs up, so the last response is never cut off.
   struct Call final : Attendee {
-    void Send(Response response) override { outbox.Push(std::move(response)); }
+    void Transmit(Response response) override { outbox.Push(std::move(response)); }
 
     grpc::ServerContext context;
     Stream stream{&context};
@@ -114,13 +140,15 @@ class Server final : public Coordinator {
     if (!ok || stopping_) return;
     ExpectCall();
     const auto& metadata = call->context.client_metadata();
-    const auto token = metadata.find(kTokenMetadata);
-    if (SecretsMatch(token_, token == metadata.end() ? "" : token->second)) {
+    const auto proof = metadata.find(kProofMetadata);
+    if (options_.has_unix_address() ||
+        (proof != metadata.end() && proofs_.Accept({proof->second.begin(), proof->second.end()}))) {
       return call->stream.Read(&call->request, &call->read);
     }
     // Nothing that a stranger sends is read.
     call->stream.Finish({grpc::StatusCode::UNAUTHENTICATED,
-                         "the job token differs: XLA_LIKE_TOKEN must be the same for every task"},
+                         "the job token differs: XLA_LIKE_TOKEN must be the same for every task",
+                         proofs_.challenge()},
                         &call->refused);
   }
 
@@ -134,25 +162,31 @@ class Server final : public Coordinator {
     call->stream.Read(&call->request, &call->read);
   }
 
+  void Beat() {
+    if (!stopping_) job_.Beat();
+  }
+
   void Tidy() {
     std::erase_if(ended_, [&](CallHandle call) {
       if (!call->outbox.idle()) return false;
       calls_.erase(call);
       return true;
     });
-    if (job_.over() || !job_.failure().ok()) changed_.notify_all();
+    if (job_.all_told()) changed_.notify_all();
   }
 
-  const std::string token_;
-  std::string host_;
+  JobOptions options_;
   int port_ = 0;
   Coordination::AsyncService service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<Acceptor> acceptor_;
+  std::optional<Doorman> doorman_;
   std::thread thread_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  ProofChecker proofs_;
   JobState job_;
   std::list<Call> calls_;
   std::vector<CallHandle> ended_;
@@ -162,15 +196,19 @@ class Server final : public Coordinator {
 }  // namespace
 }  // namespace coordination
 
-absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const JobOptions& options) {
+absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const JobOptions& options,
+                                                                const absl::Status& excuse) {
   if (options.num_tasks < 1 || options.num_tasks > coordination::kMaxTasks) {
     return InvalidArgument("a job has 1 to ", coordination::kMaxTasks, " tasks, not ",
                            options.num_tasks);
   }
-  XL_ASSIGN_OR_RETURN(const auto address, coordination::FindListenAddress(options));
+  XL_RETURN_IF_ERROR(coordination::CheckDescriptors(options.num_tasks + 2));
+  XL_ASSIGN_OR_RETURN(const auto tls, coordination::ReadTlsFiles(options));
+  XL_ASSIGN_OR_RETURN(coordination::Listener listener, coordination::Listen(options));
+  XL_ASSIGN_OR_RETURN(std::string challenge, RandomBytes());
   coordination::KeepGrpcRunning();
-  auto server = std::make_unique<coordination::Server>(options);
-  XL_RETURN_IF_ERROR(server->Listen(address));
+  auto server = std::make_unique<coordination::Server>(options, std::move(challenge), excuse);
+  XL_RETURN_IF_ERROR(server->Serve(std::move(listener), tls));
   return server;
 }
 

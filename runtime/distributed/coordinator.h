@@ -16,8 +16,10 @@ namespace xla_like {
 // Destruction stops it at once, and fails the requests of the tasks that are still there.
 class Coordinator {
  public:
-  // Returns once it is listening.
-  static absl::StatusOr<std::unique_ptr<Coordinator>> Start(const JobOptions& options);
+  // Returns once it is listening. With an `excuse`, it only tells the tasks why task 0 cannot
+  // start.
+  static absl::StatusOr<std::unique_ptr<Coordinator>> Start(const JobOptions& options,
+                                                            const absl::Status& excuse = {});
 
   virtual ~Coordinator() = default;
 
@@ -25,9 +27,12 @@ class Coordinator {
   virtual int port() const = 0;
   virtual std::string address() const = 0;
 
-  // Waits until every task has joined and left, so that stopping harms nobody. If the job fails,
-  // returns its error as soon as the tasks that have joined have been told.
+  // Waits until every task has gone, so that stopping harms nobody, and returns the job's first
+  // failure. After one, it does not wait for tasks that have not joined.
   virtual absl::Status AwaitDepartures(absl::Duration timeout) = 0;
+
+  // Waits until the tasks know of a failure. After a refusal, that includes those yet to come.
+  virtual void AwaitAllTold(absl::Duration timeout) = 0;
 };
 
 }  // namespace xla_like

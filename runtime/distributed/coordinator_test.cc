@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "absl/time/clock.h"
+#include "xla_like/core/os/descriptor.h"
 #include "xla_like/core/test_support.h"
 #include "xla_like/runtime/distributed/coordinator_client.h"
+#include "xla_like/runtime/distributed/credentials.h"
 
 namespace xla_like {
 namespace {
@@ -62,7 +64,7 @@ TEST_F(CoordinatorTest, GetTimesOutAndTheJobGoesOn) {
   Start(2, 1);
   const absl::Status status = tasks_[0]->Get("key", kShort).status();
   EXPECT_TRUE(absl::IsDeadlineExceeded(status));
-  EXPECT_TRUE(FailsWith(status, {"\"key\"", "task 1 (never joined)"}));
+  EXPECT_TRUE(FailsWith(status, {"\"key\"", "task 1 (rank 1), which has not joined"}));
   XL_EXPECT_OK(tasks_[0]->Set("key", ""));
 }
 
@@ -78,15 +80,15 @@ TEST_F(CoordinatorTest, BarrierHoldsUntilAllArriveAndCanBeReused) {
 
 TEST_F(CoordinatorTest, BarrierNamesTheMissingTasks) {
   Start(3, 2);
-  EXPECT_TRUE(
-      FailsWith(tasks_[0]->Barrier("start", kShort), {"start", "tasks 1, 2 (never joined)"}));
+  EXPECT_TRUE(FailsWith(tasks_[0]->Barrier("start", kShort),
+                        {"start", "task 1 (rank 1) and task 2 (rank 2), which has not joined"}));
 }
 
 TEST_F(CoordinatorTest, BarrierFailsWhenATaskLeaves) {
   Start(2, 2);
   auto barrier = BlockedBarrier(0);
   tasks_[1]->Leave();
-  EXPECT_TRUE(FailsWith(barrier.get(), {"task 1 left"}));
+  EXPECT_TRUE(FailsWith(barrier.get(), {"task 1 (rank 1) left"}));
   EXPECT_TRUE(FailsWith(tasks_[1]->Set("key", ""), {"has left"}));
   XL_EXPECT_OK(tasks_[0]->Set("key", ""));
 }
@@ -98,11 +100,12 @@ TEST_F(CoordinatorTest, AReportedErrorReachesEveryone) {
   auto get = BlockedGet(0);
   auto barrier = BlockedBarrier(1);
   tasks_[2]->ReportError(absl::NotFoundError("no such file"));
-  const absl::Status expected = absl::NotFoundError("task 2 failed: no such file");
+  const absl::Status expected = absl::NotFoundError("task 2 (rank 2) failed: no such file");
   EXPECT_EQ(get.get(), expected);
   EXPECT_EQ(barrier.get(), expected);
   EXPECT_EQ(told.get_future().get(), expected);
-  EXPECT_EQ(CoordinatorClient::Join(options_, 3).status(), expected);
+  EXPECT_EQ(CoordinatorClient::Join(options_, 3).value()->Get("never", kLong).status(), expected);
+  tasks_.clear();
   EXPECT_EQ(coordinator_->AwaitDepartures(kLong), expected);
 }
 
@@ -121,7 +124,80 @@ TEST_F(CoordinatorTest, ADeadTaskIsNamed) {
   };
   EXPECT_EXIT(join_and_die(), ::testing::KilledBySignal(SIGKILL), "");
   unsetenv("JOB_ADDRESS");
-  EXPECT_TRUE(FailsWith(BlockedGet(0).get(), {"task 1 died"}));
+  EXPECT_TRUE(FailsWith(BlockedGet(0).get(), {"task 1 (rank 1) died"}));
+}
+
+TEST_F(CoordinatorTest, OnlyTheCliquesOfALostTaskFail) {
+  options_.num_ranks = 6;
+  Start(3, 3);
+  tasks_[0]->ExpectFrom(CliqueKey({DeviceId(0), DeviceId(4)}), "with 2");
+  tasks_[0]->ExpectFrom(CliqueKey({DeviceId(0), DeviceId(3)}), "with 1");
+  auto spared = Background([&] { return tasks_[0]->Get("with 1/key", kLong).status(); });
+  auto doomed = Background([&] { return tasks_[0]->Get("with 2/key", kLong).status(); });
+  tasks_[2]->ReportError(absl::InternalError("gone"));
+  EXPECT_TRUE(FailsWith(doomed.get(), {"task 2 (ranks 4-5) failed"}));
+  XL_EXPECT_OK(tasks_[1]->Set("with 1/key", ""));
+  XL_EXPECT_OK(spared.get());
+}
+
+TEST_F(CoordinatorTest, ATaskThatLeavesIsMissedUnlessItHasConnected) {
+  Start(3, 3);
+  for (const int task : {0, 1}) tasks_[task]->ExpectFrom(CliqueKey::FirstDevices(3), "all");
+  tasks_[1]->Leave();
+  EXPECT_TRUE(absl::IsDeadlineExceeded(tasks_[0]->Get("all/key", kShort).status()));
+  tasks_[2]->Leave();
+  EXPECT_TRUE(FailsWith(tasks_[0]->Get("all/key", kLong).status(), {"task 2 (rank 2) left"}));
+}
+
+TEST_F(CoordinatorTest, SurvivorsGoOn) {
+  Start(3, 3);
+  tasks_[2]->ReportError(absl::InternalError("gone"));
+  for (const int task : {0, 1}) XL_ASSERT_OK(tasks_[task]->OutliveFailures());
+  auto get = Background([&] { return tasks_[0]->Get("key", kLong).status(); });
+  XL_EXPECT_OK(tasks_[1]->Set("key", ""));
+  XL_EXPECT_OK(get.get());
+  auto barrier = BlockedBarrier(0);
+  EXPECT_EQ(barrier.wait_for(std::chrono::seconds(0)), std::future_status::timeout);
+  XL_EXPECT_OK(tasks_[1]->Barrier("start", kLong));
+  XL_EXPECT_OK(barrier.get());
+}
+
+TEST_F(CoordinatorTest, AnObserverSeesTheTasksAndCountsForNothing) {
+  Start(3, 2);
+  tasks_[1]->Leave();
+  XL_ASSERT_OK_AND_ASSIGN(auto observer,
+                          CoordinatorClient::Observe({.address = options_.address, .token = ""}));
+  XL_ASSERT_OK_AND_ASSIGN(const std::vector<TaskState> states, observer->ListTasks());
+  ASSERT_EQ(states.size(), 3);
+  EXPECT_EQ(states[0].presence, TaskState::kPresent);
+  EXPECT_EQ(states[1].presence, TaskState::kLeft);
+  EXPECT_EQ(states[2].presence, TaskState::kAbsent);
+  observer->ReportError(absl::InternalError("of no account"));
+  observer.reset();
+  EXPECT_TRUE(absl::IsDeadlineExceeded(tasks_[0]->Get("key", kShort).status()));
+}
+
+TEST_F(CoordinatorTest, ATaskOfAnotherJobIsRefusedWithoutHarm) {
+  options_.job_id = "today";
+  options_.round = 1;
+  Start(2, 1);
+  JobOptions stale = options_;
+  stale.round = 0;
+  EXPECT_TRUE(FailsWith(CoordinatorClient::Join(stale, 1).status(), {"gone on without it"}));
+  stale.job_id = "yesterday";
+  EXPECT_TRUE(FailsWith(CoordinatorClient::Join(stale, 1).status(), {"yesterday", "today"}));
+  auto barrier = BlockedBarrier(0);
+  XL_EXPECT_OK(CoordinatorClient::Join(options_, 1).value()->Barrier("start", kLong));
+}
+
+TEST_F(CoordinatorTest, ATaskOfALaterRoundWaitsForItsCoordinator) {
+  Start(1, 1);
+  ++options_.round;
+  auto early = Background([&] { return CoordinatorClient::Join(options_, 0).status(); });
+  tasks_.clear();
+  coordinator_.reset();
+  Start(1, 0);
+  XL_EXPECT_OK(early.get());
 }
 
 TEST_F(CoordinatorTest, RequestsFailWhenTheCoordinatorGoes) {
@@ -136,7 +212,7 @@ TEST_F(CoordinatorTest, RequestsFailWhenTheCoordinatorGoes) {
 TEST_F(CoordinatorTest, AwaitsDepartures) {
   Start(2, 2);
   tasks_[0].reset();
-  EXPECT_TRUE(FailsWith(coordinator_->AwaitDepartures(kShort), {"task 1 to finish"}));
+  EXPECT_TRUE(FailsWith(coordinator_->AwaitDepartures(kShort), {"task 1 (rank 1) to finish"}));
   tasks_[1].reset();
   XL_EXPECT_OK(coordinator_->AwaitDepartures(kLong));
 }
@@ -186,13 +262,30 @@ TEST_F(CoordinatorTest, StrangersNeitherJoinNorHarm) {
     EXPECT_TRUE(FailsWith(CoordinatorClient::Join(stranger, 1).status(), {"XLA_LIKE_TOKEN"}));
   }
   const sockaddr_in address = {AF_INET, htons(coordinator_->port()), {htonl(INADDR_LOOPBACK)}};
-  const int fd = socket(AF_INET, SOCK_STREAM, 0);
-  ASSERT_EQ(connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof(address)), 0);
-  ASSERT_EQ(write(fd, "garbage", 7), 7);
+  const std::string garbage(4096, '\xff');
+  const std::string openings[] = {"", "P", garbage, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + garbage};
+  std::vector<Descriptor> strays(400);
+  for (size_t i = 0; i < strays.size(); ++i) {
+    strays[i] = Descriptor(socket(AF_INET, SOCK_STREAM, 0));
+    ASSERT_EQ(
+        connect(strays[i].get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)), 0);
+    const std::string& opening = openings[i % std::size(openings)];
+    send(strays[i].get(), opening.data(), opening.size(), MSG_NOSIGNAL);
+  }
   XL_EXPECT_OK(CoordinatorClient::Join(options_, 1).status());
   XL_EXPECT_OK(tasks_[0]->Set("key", ""));
-  coordinator_.reset();
-  close(fd);
+  char byte = 0;
+  EXPECT_EQ(recv(strays[0].get(), &byte, 1, MSG_DONTWAIT), 0)
+      << "a silent one has not been dropped";
+}
+
+TEST(ProofTest, ServesOnceAndOnlyForItsChallenge) {
+  coordination::ProofChecker checker("sesame", "challenge");
+  const std::string proof = coordination::ProveToken("sesame", "challenge").value();
+  EXPECT_FALSE(absl::StrContains(proof, "sesame"));
+  EXPECT_TRUE(checker.Accept(proof));
+  EXPECT_FALSE(checker.Accept(proof));
+  EXPECT_FALSE(checker.Accept(coordination::ProveToken("sesame", "an earlier one").value()));
 }
 
 TEST_F(CoordinatorTest, APortIsNotShared) {

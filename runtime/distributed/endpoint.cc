@@ -1,165 +1,165 @@
 #include "xla_like/runtime/distributed/endpoint.h"
 
-#include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <vector>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "xla_like/core/status.h"
+#include "xla_like/runtime/distributed/socket_address.h"
+#include "xla_like/runtime/distributed/wire.h"
 
 namespace xla_like::coordination {
 namespace {
 
-struct Endpoint {
-  union {
-    sockaddr any;
-    sockaddr_in v4;
-    sockaddr_in6 v6 = {};
-  };
-  socklen_t length = sizeof(v6);
+constexpr absl::Duration kLongestAttempt = absl::Seconds(3);
 
-  bool is_v4() const { return any.sa_family == AF_INET; }
-  int port() const { return ntohs(is_v4() ? v4.sin_port : v6.sin6_port); }
+using Addresses = std::vector<SocketAddress>;
 
-  bool IsLoopback() const {
-    return is_v4() ? ntohl(v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET
-                   : IN6_IS_ADDR_LOOPBACK(&v6.sin6_addr);
-  }
+bool AllLoopback(const Addresses& addresses) {
+  return std::ranges::all_of(addresses, &SocketAddress::IsLoopback);
+}
 
-  std::string Numeric() const {
-    char text[NI_MAXHOST] = "";
-    getnameinfo(&any, length, text, sizeof(text), nullptr, 0, NI_NUMERICHOST);
-    return text;
-  }
-
-  std::string Host() const { return is_v4() ? Numeric() : absl::StrCat("[", Numeric(), "]"); }
-};
-
-absl::StatusOr<std::vector<Endpoint>> Resolve(const JobOptions& options) {
-  const absl::string_view address = options.address;
-  const size_t colon = address.rfind(':');
-  absl::string_view host = address.substr(0, colon);
-  const bool bracketed = absl::ConsumePrefix(&host, "[") && absl::ConsumeSuffix(&host, "]");
-  int port = -1;
-  if (colon == address.npos || host.empty() || (!bracketed && host.find(':') != host.npos) ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 0 || port > 65535) {
-    return InvalidArgument("the address \"", address,
-                           "\" is not HOST:PORT or [IPV6]:PORT with a port from 0 to 65535");
-  }
-  const addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (int error =
-          getaddrinfo(std::string(host).c_str(), absl::StrCat(port).c_str(), &hints, &found)) {
-    return InvalidArgument("cannot resolve the host \"", host, "\": ", gai_strerror(error));
-  }
-  std::vector<Endpoint> endpoints;
-  for (const addrinfo* info = found; info != nullptr; info = info->ai_next) {
-    Endpoint& endpoint = endpoints.emplace_back();
-    endpoint.length = info->ai_addrlen;
-    std::memcpy(&endpoint.v6, info->ai_addr, info->ai_addrlen);
-  }
-  freeaddrinfo(found);
-  if (options.token.empty() && !std::ranges::all_of(endpoints, &Endpoint::IsLoopback)) {
+absl::StatusOr<Addresses> Resolve(const JobOptions& job) {
+  XL_ASSIGN_OR_RETURN(Addresses addresses, SocketAddress::Resolve(job.address));
+  if (job.token.empty() && !AllLoopback(addresses)) {
     return absl::FailedPreconditionError(
-        absl::StrCat("the address ", address, " is beyond loopback, which needs a job token: set ",
-                     "XLA_LIKE_TOKEN to the same secret for every task"));
+        absl::StrCat("the address ", job.address, " is beyond loopback, which needs a job token: ",
+                     "set XLA_LIKE_TOKEN to the same secret for every task"));
   }
-  return endpoints;
+  return addresses;
 }
 
-int OpenSocket(const Endpoint& endpoint) {
-  return socket(endpoint.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+void SetOption(const Descriptor& socket, int level, int option, int value) {
+  setsockopt(socket.get(), level, option, &value, sizeof(value));
 }
 
-void TurnOn(int fd, int level, int option) {
-  const int on = 1;
-  setsockopt(fd, level, option, &on, sizeof(on));
-}
-
-// Returns 0 or an errno value. gRPC would only log why it cannot bind.
-int TryBind(const Endpoint& endpoint) {
-  const int fd = OpenSocket(endpoint);
-  if (fd < 0) return errno;
-  TurnOn(fd, SOL_SOCKET, SO_REUSEADDR);
-  const int error = bind(fd, &endpoint.any, endpoint.length) == 0 ? 0 : errno;
-  close(fd);
-  return error;
+// Options that do not apply to its family have no effect.
+Descriptor OpenSocket(const SocketAddress& address) {
+  Descriptor opened(socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (opened.get() < 0) return opened;
+  SetOption(opened, SOL_SOCKET, SO_REUSEADDR, 1);
+  SetOption(opened, IPPROTO_TCP, TCP_NODELAY, 1);
+  SetOption(opened, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  return opened;
 }
 
 // Returns 0 or an errno value.
-int Connect(int fd, const Endpoint& endpoint, absl::Duration limit) {
-  // Without it, a connection to itself (see below) would keep the coordinator from binding.
-  TurnOn(fd, SOL_SOCKET, SO_REUSEADDR);
-  TurnOn(fd, IPPROTO_TCP, TCP_NODELAY);
-  if (connect(fd, &endpoint.any, endpoint.length) != 0 && errno != EINPROGRESS) return errno;
-  pollfd writable = {.fd = fd, .events = POLLOUT};
+int Connect(const Descriptor& socket, const SocketAddress& address, absl::Duration limit) {
+  if (socket.get() < 0) return errno;
+  if (connect(socket.get(), &address.any, address.length) != 0 && errno != EINPROGRESS) {
+    return errno;
+  }
+  if (address.family() == AF_UNIX) return PeerIsSameUser(socket.get()) ? 0 : EACCES;
+  pollfd writable = {.fd = socket.get(), .events = POLLOUT};
   if (poll(&writable, 1, absl::ToInt64Milliseconds(limit)) != 1) return ETIMEDOUT;
   int error = 0;
   socklen_t length = sizeof(error);
-  getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &length);
+  getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &length);
   if (error != 0) return error;
   // While nobody listens, the kernel may pick the very port as the source and connect it to itself.
-  Endpoint self;
-  getsockname(fd, &self.any, &self.length);
-  return self.port() == endpoint.port() && self.Host() == endpoint.Host() ? ECONNREFUSED : 0;
+  const SocketAddress self = SocketAddress::BoundTo(socket.get());
+  return self.port() == address.port() && self.Numeric() == address.Numeric() ? ECONNREFUSED : 0;
+}
+
+// Unavailable if a later attempt may succeed.
+absl::StatusOr<Connection> DialOnce(const JobOptions& job, const Addresses& addresses,
+                                    absl::Duration limit) {
+  if (!job.has_unix_address() && addresses.front().port() == 0) {
+    return InvalidArgument("joining needs the coordinator's port, but the address is ",
+                           job.address);
+  }
+  int error = 0;
+  for (const SocketAddress& address : addresses) {
+    Descriptor socket = OpenSocket(address);
+    error = Connect(socket, address, std::clamp(limit, absl::Milliseconds(1), kLongestAttempt));
+    if (error != 0) continue;
+    std::string local_address = SocketAddress::BoundTo(socket.get()).Numeric();
+    return Connection{std::move(socket), std::move(local_address),
+                      absl::StrCat(address.family() == AF_INET ? "ipv4:" : "ipv6:",
+                                   JoinHostAndPort(address.Numeric(), address.port()))};
+  }
+  if (error == EMFILE || error == ENFILE || error == EACCES) {
+    return absl::ErrnoToStatus(error, "cannot connect to the coordinator at " + job.address);
+  }
+  const bool may_be_elsewhere = !job.has_unix_address() && AllLoopback(addresses);
+  return absl::UnavailableError(absl::StrCat(
+      std::strerror(error),
+      may_be_elsewhere ? " (this is loopback: if task 0 is on another host, give its address)"
+                       : ""));
 }
 
 }  // namespace
 
-absl::StatusOr<ListenAddress> FindListenAddress(const JobOptions& options) {
-  XL_ASSIGN_OR_RETURN(const std::vector<Endpoint> endpoints, Resolve(options));
+absl::StatusOr<Listener> Listen(const JobOptions& job) {
+  XL_ASSIGN_OR_RETURN(Addresses addresses, Resolve(job));
+  // Debian's hosts know their own names as 127.0.1.1, while the other hosts dial the real address.
+  if (AllLoopback(addresses) && !NamesLoopback(job.address) && !job.token.empty()) {
+    const uint16_t port = htons(addresses.front().port());
+    addresses = {{.v6 = {AF_INET6, port}}, {.v4 = {AF_INET, port}}};
+  }
   int error = 0;
-  for (const Endpoint& endpoint : endpoints) {
-    error = TryBind(endpoint);
-    if (error == 0) return ListenAddress{endpoint.Host(), endpoint.port()};
+  for (const SocketAddress& address : addresses) {
+    Descriptor socket = OpenSocket(address);
+    if (socket.get() >= 0 && bind(socket.get(), &address.any, address.length) == 0 &&
+        listen(socket.get(), SOMAXCONN) == 0) {
+      if (job.has_unix_address()) return Listener{std::move(socket), job.address};
+      const int port = SocketAddress::BoundTo(socket.get()).port();
+      const std::string host = job.address.substr(0, job.address.rfind(':'));
+      return Listener{std::move(socket), absl::StrCat(host, ":", port), port};
+    }
+    error = errno;
     // Tasks would reach whoever holds this one, and never try the next.
     if (error == EADDRINUSE) break;
   }
-  return absl::UnavailableError(absl::StrCat("the coordinator cannot listen on ", options.address,
-                                             ": ", std::strerror(error)));
+  const std::string hint =
+      error == EADDRINUSE ? "; another task 0, or one left from an earlier job, may hold it"
+      : error == EADDRNOTAVAIL
+          ? "; task 0 must run on the host with that address, and this one has " +
+                DescribeInterfaces()
+          : "";
+  return absl::UnavailableError(absl::StrCat("the coordinator cannot listen on ", job.address, ": ",
+                                             std::strerror(error), hint));
 }
 
-absl::StatusOr<int> Dial(const JobOptions& options) {
-  XL_ASSIGN_OR_RETURN(const std::vector<Endpoint> endpoints, Resolve(options));
-  if (endpoints.front().port() == 0) {
-    return InvalidArgument("joining needs the coordinator's port, but the address is ",
-                           options.address);
-  }
+absl::StatusOr<Connection> Dial(const JobOptions& job, absl::Time deadline) {
   const absl::Time start = absl::Now();
-  while (true) {
-    int error = 0;
-    for (const Endpoint& endpoint : endpoints) {
-      const int fd = OpenSocket(endpoint);
-      const absl::Duration left = start + options.timeout - absl::Now();
-      error =
-          fd < 0 ? errno
-                 : Connect(fd, endpoint, std::clamp(left, absl::Milliseconds(1), absl::Seconds(3)));
-      if (error == 0) return fd;
-      if (fd >= 0) close(fd);
-    }
+  absl::StatusOr<Addresses> addresses;
+  for (bool warned = false;;) {
+    if (!addresses.ok() || job.await_name) addresses = Resolve(job);
+    const bool nameless = job.await_name && absl::IsNotFound(addresses.status());
+    absl::StatusOr<Connection> connection =
+        addresses.ok() ? DialOnce(job, *addresses, deadline - absl::Now()) : addresses.status();
+    if (!nameless && !absl::IsUnavailable(connection.status())) return connection;
+    const auto describe = [&](absl::Duration waited) {
+      return absl::StrCat("cannot reach ", CoordinatorName(job), " within ",
+                          absl::FormatDuration(waited), ": ", connection.status().message());
+    };
+    if (absl::Now() >= deadline) return absl::DeadlineExceededError(describe(job.timeout));
     const absl::Duration waited = absl::Now() - start;
-    if (waited >= options.timeout || error == EMFILE) {
-      return absl::DeadlineExceededError(
-          absl::StrCat("cannot reach the coordinator (task 0) at ", options.address, " within ",
-                       absl::FormatDuration(options.timeout), ": ", std::strerror(error)));
+    if (waited >= kBeatsBeforeWarning * job.heartbeat && !std::exchange(warned, true)) {
+      job.warn(describe(kBeatsBeforeWarning * job.heartbeat) + "; still trying");
     }
-    absl::SleepFor(std::clamp(waited / 10, absl::Microseconds(200), absl::Milliseconds(50)));
+    absl::SleepFor(std::clamp(waited / 10, absl::Microseconds(200),
+                              absl::Milliseconds(job.await_name ? 500 : 50)));
   }
 }
 
-std::string LocalAddressOf(int socket) {
-  Endpoint self;
-  getsockname(socket, &self.any, &self.length);
-  return self.Numeric();
+bool NamesLoopback(const std::string& address) {
+  if (address.starts_with("localhost:")) return true;
+  const absl::StatusOr<Addresses> numeric = SocketAddress::Resolve(address, AI_NUMERICHOST);
+  return numeric.ok() && AllLoopback(*numeric);
+}
+
+bool PeerIsSameUser(int socket) {
+  ucred peer = {};
+  socklen_t length = sizeof(peer);
+  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.uid == geteuid();
 }
 
 }  // namespace xla_like::coordination

@@ -6,25 +6,36 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "xla_like/core/os/descriptor.h"
 #include "xla_like/runtime/distributed/job.h"
 
 namespace xla_like::coordination {
 
-// Both of these refuse an address beyond loopback unless the job has a token.
+// Listen and Dial refuse an address beyond loopback unless the job has a token. Their sockets do
+// not block.
 
-// The numeric "HOST" or "[IPV6]", and the port, on which the job's coordinator can listen.
-struct ListenAddress {
-  std::string host;
-  int port;
+struct Listener {
+  Descriptor socket;
+  std::string address;  // With the port that was picked.
+  int port = 0;
 };
-absl::StatusOr<ListenAddress> FindListenAddress(const JobOptions& options);
+absl::StatusOr<Listener> Listen(const JobOptions& job);
 
-// Returns a connected non-blocking socket, and keeps trying until the job's timeout. gRPC's own
-// dialling would wait 100 ms or more between attempts, and obey proxy variables.
-absl::StatusOr<int> Dial(const JobOptions& options);
+struct Connection {
+  Descriptor socket;
+  std::string local_address;  // Numeric.
+  std::string grpc_target;
+};
+// Keeps trying until `deadline`. gRPC's own dialling would wait 100 ms or more between attempts.
+absl::StatusOr<Connection> Dial(const JobOptions& job, absl::Time deadline);
 
-// The numeric address of this end of a connected socket.
-std::string LocalAddressOf(int socket);
+// Whether the address says by itself that it is on the caller's host: "localhost", a numeric
+// loopback address or a Unix socket.
+bool NamesLoopback(const std::string& address);
+
+// For a Unix socket.
+bool PeerIsSameUser(int socket);
 
 }  // namespace xla_like::coordination
 

@@ -3,86 +3,58 @@
 #ifndef XLA_LIKE_RUNTIME_DISTRIBUTED_JOB_STATE_H_
 #define XLA_LIKE_RUNTIME_DISTRIBUTED_JOB_STATE_H_
 
-#include <functional>
-#include <map>
+#include <set>
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
-#include "xla_like/runtime/distributed/coordination.pb.h"
+#include "xla_like/runtime/distributed/attendee.h"
+#include "xla_like/runtime/distributed/job.h"
+#include "xla_like/runtime/distributed/meeting_place.h"
+#include "xla_like/runtime/distributed/roster.h"
 
 namespace xla_like::coordination {
 
-// One call from a task.
-class Attendee {
- public:
-  virtual void Send(Response response) = 0;
-
-  // Sends the last response.
-  void Dismiss(const absl::Status& status);
-
- protected:
-  ~Attendee() = default;
-
- private:
-  friend class JobState;
-  int task_ = -1;
-  bool dismissed_ = false;
-};
+absl::Status CannotStart(int task, const absl::Status& excuse);
 
 // Not thread-safe.
 class JobState {
  public:
-  JobState(int num_tasks, std::string fingerprint)
-      : fingerprint_(std::move(fingerprint)), tasks_(num_tasks) {}
+  explicit JobState(const JobOptions& job) : job_(job), roster_(job), place_(roster_, failure_) {}
 
   void Handle(Attendee& from, const Request& request);
   // The attendee's call has ended, and it is about to be destroyed.
   void Disconnect(Attendee& attendee);
+  // Ends the job because `task` was refused, unless it is complete without that process.
+  void RefuseJob(int task, const absl::Status& reason);
+  // Beats are counted, not time, so that a job that is suspended as a whole comes to no harm.
+  void Beat();
 
+  // The first one.
   const absl::Status& failure() const { return failure_; }
-  // Whether every task has left, or the job has failed and every task present has hung up.
-  bool over() const {
-    return num_connected_ == 0 && (!failure_.ok() || num_left_ == tasks_.size());
-  }
-  // "tasks 1, 3 (never joined)".
+  // Whether all that were sent a failure or a dismissal have got it.
+  bool all_told() const { return being_told_.empty(); }
+  // Whether the job was refused, and a task may yet come that has not been told why.
+  bool expects_latecomers() const { return refused_ && roster_.Count(TaskState::kAbsent) > 0; }
+  // Whether every task has gone, or after a failure every task that has joined.
+  bool over() const;
   std::string DescribeRemaining() const;
 
  private:
-  struct Task {
-    Attendee* attendee = nullptr;
-    bool joined = false;
-    bool left = false;
-  };
-  struct Waiter {
-    int task;
-    uint64_t request_id;
-    friend bool operator==(const Waiter&, const Waiter&) = default;
-  };
-  using Waiters = std::map<std::string, std::vector<Waiter>>;
-
   void Admit(Attendee& attendee, const Request& request);
-  absl::Status CheckJoin(const Join& join) const;
-  void Set(Waiter caller, const Entry& entry);
-  void Get(Waiter caller, const std::string& key);
-  void Arrive(Waiter caller, const std::string& barrier);
-  void Withdraw(Waiter caller);
-  void Leave(int task);
-  void Fail(const absl::Status& error);
+  void AdmitTask(Attendee& attendee, const Join& join);
+  void Leave(Attendee& attendee);
+  void Lose(int task, const absl::Status& error);
+  void Dismiss(Attendee& attendee, const absl::Status& status);
+  void Notify(Attendee& attendee);
+  void ListTasks(Waiter caller) const;
 
-  void Answer(Waiter waiter, const absl::Status& status, const std::string& value = "");
-  absl::Status Unreachable(const std::string& barrier) const;
-  std::string DescribeTasks(const std::function<bool(int)>& include) const;
-
-  std::string fingerprint_;
-  std::vector<Task> tasks_;
-  int num_joined_ = 0;
-  int num_connected_ = 0;
-  int num_left_ = 0;
+  const JobOptions& job_;
+  Roster roster_;
   absl::Status failure_;
-  std::map<std::string, std::string> values_;
-  Waiters getters_;
-  Waiters barriers_;
+  bool refused_ = false;  // The failure was at start-up, and there is nothing to go on with.
+  MeetingPlace place_;
+  std::set<Attendee*> admitted_;
+  std::set<Attendee*> being_told_;
 };
 
 }  // namespace xla_like::coordination

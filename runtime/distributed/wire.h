@@ -7,19 +7,29 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <string>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "xla_like/runtime/distributed/coordination.pb.h"
+#include "xla_like/runtime/distributed/job.h"
+
+namespace grpc {
+class CompletionQueue;
+}  // namespace grpc
 
 namespace xla_like::coordination {
 
-inline constexpr char kTokenMetadata[] = "xla-like-token-bin";
 inline constexpr int kMaxEntryBytes = 1 << 30;
 inline constexpr int kMaxMessageBytes = kMaxEntryBytes + 1024;
 // How long one end waits for an answer that a live peer gives at once.
 inline constexpr std::chrono::seconds kPatience{1};
+
+// "the coordinator (task 0, rank 0) at ADDRESS".
+std::string CoordinatorName(const JobOptions& job);
+// Follows the name of whoever has missed `beats` heartbeats.
+std::string DescribeSilence(const JobOptions& job, int beats);
 
 inline void Encode(const absl::Status& status, Status* wire) {
   wire->set_code(status.raw_code());
@@ -35,23 +45,18 @@ inline std::chrono::nanoseconds ToChrono(absl::Duration timeout) {
   return absl::ToChronoNanoseconds(std::min(timeout, absl::Hours(1'000'000)));
 }
 
+// An error unless the process can open `sockets` more, and what gRPC needs. gRPC would abort.
+absl::Status CheckDescriptors(int sockets);
+
 // Shutting gRPC down, as the last of its objects would, only delays the process's exit.
 void KeepGrpcRunning();
 
 // The tag of an asynchronous gRPC operation.
 using Completion = std::function<void(bool ok)>;
 
-// Runs completions under `mutex`, until the queue is shut down.
-template <typename Queue>
-void RunCompletions(Queue& queue, std::mutex& mutex, const std::function<void()>& after_each) {
-  void* tag = nullptr;
-  bool ok = false;
-  while (queue.Next(&tag, &ok)) {
-    std::lock_guard lock(mutex);
-    (*static_cast<Completion*>(tag))(ok);
-    after_each();
-  }
-}
+// Runs completions, and `on_beat` at every heartbeat, under `mutex` until the queue is shut down.
+void RunCompletions(grpc::CompletionQueue& queue, std::mutex& mutex, absl::Duration heartbeat,
+                    const std::function<void()>& on_beat, const std::function<void()>& after_each);
 
 // Queues messages, as gRPC takes one write at a time.
 template <typename Stream, typename Message>

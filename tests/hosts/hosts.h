@@ -27,7 +27,8 @@ struct HostsOptions {
 };
 
 // The namespaces have no names and last only while a descriptor or a process holds them, so nothing
-// is left after a kill, and the machine's own network is untouched. A forked child may use its copy.
+// is left after a kill, and the machine's own network is untouched. A forked child may use its
+// copy.
 class Hosts {
  public:
   static constexpr int kMaxCount = 250;

@@ -7,6 +7,10 @@ xl_library(
     srcs = [
         "child_processes.cc",
         "launcher.cc",
+        "outcomes.cc",
+        "outcomes.h",
+        "stop_watcher.cc",
+        "stop_watcher.h",
         "task.cc",
         "task.h",
     ],

@@ -45,7 +45,7 @@ class BenchCommand final : public Command {
     }
     for (ReductionKind kind : kReductions) reductions.emplace_back(ReductionKindName(kind));
     flags.AddChoices("--op", ops_, {bench::kOpNames.begin(), bench::kOpNames.end()}, "Operations");
-    flags.AddInteger("--ranks", ranks_, 1, "Number of ranks");
+    flags.AddInteger("--ranks", ranks_, 1, "Number of ranks; default: 2, or one for each task");
     flags.AddSizes("--bytes", sizes_, "Sizes: the larger of a rank's input and output");
     flags.AddChoice("--dtype", type_, types, "Element type");
     flags.AddChoice("--reduction", reduction_, reductions, "Reduction");
@@ -74,6 +74,7 @@ class BenchCommand final : public Command {
 
  private:
   absl::Status CompletePlan() {
+    if (ranks_ == 0) ranks_ = std::max(launch_.num_nodes, 2);
     plan_.type = ElementTypeFromName(type_).value_or(plan_.type);
     for (ReductionKind kind : kReductions) {
       if (ReductionKindName(kind) == reduction_) plan_.reduction = kind;
@@ -131,7 +132,7 @@ class BenchCommand final : public Command {
 
   std::vector<std::string> ops_ = {"all-reduce", "all-gather", "reduce-scatter", "all-to-all"};
   std::vector<int64_t> sizes_ = {64, 4 << 10, 64 << 10, 1 << 20, 16 << 20, 64 << 20};
-  int ranks_ = 2;
+  int ranks_ = 0;
   int milliseconds_ = 100;
   std::string type_ = "f32";
   std::string reduction_ = "sum";

@@ -56,7 +56,7 @@ ChildProcesses::~ChildProcesses() {
   for (const Child& child : children_) Reap(child.pid).IgnoreError();
 }
 
-absl::Status ChildProcesses::Start(const std::function<void(Reporter&)>& body) {
+absl::StatusOr<pid_t> ChildProcesses::Start(const std::function<void(Reporter&)>& body) {
   if (stop_requests_.descriptor() < 0) return ErrnoError("cannot watch for signals");
   XL_ASSIGN_OR_RETURN(Pipe pipe, Pipe::Create());
   std::fflush(nullptr);
@@ -65,7 +65,7 @@ absl::Status ChildProcesses::Start(const std::function<void(Reporter&)>& body) {
   if (pid < 0) return ErrnoError("cannot start a process");
   children_.push_back({pid, std::move(pipe.reader)});
   if (pid == 0) BecomeChild(parent, std::move(pipe.writer), body);
-  return absl::OkStatus();
+  return pid;
 }
 
 void ChildProcesses::BecomeChild(pid_t parent, File pipe,

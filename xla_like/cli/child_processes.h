@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -19,12 +20,21 @@
 
 namespace xla_like {
 
+// What a report is about, where that is not a rank's number.
+enum Subject : int8_t {
+  kWholeTask = -1,   // A failure that belongs to no one rank.
+  kJobNews = -2,     // The coordinator's word that another task has failed.
+  kWarning = -3,     // Printed at once, and only once however many ranks give it.
+  kAttachment = -4,  // The longest one follows the error's message.
+};
+
 // A child's end of the pipe to its parent. Thread-safe.
 class Reporter {
  public:
   explicit Reporter(File pipe) : pipe_(std::move(pipe)) {}
 
   void Report(int subject, const absl::StatusOr<std::string>& outcome);
+  void Attach(const std::string& text) { Report(kAttachment, text); }
 
  private:
   std::mutex mutex_;
@@ -50,7 +60,7 @@ class ChildProcesses {
 
   // Forks a child that runs `body` and then sleeps, so that its peers can still reach what it
   // holds.
-  absl::Status Start(const std::function<void(Reporter&)>& body);
+  absl::StatusOr<pid_t> Start(const std::function<void(Reporter&)>& body);
 
   // Fails with DeadlineExceeded, or with Cancelled once the parent has been told to stop.
   absl::StatusOr<Event> NextEvent(absl::Time deadline);

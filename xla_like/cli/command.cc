@@ -13,6 +13,7 @@
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
 #include "xla_like/io/file.h"
+#include "xla_like/runtime/distributed/discovery.h"
 
 namespace xla_like {
 namespace {
@@ -27,9 +28,38 @@ std::string Listed(const std::vector<std::string>& choices) {
   return " (" + absl::StrJoin(choices, ", ") + ")";
 }
 
+// The flags for joining a job, as they were given.
+struct JobFlags {
+  // Adds what the launcher says, and puts it all into `options`.
+  void Apply(LaunchOptions& options) {
+    if (task_id >= 0) settings.task_id = task_id;
+    if (num_nodes > 0) settings.num_tasks = num_nodes;
+    const absl::StatusOr<TaskOptions> task = DiscoverTask(settings);
+    if (!task.ok()) throw CLI::ValidationError(std::string(task.status().message()));
+    const JobOptions& job = task->job;
+    if (job.num_tasks > 1 && options.backend == "threads") {
+      throw CLI::ValidationError("--backend threads cannot span tasks; use auto, shm, tcp or gloo");
+    }
+    if (job.num_tasks > 1 || !settings.address.empty()) options.address = job.address;
+    options.task_id = task->id;
+    options.num_nodes = job.num_tasks;
+    options.location = task->location;
+    options.interface = task->interface;
+    options.tls_folder = job.tls_folder;
+    options.job_id = job.job_id;
+    options.await_name = job.await_name;
+    applied_to = &options;
+  }
+
+  int task_id = -1;
+  int num_nodes = 0;
+  TaskSettings settings;
+  const LaunchOptions* applied_to = nullptr;
+};
+
 class Cli11Flags : public Flags {
  public:
-  explicit Cli11Flags(CLI::App& app) : app_(app) {}
+  Cli11Flags(CLI::App& app, JobFlags& job) : app_(app), job_(job) {}
 
   void AddText(const std::string& name, const std::string& placeholder, std::string& value,
                const std::string& help) override {
@@ -81,25 +111,40 @@ class Cli11Flags : public Flags {
   void AddLaunchOptions(LaunchOptions& options) override {
     app_.option_defaults()->group("Ranks");
     std::vector<std::string> backends = RegisteredCollectives();
+    std::erase(backends, "auto");
     backends.insert(backends.begin(), "auto");
-    AddChoice("--backend", options.backend, backends, "How ranks exchange data; auto means shm");
+    AddChoice("--backend", options.backend, backends,
+              "How ranks exchange data; auto is shm inside a host, and tcp between hosts");
     AddText("--algorithm", "NAME", options.algorithm,
             "Force one of the backend's algorithms instead of choosing by size");
     AddDuration("--timeout", options.timeout, "The longest wait for another rank, such as 30s");
     AddSwitch("--reproducible", options.reproducible,
               "Reduce in rank order, for the same bits on every backend");
-    app_.option_defaults()->group("Joining a job");
-    AddInteger("--task_id", options.task_id, 0, "This task's number; task 0 is the coordinator");
-    AddInteger("--num_nodes", options.num_nodes, 1, "How many tasks share the ranks");
-    AddText("--address", "HOST:PORT", options.address,
-            "Where task 0 listens; beyond loopback, set XLA_LIKE_TOKEN too");
-    AddList("--location", options.location, "The groups that hold this host, as in cluster1,rack3")
-        ->type_name("NAME,");
+    AddDuration("--heartbeat", options.heartbeat,
+                "A rank counts as late after 10 of these, and as frozen after 15 silent ones");
+    AddJobFlags();
     app_.option_defaults()->group("Options");
-    app_.final_callback([&options] { CheckJobFlags(options); });
+    app_.final_callback([&options, &job = job_] { job.Apply(options); });
   }
 
  private:
+  void AddJobFlags() {
+    TaskSettings& settings = job_.settings;
+    app_.option_defaults()->group(
+        "Joining a job (mpirun, srun and torchrun supply the first three)");
+    AddInteger("--task_id", job_.task_id, 0, "This task's number; task 0 is the coordinator");
+    AddInteger("--num_nodes", job_.num_nodes, 1, "How many tasks share the ranks");
+    AddText("--address", "HOST:PORT", settings.address,
+            "Where task 0 listens; beyond loopback, set XLA_LIKE_TOKEN too");
+    AddText("--interface", "NAME", settings.interface,
+            "For traffic between hosts; default: the one that routes to the coordinator");
+    AddList("--location", settings.location, "The groups that hold this host, as in cluster1,rack3")
+        ->type_name("NAME,");
+    AddText("--job_id", "NAME", settings.job_id, "Refuse tasks that were given another, or none");
+    AddText("--tls", "DIR", settings.tls_folder,
+            "Encrypt the coordinator's connections with DIR/ca.crt, tls.crt and tls.key");
+  }
+
   template <typename Value>
   CLI::Option* Add(const std::string& name, Value& value, const std::string& help) {
     return app_.add_option(name, value, help)->required(!name.starts_with('-'));
@@ -125,20 +170,8 @@ class Cli11Flags : public Flags {
         ->default_str(absl::FormatDuration(value));
   }
 
-  static void CheckJobFlags(const LaunchOptions& options) {
-    if (options.task_id >= options.num_nodes) {
-      throw CLI::ValidationError(absl::StrCat("--task_id ", options.task_id,
-                                              " must be below --num_nodes ", options.num_nodes));
-    }
-    if (options.num_nodes > 1 && !options.joins_job()) {
-      throw CLI::ValidationError("--num_nodes needs --address HOST:PORT, where task 0 listens");
-    }
-    if (options.num_nodes > 1 && options.backend == "threads") {
-      throw CLI::ValidationError("--backend threads cannot span tasks; use shm or gloo");
-    }
-  }
-
   CLI::App& app_;
+  JobFlags& job_;
 };
 
 void Print(std::FILE* stream, absl::string_view text) {
@@ -164,14 +197,18 @@ ExitStatus ReportWrongUsage(const CLI::App& app, const CLI::ParseError& error, b
   return kWrongUsage;
 }
 
-ExitStatus Run(Command& command, bool json) {
+ExitStatus Run(Command& command, bool json, const LaunchOptions* launch) {
   absl::StatusOr<CommandResult> result;
   try {
     result = command.Run(ProgressPrinter(json));
   } catch (const std::bad_alloc&) {
     result = absl::ResourceExhaustedError("out of memory");
   }
-  if (!result.ok()) return ReportError(result.status().message(), json, kFailure);
+  if (!result.ok()) {
+    ReportError(result.status().message(), json, kFailure);
+    if (launch != nullptr) DeclineJob(*launch, result.status());
+    return kFailure;
+  }
   Print(stdout, json ? result->json.text() + "\n" : result->text);
   if (std::ferror(stdout)) {
     return ReportError(ErrnoError("cannot write to standard output").message(), false, kFailure);
@@ -190,11 +227,12 @@ int RunCommandLine(const std::vector<std::unique_ptr<Command>>& commands, int ar
   app.require_subcommand(1);
   app.get_formatter()->column_width(30);
   bool json = false;
+  JobFlags job;
   for (const std::unique_ptr<Command>& command : commands) {
     const Command::Help help = command->help();
     CLI::App& subcommand = *app.add_subcommand(help.name, help.summary)->footer(help.details);
     subcommand.add_flag("--json", json, "Print one JSON value and nothing else");
-    Cli11Flags flags(subcommand);
+    Cli11Flags flags(subcommand, job);
     command->DeclareFlags(flags);
   }
   app.footer("'xla_like COMMAND --help' has a command's flags, with examples.");
@@ -208,7 +246,7 @@ int RunCommandLine(const std::vector<std::unique_ptr<Command>>& commands, int ar
   }
   const auto chosen = std::ranges::find_if(
       commands, [&](const auto& command) { return app.got_subcommand(command->help().name); });
-  return Run(**chosen, json);
+  return Run(**chosen, json, job.applied_to);
 }
 
 }  // namespace xla_like

@@ -39,7 +39,7 @@ class Flags {
   virtual void AddSizes(const std::string& name, std::vector<int64_t>& values,
                         const std::string& help) = 0;
 
-  // --backend, --algorithm, --timeout, --reproducible, --task_id, --num_nodes and --address.
+  // --backend, --algorithm, --timeout and so on, and those for joining a job.
   virtual void AddLaunchOptions(LaunchOptions& options) = 0;
 };
 

@@ -11,43 +11,41 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "xla_like/core/collectives.h"
+#include "xla_like/runtime/distributed/job.h"
 
 namespace xla_like {
 
 inline constexpr int kMaxRanks = 1024;
-
-// Consecutive ranks.
-struct RankRange {
-  int first = 0;
-  int count = 0;
-
-  // "rank 2" or "ranks 0-3".
-  std::string ToString() const;
-};
 
 struct LaunchOptions {
   std::string backend = "auto";
   std::string algorithm;
   absl::Duration timeout = absl::Minutes(5);
   bool reproducible = false;
+  absl::Duration heartbeat = JobOptions().heartbeat;
 
   // With an address, this command is one of the `num_nodes` tasks of a job, and runs only its share
   // of the ranks.
   std::string address;
   int task_id = 0;
   int num_nodes = 1;
-  // The groups of hosts that hold this one, outermost first.
+  // As in TaskOptions and JobOptions.
   std::vector<std::string> location;
+  std::string interface;
+  std::string tls_folder;
+  std::string job_id;
+  bool await_name = false;
+  int round = 0;
   // Describes the work, for the tasks to compare. The options above are compared as well.
   std::string fingerprint;
-  // Whether the same tasks have just run another job, whose coordinator may still be answering.
-  bool follows_earlier_job = false;
+  // Gives every task the results of all the job's ranks. Tasks may then outnumber the ranks.
+  bool shares_results = false;
 
   // Ranks that are still running after this long are killed, and Launch fails.
   absl::Duration time_limit = absl::InfiniteDuration();
 
   bool joins_job() const { return !address.empty(); }
-  // With "auto" resolved.
+  // With "auto" resolved, if that can be done before the ranks meet.
   std::string BackendName() const;
   // The ranks that this command runs.
   RankRange LocalRanks(int num_ranks) const;
@@ -73,6 +71,9 @@ using RankFunction = std::function<absl::StatusOr<std::string>(const LaunchedRan
 // has one thread.
 absl::StatusOr<std::vector<std::string>> Launch(const LaunchOptions& options, int num_ranks,
                                                 const RankFunction& function);
+
+// For a command that has failed. If it never came to Launch, this tells the job's other tasks.
+void DeclineJob(const LaunchOptions& options, const absl::Status& error);
 
 }  // namespace xla_like
 

@@ -56,9 +56,9 @@ class RunCommand : public Command {
                                         : ArgumentsFromFolder(inputs_, executable));
     XL_RETURN_IF_ERROR(CreateFiles(executable.result_shapes().size()));
     if (launch_.joins_job()) {
-      launch_.fingerprint =
-          absl::StrFormat("module %016x, --num_repeats %d",
-                          Fingerprint(*executable.module().entry()), num_repeats_);
+      launch_.fingerprint = absl::StrFormat(
+          "module %016x, --num_repeats %d, %s", Fingerprint(*executable.module().entry()),
+          num_repeats_, inputs_.empty() ? absl::StrCat("--seed ", seed_) : "--inputs");
     }
     XL_ASSIGN_OR_RETURN(const std::vector<std::string> packed,
                         Launch(launch_, executable.num_devices(), [&](const LaunchedRank& context) {

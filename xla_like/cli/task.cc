@@ -4,36 +4,20 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <exception>
+#include <map>
 #include <thread>
 
 #include "absl/time/clock.h"
+#include "xla_like/cli/stop_watcher.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
-#include "xla_like/runtime/distributed/coordinator.h"
-#include "xla_like/runtime/distributed/coordinator_client.h"
+#include "xla_like/runtime/distributed/job_member.h"
 
 namespace xla_like {
 namespace {
-
-// How long task 0 keeps the coordinator up for the others to learn of a failure.
-constexpr absl::Duration kTimeToSpreadFailure = absl::Seconds(1);
-constexpr absl::Duration kTimeToEndEarlierJob = absl::Seconds(3);
-
-absl::Status SendPort(const Pipe& pipe, int port, int num_readers) {
-  const std::vector<int> copies(num_readers, port);
-  return pipe.writer.Write(
-      {reinterpret_cast<const char*>(copies.data()), copies.size() * sizeof(port)});
-}
-
-absl::StatusOr<int> ReceivePort(const Pipe& pipe) {
-  int port = 0;
-  if (TEMP_FAILURE_RETRY(read(pipe.reader.descriptor(), &port, sizeof(port))) != sizeof(port)) {
-    return ErrnoError("cannot learn the coordinator's port");
-  }
-  return port;
-}
 
 class Task {
  public:
@@ -48,55 +32,42 @@ class Task {
   void Run() {
     absl::Status status = Connect();
     if (status.ok()) RunRanks();
-    if (status.ok() && !failed_ && options_.joins_job()) status = Depart();
+    if (status.ok() && !failed_) status = Conclude();
     if (!status.ok()) Fail(kWholeTask, status);
-    if (failed_) return;
-    for (int i = 0; i < plan_.ranks.count; ++i) {
-      reporter_.Report(plan_.ranks.first + i, results_[i]);
-    }
   }
 
  private:
   absl::Status Connect() {
-    CollectivesOptions backend = {.timeout = options_.timeout,
-                                  .algorithm = options_.algorithm,
-                                  .reproducible = options_.reproducible,
-                                  .location = options_.location};
-    if (plan_.job.has_value()) {
-      XL_RETURN_IF_ERROR(Join(*plan_.job));
-      backend.store = client_;
-      backend.address = client_->local_address();
-      backend.token = plan_.job->token;
+    CollectivesOptions backend = {.timeout = options_.timeout};
+    const auto warn = [this](absl::string_view text) {
+      reporter_.Report(kWarning, std::string(text));
+    };
+    if (plan_.member.has_value()) {
+      TaskOptions task = *plan_.member;
+      task.job.warn = warn;
+      XL_ASSIGN_OR_RETURN(member_, JobMember::Join(task));
+      backend = member_->collectives_options();
+      if (options_.joins_job()) WatchJob();
     }
+    backend.warn = warn;
+    backend.algorithm = options_.algorithm;
+    backend.reproducible = options_.reproducible;
     XL_ASSIGN_OR_RETURN(collectives_, CreateCollectives(options_.BackendName(), backend));
     return absl::OkStatus();
   }
 
-  absl::Status Join(JobOptions job) {
-    if (plan_.id == 0) {
-      XL_ASSIGN_OR_RETURN(coordinator_, Coordinator::Start(job));
-      job.address = coordinator_->address();
-      if (plan_.port_pipe != nullptr) {
-        XL_RETURN_IF_ERROR(SendPort(*plan_.port_pipe, coordinator_->port(), job.num_tasks - 1));
-      }
-    } else if (plan_.port_pipe != nullptr) {
-      XL_ASSIGN_OR_RETURN(const int port, ReceivePort(*plan_.port_pipe));
-      job.address = absl::StrCat(job.address.substr(0, job.address.rfind(':') + 1), port);
-    }
-    absl::StatusOr<std::shared_ptr<CoordinatorClient>> client =
-        CoordinatorClient::Join(job, plan_.id);
-    for (const absl::Time end = absl::Now() + kTimeToEndEarlierJob;
-         !client.ok() && options_.follows_earlier_job && absl::Now() < end;) {
-      absl::SleepFor(absl::Milliseconds(10));
-      client = CoordinatorClient::Join(job, plan_.id);
-    }
-    XL_ASSIGN_OR_RETURN(client_, std::move(client));
-    if (!options_.joins_job()) return absl::OkStatus();
+  void WatchJob() {
     // The ranks may be computing, and would not notice for a long time.
-    client_->OnFailure([this](const absl::Status& error) {
-      ReportFailure(kWholeTask, absl::AbortedError(error.message()));
+    member_->client().OnFailure([this](const absl::Status& error) {
+      reporter_.Report(kJobNews, absl::AbortedError(error.message()));
     });
-    return absl::OkStatus();
+    // To the user, the task is the command's own process.
+    std::thread([this] {
+      StopWatcher command(getppid(), options_.heartbeat);
+      absl::Status frozen;
+      for (; frozen.ok(); frozen = command.Look()) absl::SleepFor(options_.heartbeat);
+      Fail(kWholeTask, absl::UnavailableError(absl::StrCat("its command ", frozen.message())));
+    }).detach();
   }
 
   void RunRanks() {
@@ -109,12 +80,13 @@ class Task {
                                                "cannot start a thread: ", error.what())));
       }
     }
-    RunRank(0);
+    if (plan_.ranks.count > 0) RunRank(0);
   }
 
   void RunRank(int index) {
     const int rank = plan_.ranks.first + index;
-    const std::span<const int> share = ShareOfRank(plan_.cpus, rank, plan_.num_ranks);
+    const std::span<const int> share = member_ ? member_->ShareOfCpus(plan_.cpus, rank)
+                                               : ShareOfRank(plan_.cpus, rank, plan_.num_ranks);
     BindThisThread(share);
     try {
       results_[index] =
@@ -126,23 +98,33 @@ class Task {
   }
 
   // No task of a joined job reports success unless all of them have finished.
-  absl::Status Depart() {
-    XL_RETURN_IF_ERROR(client_->Barrier("finished", options_.timeout));
-    client_->Leave();
-    return coordinator_ ? coordinator_->AwaitDepartures(options_.timeout) : absl::OkStatus();
+  absl::Status Conclude() {
+    std::map<int, std::string> by_rank;
+    for (int i = 0; i < plan_.ranks.count; ++i)
+      by_rank[plan_.ranks.first + i] = *std::move(results_[i]);
+    if (options_.joins_job()) {
+      if (options_.shares_results) XL_RETURN_IF_ERROR(Share(by_rank));
+      XL_RETURN_IF_ERROR(member_->Finish());
+    }
+    for (auto& [rank, result] : by_rank) reporter_.Report(rank, std::move(result));
+    return absl::OkStatus();
   }
 
-  void Fail(int subject, const absl::Status& error) {
-    failed_ = true;
-    if (options_.joins_job() && client_ != nullptr) client_->ReportError(error);
-    ReportFailure(subject, error);
+  absl::Status Share(std::map<int, std::string>& by_rank) {
+    const auto key = [](int rank) { return absl::StrCat("results/", rank); };
+    CoordinatorClient& store = member_->client();
+    for (const auto& [rank, result] : by_rank) XL_RETURN_IF_ERROR(store.Set(key(rank), result));
+    XL_RETURN_IF_ERROR(store.Barrier("results", options_.timeout));
+    for (int rank = 0; rank < plan_.num_ranks; ++rank) {
+      XL_ASSIGN_OR_RETURN(by_rank[rank], store.Get(key(rank), options_.timeout));
+    }
+    return absl::OkStatus();
   }
 
   // The parent answers by killing this process.
-  void ReportFailure(int subject, const absl::Status& error) {
-    if (options_.joins_job() && coordinator_ != nullptr) {
-      coordinator_->AwaitDepartures(kTimeToSpreadFailure).IgnoreError();
-    }
+  void Fail(int subject, const absl::Status& error) {
+    failed_ = true;
+    if (options_.joins_job() && member_ != nullptr) member_->Fail(error);
     reporter_.Report(subject, error);
   }
 
@@ -150,8 +132,7 @@ class Task {
   const TaskPlan& plan_;
   const RankFunction& function_;
   Reporter& reporter_;
-  std::unique_ptr<Coordinator> coordinator_;
-  std::shared_ptr<CoordinatorClient> client_;
+  std::unique_ptr<JobMember> member_;
   std::shared_ptr<Collectives> collectives_;
   std::vector<absl::StatusOr<std::string>> results_;
   std::atomic<bool> failed_ = false;
@@ -161,6 +142,8 @@ class Task {
 
 void RunTask(const LaunchOptions& options, const TaskPlan& plan, const RankFunction& function,
              Reporter& reporter) {
+  // gRPC would log every stray connection.
+  setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);
   // It lasts until the process is killed: slower peers may still need its coordinator or memory.
   static std::optional<Task> task;
   task.emplace(options, plan, function, reporter).Run();

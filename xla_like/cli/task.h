@@ -8,23 +8,16 @@
 
 #include "xla_like/cli/child_processes.h"
 #include "xla_like/cli/launcher.h"
-#include "xla_like/io/file.h"
 #include "xla_like/runtime/distributed/job.h"
 
 namespace xla_like {
 
-// The subject of a failure that belongs to no one rank.
-inline constexpr int kWholeTask = -1;
-
 struct TaskPlan {
-  int id = 0;
   RankRange ranks;
   int num_ranks = 0;
   // Empty when this is the only process.
-  std::optional<JobOptions> job;
-  // For tasks that were started together: task 0 sends the coordinator's port through it.
-  const Pipe* port_pipe = nullptr;
-  // All the ranks of the job divide these among them.
+  std::optional<TaskOptions> member;
+  // The ranks that may use the same CPUs divide these among them.
   std::span<const int> cpus;
 };
 

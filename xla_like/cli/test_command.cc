@@ -53,13 +53,14 @@ class TestCommand : public Command {
     options_.compile = passes_.options();
     // The ranks' own deadline comes first, since it can say who waits for whom.
     options_.launch.time_limit = 2 * options_.launch.timeout;
+    options_.launch.shares_results = true;
     std::vector<Json> rows;
     int passed = 0;
     for (const std::string& folder : cases) {
       const absl::StatusOr<std::string> outcome = RunCase(folder, options_);
       const absl::string_view message = outcome.ok() ? *outcome : outcome.status().message();
       passed += outcome.ok();
-      options_.launch.follows_earlier_job = options_.launch.joins_job();
+      ++options_.launch.round;
       progress.Print(absl::StrCat(outcome.ok() ? "PASS " : "FAIL ", folder,
                                   message.empty() ? "" : "\n    ",
                                   outcome.ok() && !message.empty() ? "refused: " : "",
