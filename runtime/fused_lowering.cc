@@ -35,6 +35,12 @@ absl::Status AddExchange(const FusedStage::Outline& outline, CollectiveTables& t
   return absl::OkStatus();
 }
 
+// Whether the fusion turns a parameter into the whole result, which may be given its memory.
+bool IsDonated(const HloInstruction& fusion, const Plan& plan) {
+  return &fusion == plan.module->entry()->root() && !plan.module->header().aliases.empty() &&
+         fusion.operand(0)->opcode() == HloOpcode::kParameter;
+}
+
 }  // namespace
 
 Chunking::Chunking(const FusedStage::Outline& outline, int64_t num_ranks)
@@ -57,6 +63,7 @@ absl::Status LowerFusedExchanges(const HloInstruction& fusion, CollectiveTables&
                                  RoutineBuilder& builder) {
   XL_ASSIGN_OR_RETURN(const FusedStages stages, tables.plan.device->CompileStages(fusion));
   ValueIds reads = builder.OperandLeaves(fusion);
+  bool any_in_place = false;
   for (const std::shared_ptr<const FusedStage>& stage : stages) {
     const FusedStage::Outline& outline = stage->outline();
     const ValueId result = builder.NewValue(outline.result_bytes, ByteWidth(fusion.shape().type()));
@@ -72,6 +79,15 @@ absl::Status LowerFusedExchanges(const HloInstruction& fusion, CollectiveTables&
     const ReadAndWrite in_place{0, result};
     builder.Add(std::move(step), {&in_place, stage->MayOverwrite(0, 0) ? 1U : 0U});
     reads[0] = result;
+    any_in_place |= stage->MayOverwrite(0, 0);
+  }
+  // Stages take turns with two arrays. An odd number of them would need a third to end in the
+  // memory of a donated input.
+  if (stages.size() % 2 == 1 && !any_in_place && IsDonated(fusion, tables.plan)) {
+    const ValueId result = builder.NewValue(fusion.shape());
+    Step copy = MakeCopyStep(builder.routine(), fusion, std::exchange(reads[0], result), result);
+    copy.overwrites.clear();
+    builder.Add(std::move(copy));
   }
   builder.leaves(fusion) = {reads[0]};
   return absl::OkStatus();

@@ -7,6 +7,7 @@ xl_library(
     visibility = ["//:backend_users"],
     deps = [
         ":fft",
+        ":fftw",
         ":fusion",
         ":linalg",
         ":ops",
@@ -66,6 +67,12 @@ xl_library(
         "//backends/common",
     ],
     "tile": [":copy"],
+    "fft": [
+        ":support",
+        "//backends/cpu/simd",
+        "//hlo",
+        "//hlo/passes",
+    ],
     "fusion": [":tile"],
     "ops": [
         ":tile",
@@ -105,7 +112,7 @@ config_setting(
 )
 
 xl_library(
-    name = "fft",
+    name = "fftw",
     srcs = select({
         ":without_fftw": ["linalg/fft_without_fftw.cc"],
         "//conditions:default": ["linalg/fft_with_fftw.cc"],

@@ -7,6 +7,8 @@
 #include "xla_like/backends/common/fusion/fusion_pass.h"
 #include "xla_like/backends/common/patterns.h"
 #include "xla_like/backends/common/rewrites.h"
+#include "xla_like/backends/cpu/kernels/fft/chain_fusion.h"
+#include "xla_like/backends/cpu/kernels/fft/chain_kernel.h"
 #include "xla_like/backends/cpu/kernels/fusion/fold_kernel.h"
 #include "xla_like/backends/cpu/kernels/fusion/loop_kernel.h"
 #include "xla_like/backends/cpu/kernels/linalg/linalg.h"
@@ -38,7 +40,9 @@ KernelOr CompileCustomCall(const HloInstruction& call) {
 class CpuDevice : public Device {
  public:
   absl::Status PrepareModule(HloModule& module) const override {
-    for (HloComputation* computation : ScheduledComputations(module)) {
+    const std::vector<HloComputation*> computations = ScheduledComputations(module);
+    FuseFftChains(module, computations);
+    for (HloComputation* computation : computations) {
       XL_RETURN_IF_ERROR(RewriteDotsAndWindows(*computation));
       FormFusions(*computation, {.is_fold = IsFold, .can_fold_in_parts = CanFoldInParts});
     }
@@ -51,12 +55,17 @@ class CpuDevice : public Device {
       return std::make_unique<ZeroKernel>(instruction.shape().byte_size());
     }
     if (opcode == HloOpcode::kReshape) return CompileReshape(instruction);
+    if (IsFftChain(instruction)) return CompileFftChain(instruction);
     const HloInstruction& root = *KernelRoots(instruction)[0];
     if (IsFold(root)) return CompileFold(instruction);
     if (IsLoopInstruction(root) || root.opcode() == HloOpcode::kDynamicUpdateSlice) {
       return CompileLoop(instruction);
     }
     return CompileUnfused(instruction);
+  }
+
+  absl::StatusOr<FusedStages> CompileStages(const HloInstruction& fusion) const override {
+    return CompileFftStages(fusion);
   }
 
   absl::StatusOr<Reduction::Function> CompileReducer(const HloComputation& reducer) const override {

@@ -1,0 +1,305 @@
+#include "xla_like/backends/cpu/kernels/fft/chain.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "xla_like/backends/cpu/kernels/fft/tile_transform.h"
+#include "xla_like/hlo/collective_groups.h"
+#include "xla_like/hlo/passes/rewriting.h"
+
+namespace xla_like::kernels::fft {
+namespace {
+
+using enum HloOpcode;
+
+// A larger tile would not stay in any cache.
+constexpr int64_t kMaxTileBytes = 4608 << 10;
+constexpr int64_t kMaxCopiedAxis = 4096;
+
+// Whether a pad or slice only adds zeros at the ends of dimensions, or cuts the ends off.
+bool OnlyResizes(const HloInstruction& instruction) {
+  if (instruction.opcode() == kSlice) {
+    const SliceBounds& bounds = instruction.slice();
+    return std::ranges::count(bounds.starts, 0) == std::ssize(bounds.starts) &&
+           std::ranges::count(bounds.strides, 1) == std::ssize(bounds.strides);
+  }
+  const HloInstruction& filler = *instruction.operand(1);
+  return filler.opcode() == kConstant && filler.literal() == Literal(filler.shape()) &&
+         std::ranges::all_of(instruction.padding(), [](const PaddingDimension& dimension) {
+           return dimension.low == 0 && dimension.interior == 0;
+         });
+}
+
+int64_t GroupSize(const HloInstruction& all_to_all) {
+  const ModuleHeader& header = all_to_all.parent()->parent()->header();
+  const DeviceGrid grid = {static_cast<int>(header.replica_count.value_or(1)),
+                           static_cast<int>(header.num_partitions.value_or(1))};
+  return CheckGroups(all_to_all.op(), grid).value_or(0);
+}
+
+// After a method has returned false, the tracer is of no more use.
+class Tracer {
+ public:
+  explicit Tracer(const Shape& input) : is_real_(!IsComplex(input.type())) {
+    for (const int64_t size : input.dims()) dims_.push_back(tree().New(size));
+    chain_.input = AllDigits();
+    chain_.element_bytes = ByteWidth(input.type()) * (is_real_ ? 2 : 1);
+  }
+
+  bool Add(const HloInstruction& instruction) {
+    switch (instruction.opcode()) {
+      case kReshape:
+        return Reshape(instruction.shape().dims());
+      case kTranspose:
+        return Transpose(instruction.dimensions());
+      case kFft:
+        return AddFft(instruction);
+      case kAllToAll:
+        return Exchange(instruction);
+      case kPad:
+      case kSlice:
+        return Resize(instruction.shape().dims());
+      default:
+        return Multiply(instruction);
+    }
+  }
+
+  // A last pass that only copies is better left to other kernels.
+  bool CanEnd() const {
+    return !chain_.passes.empty() &&
+           (chain_.passes.back().type.has_value() || chain_.passes.back().all_to_all != nullptr);
+  }
+
+  Chain Finish() && {
+    chain_.output = AllDigits();
+    std::vector<Digits*> lists = {&chain_.input, &chain_.output};
+    for (Pass& pass : chain_.passes) {
+      lists.insert(lists.end(), {&pass.loaded, &pass.stored, &pass.receiver, &pass.sender});
+      for (std::vector<Table>* tables : {&pass.before, &pass.after}) {
+        for (Table& table : *tables) lists.insert(lists.end(), {&table.digits, &table.axis});
+      }
+    }
+    tree().Simplify(lists);
+    Digits live = chain_.input;
+    for (Pass& pass : chain_.passes) {
+      if (!pass.type.has_value()) pass.length = pass.loaded_count = pass.stored_count;
+      pass.batch = Without(live, pass.loaded);
+      live = Join(pass.sender, Without(Join(pass.batch, pass.stored), pass.receiver));
+    }
+    return std::move(chain_);
+  }
+
+ private:
+  DigitTree& tree() { return chain_.digits; }
+
+  Digits AllDigits() const {
+    Digits all;
+    for (const Digits& dim : dims_) all = Join(std::move(all), dim);
+    return all;
+  }
+
+  // The last pass, unless its result has left the rank.
+  Pass* OpenPass() {
+    const bool is_open = !chain_.passes.empty() && chain_.passes.back().all_to_all == nullptr;
+    return is_open ? &chain_.passes.back() : nullptr;
+  }
+
+  static bool HasNoAxisYet(const Pass& pass) {
+    return !pass.type.has_value() && pass.loaded.empty() && pass.stored.empty();
+  }
+
+  bool IsAlong(const Pass* pass, const Digits& axis) {
+    return pass != nullptr && tree().Leaves(pass->stored) == tree().Leaves(axis);
+  }
+
+  // Reals are read only by the first pass, which becomes an rfft, and written only by the last.
+  Pass* NewPass() {
+    if (is_real_ && !chain_.passes.empty()) return nullptr;
+    return &chain_.passes.emplace_back();
+  }
+
+  // An open pass along `axis`, which is yet to get a transform if `for_transform`.
+  Pass* PassAlong(const Digits& axis, bool for_transform) {
+    Pass* pass = OpenPass();
+    if (IsAlong(pass, axis) && !(for_transform && pass->type.has_value())) return pass;
+    if (pass == nullptr || !HasNoAxisYet(*pass)) pass = NewPass();
+    if (pass == nullptr) return nullptr;
+    pass->loaded = pass->stored = axis;
+    pass->stored_count = tree().SizeOf(axis);
+    for (Table& table : pass->after) table.axis = axis;
+    return pass;
+  }
+
+  bool Reshape(DimSpan sizes) {
+    Digits rest = AllDigits();
+    dims_.clear();
+    for (const int64_t size : sizes) {
+      std::optional<Digits> dim = tree().TakeLeading(rest, size);
+      if (!dim.has_value()) return false;
+      dims_.push_back(*std::move(dim));
+    }
+    return true;
+  }
+
+  bool Transpose(DimSpan permutation) {
+    const std::vector<Digits> old = dims_;
+    for (size_t i = 0; i < old.size(); ++i) dims_[i] = old[permutation[i]];
+    return true;
+  }
+
+  bool AddFft(const HloInstruction& fft) {
+    const auto [type, lengths] = fft.fft();
+    const int64_t rank = std::ssize(dims_), first = rank - std::ssize(lengths);
+    Dims order;
+    for (int64_t dim = rank - 1; dim >= first; --dim) order.push_back(dim);
+    // The real transform comes first, or for the inverse last. The others may have any order.
+    if (type == FftType::kIrfft) std::ranges::reverse(order);
+    std::stable_partition(order.begin() + (type == FftType::kRfft ? 1 : 0),
+                          order.end() - (type == FftType::kIrfft ? 1 : 0),
+                          [&](int64_t dim) { return IsAlong(OpenPass(), dims_[dim]); });
+    const bool inverse = type == FftType::kIfft || type == FftType::kIrfft;
+    const FftType complex_type = inverse ? FftType::kIfft : FftType::kFft;
+    return std::ranges::all_of(order, [&, last_type = type, &sizes = lengths](int64_t dim) {
+      return Transform(dims_[dim], dim == rank - 1 ? last_type : complex_type, sizes[dim - first],
+                       fft.shape().dim(dim));
+    });
+  }
+
+  bool Transform(Digits& dim, FftType type, int64_t length, int64_t result_size) {
+    Pass* pass = PassAlong(dim, /*for_transform=*/true);
+    if (pass == nullptr || TileTransform::EstimateTileBytes(type, length) > kMaxTileBytes) {
+      return false;
+    }
+    pass->type = type;
+    pass->length = length;
+    pass->before = std::exchange(pass->after, {});
+    pass->loaded_count = std::exchange(pass->stored_count, result_size);
+    pass->stored = dim = tree().New(result_size);
+    is_real_ = type == FftType::kIrfft;
+    return true;
+  }
+
+  bool Resize(DimSpan sizes) {
+    Dims order = IotaDims(std::ssize(sizes));
+    std::stable_partition(order.begin(), order.end(),
+                          [&](int64_t dim) { return IsAlong(OpenPass(), dims_[dim]); });
+    for (const int64_t dim : order) {
+      const int64_t size = sizes[dim], old_size = tree().SizeOf(dims_[dim]);
+      if (size == old_size) continue;
+      Pass* pass = PassAlong(dims_[dim], /*for_transform=*/false);
+      if (pass == nullptr || std::max(size, old_size) > kMaxTileBytes / kLineBytes) return false;
+      pass->stored_count = std::min(pass->stored_count, size);
+      pass->stored = dims_[dim] = tree().New(size);
+    }
+    return true;
+  }
+
+  bool Multiply(const HloInstruction& instruction) {
+    const HloInstruction& factor = *instruction.operand(1 - ChainOperand(instruction).value_or(0));
+    const std::optional<double> scale = RealSplat(factor);
+    Pass* pass = OpenPass();
+    // Zeros that pad an axis are not in the tile, but a table could turn them into NaN.
+    if (pass == nullptr || (!scale && pass->stored_count < tree().SizeOf(pass->stored))) {
+      pass = NewPass();
+    }
+    if (pass == nullptr) return false;
+    if (scale.has_value()) {
+      pass->scale *= instruction.opcode() == kDivide ? 1 / *scale : *scale;
+      // The transform's own scale is yet to join it, in single precision.
+      return std::abs(std::log2(std::abs(pass->scale))) < 64;
+    }
+    Table& table = pass->after.emplace_back(Table{factor.operand(0), {}, pass->stored});
+    for (const int64_t dim : factor.dimensions()) table.digits = Join(table.digits, dims_[dim]);
+    return !is_real_ && tree().SizeOf(table.digits) == table.array->shape().element_count();
+  }
+
+  bool Exchange(const HloInstruction& all_to_all) {
+    const int64_t ranks = GroupSize(all_to_all);
+    if (ranks == 0 || is_real_) return false;
+    Digits& split = dims_[all_to_all.dimensions().front()];
+    const Digits whole = split;
+    const std::optional<Digits> receiver = tree().TakeLeading(split, ranks);
+    if (!receiver.has_value()) return false;
+    Pass* pass = OpenPass();
+    const size_t in_batch =
+        pass == nullptr ? 0 : Without(*receiver, tree().Leaves(pass->stored)).size();
+    if (pass == nullptr || HasNoAxisYet(*pass) || (in_batch > 0 && in_batch < receiver->size())) {
+      pass = PassAlong(tree().SizeOf(whole) <= kMaxCopiedAxis ? whole : *receiver, false);
+    }
+    pass->all_to_all = &all_to_all;
+    pass->receiver = *receiver;
+    pass->sender = tree().New(ranks);
+    Digits& joined = dims_[all_to_all.dimensions().back()];
+    joined = Join(pass->sender, joined);
+    return true;
+  }
+
+  Chain chain_;
+  std::vector<Digits> dims_;  // Of the last instruction's result.
+  bool is_real_;
+};
+
+const Shape& InputShape(InstructionSpan instructions) {
+  return instructions[0]->operand(ChainOperand(*instructions[0]).value_or(0))->shape();
+}
+
+}  // namespace
+
+std::optional<double> RealSplat(const HloInstruction& instruction) {
+  const Literal* value = SplatValue(instruction);
+  if (value == nullptr || !std::isnormal(value->GetDouble(0))) return std::nullopt;
+  const bool is_real = *value == Literal::Scalar(value->shape().type(), value->GetDouble(0));
+  return is_real ? std::optional(value->GetDouble(0)) : std::nullopt;
+}
+
+std::optional<int> ChainOperand(const HloInstruction& instruction) {
+  const auto is_data = [](const Shape& shape) {
+    return shape.is_array() && shape.element_count() > 0 &&
+           (IsComplex(shape.type()) || shape.type() == ElementType::kF32 ||
+            shape.type() == ElementType::kF64);
+  };
+  if (instruction.operand_count() == 0 || !is_data(instruction.shape()) ||
+      !is_data(instruction.operand(0)->shape())) {
+    return std::nullopt;
+  }
+  const auto first_if = [](bool condition) { return condition ? std::optional(0) : std::nullopt; };
+  switch (instruction.opcode()) {
+    case kFft:
+    case kReshape:
+    case kTranspose:
+      return 0;
+    case kAllToAll:
+      return first_if(!instruction.dimensions().empty());
+    case kPad:
+    case kSlice:
+      return first_if(OnlyResizes(instruction));
+    case kDivide:
+      return first_if(RealSplat(*instruction.operand(1)).has_value());
+    case kMultiply:
+      if (instruction.operand(1)->opcode() == kBroadcast) return 0;
+      return instruction.operand(0)->opcode() == kBroadcast ? std::optional(1) : std::nullopt;
+    default:
+      return std::nullopt;
+  }
+}
+
+size_t LongestChain(InstructionSpan instructions) {
+  Tracer tracer(InputShape(instructions));
+  size_t longest = 0;
+  for (size_t i = 0; i < instructions.size() && tracer.Add(*instructions[i]); ++i) {
+    if (tracer.CanEnd()) longest = i + 1;
+  }
+  return longest;
+}
+
+std::optional<Chain> TraceChain(InstructionSpan instructions) {
+  Tracer tracer(InputShape(instructions));
+  for (const HloInstruction* instruction : instructions) {
+    if (!tracer.Add(*instruction)) return std::nullopt;
+  }
+  if (!tracer.CanEnd()) return std::nullopt;
+  return std::move(tracer).Finish();
+}
+
+}  // namespace xla_like::kernels::fft

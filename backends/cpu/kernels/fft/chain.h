@@ -1,0 +1,61 @@
+// Reads a chain of instructions as passes over an array, each a transform along one axis.
+//
+// An element's index is written in digits of mixed radix. A reshape or transpose only regroups the
+// digits. A transform replaces those of its axis with a new one, and an all-to-all replaces those
+// that select the receiver with one that names the sender.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_FFT_CHAIN_H_
+#define XLA_LIKE_BACKENDS_CPU_KERNELS_FFT_CHAIN_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "xla_like/backends/cpu/kernels/fft/digit_tree.h"
+#include "xla_like/hlo/module.h"
+
+namespace xla_like::kernels::fft {
+
+// A multiplication by an array that is broadcast.
+struct Table {
+  const HloInstruction* array;
+  Digits digits;  // Of the array.
+  Digits axis;    // Of the pass's axis, at the time.
+};
+
+struct Pass {
+  std::optional<FftType> type;  // A pass without one copies.
+  int64_t length = 1;           // As in TileTransform.
+  // The axis as it is read and written. Only so many of its elements count; others are zero.
+  Digits loaded, stored;
+  int64_t loaded_count = 1, stored_count = 1;
+  Digits batch;  // All other digits.
+  std::vector<Table> before, after;
+  double scale = 1;
+
+  const HloInstruction* all_to_all = nullptr;
+  Digits receiver;  // All among `stored`, or all among `batch`.
+  Digits sender;
+};
+
+struct Chain {
+  DigitTree digits;
+  Digits input, output;  // In row-major order.
+  std::vector<Pass> passes;
+  int64_t element_bytes = 0;  // Of a complex number. Only the input and output may be real.
+};
+
+// The value of a broadcast constant that is real, finite and not zero. It needs no table.
+std::optional<double> RealSplat(const HloInstruction& instruction);
+
+// The operand through which a chain would come to `instruction`, if one can hold it at all.
+std::optional<int> ChainOperand(const HloInstruction& instruction);
+
+// In both of these, each instruction is the chain operand of the next. Returns the length of the
+// longest chain that they begin with.
+size_t LongestChain(InstructionSpan instructions);
+std::optional<Chain> TraceChain(InstructionSpan instructions);
+
+}  // namespace xla_like::kernels::fft
+
+#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_FFT_CHAIN_H_

@@ -1,0 +1,91 @@
+// A pass of a chain, compiled. It loads a band of tiles, transforms them, and stores them.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_FFT_SWEEP_H_
+#define XLA_LIKE_BACKENDS_CPU_KERNELS_FFT_SWEEP_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "xla_like/backends/cpu/kernels/fft/chain_layout.h"
+#include "xla_like/backends/cpu/kernels/fft/tile_transform.h"
+#include "xla_like/runtime/fused_stage.h"
+
+namespace xla_like::kernels::fft {
+
+// Its work is a sequence of items. An item is a band with a share for each rank, or a band for each
+// rank if the batch selects the receiver. The stage's outer digits are the slowest in the sequence.
+class Sweep {
+ public:
+  struct Memory {
+    const std::byte* source;
+    const std::byte* const* operands;  // Of the fusion.
+    std::byte* scratch;
+    std::span<const FusedStage::Destination> destinations;
+    int rank;
+    int64_t first_item_of_messages;
+  };
+
+  Sweep(const Chain& chain, const ChainLayout& layout, const StageLayout& stage, size_t index);
+
+  int64_t items() const { return items_; }
+  int64_t scratch_bytes() const { return band_tiles_ * tile_pitch_ + table_bytes_; }
+  // Of one item, in a message.
+  int64_t share_bytes() const { return row_bytes_ * std::ssize(unpack_.places); }
+
+  void Run(int64_t item, const Memory& memory) const;
+  void Unpack(int64_t item, int sender, const std::byte* share, std::byte* result) const;
+
+ private:
+  // One of the loops over bands.
+  struct Loop {
+    Digit digit;
+    int64_t count, step;
+  };
+  struct Multiplier {
+    int64_t operand;
+    ArrayLayout layout;
+    Transfer load;  // Of the table's distinct elements, to a tile of their own.
+    LinePairs products;
+  };
+
+  void PlanLoops(const DigitTree& tree, const Pass& pass, const Digits& outer);
+  void PlanLoad(const DigitTree& tree, const Pass& pass);
+  void PlanStores(const DigitTree& tree, const Pass& pass);
+  void PlanMessages();
+  Multiplier PlanMultiplier(const DigitTree& tree, const Table& table, const Places& places,
+                            int64_t count);
+
+  // Sets the lanes and bases of band number `index`.
+  void Locate(int64_t index, const ArrayLayout& array, Band& band) const;
+  void Multiply(const std::vector<Multiplier>& multipliers, int64_t index, int64_t tile,
+                const Memory& memory) const;
+  void Deliver(int64_t index, Band& band, int receiver, const Memory& memory) const;
+
+  const int64_t element_bytes_, in_line_;
+  const TileKernels kernels_;
+  const TileTransform transform_;
+  const ArrayLayout source_, target_;
+  const Digit lane_;
+  const int64_t lane_size_, band_tiles_;
+  // A tile has the transform's lines, and then one of zeros.
+  const int64_t tile_pitch_;
+  const double scale_;
+  bool streams_ = false;
+
+  std::vector<Loop> loops_;  // The fastest first.
+  int64_t items_ = 1, bands_in_item_ = 1;
+  Transfer load_;
+  Places cleared_;
+  std::vector<int64_t> footprint_;  // The lines that a band loads, from its first base.
+  std::vector<Multiplier> before_, after_;
+  int64_t table_bytes_ = 0;
+  std::vector<Transfer> stores_, packs_;  // By receiver, if the axis selects it.
+  std::vector<int64_t> sender_offsets_;
+  Transfer unpack_;
+  int64_t row_bytes_ = 0;  // In a message, of one element of all the band's lanes.
+};
+
+}  // namespace xla_like::kernels::fft
+
+#endif  // XLA_LIKE_BACKENDS_CPU_KERNELS_FFT_SWEEP_H_
