@@ -1,0 +1,19 @@
+load("//tools:defs.bzl", "UNOPTIMISED", "xl_library")
+
+package(default_visibility = ["//:hlo_users"])
+
+xl_library(
+    name = "fft",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    # It only writes a few hundred instructions.
+    copts = UNOPTIMISED,
+    deps = [
+        "//hlo",
+        "//programs:labelled_array",
+        "//programs:shard_layout",
+    ],
+)

@@ -1,0 +1,210 @@
+#include "xla_like/programs/labelled_array.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+namespace xla_like::programs {
+namespace {
+
+using enum HloOpcode;
+
+constexpr Label kPeers = -1;
+
+Collective GroupsAlong(MeshAxis axis, int ranks) {
+  if (axis.size == ranks) return {};
+  IdLists groups;
+  for (int first = 0; first < ranks; ++first) {
+    if (axis.PositionOf(first) != 0) continue;
+    std::vector<int64_t>& group = groups.emplace_back();
+    for (int64_t i = 0; i < axis.size; ++i) group.push_back(first + i * axis.stride);
+  }
+  return {.replica_groups = std::make_shared<const IdLists>(std::move(groups))};
+}
+
+bool Contains(DimSpan labels, Label label) { return std::ranges::count(labels, label) > 0; }
+
+Dims Without(DimSpan labels, DimSpan removed) {
+  Dims rest;
+  for (const Label label : labels) {
+    if (!Contains(removed, label)) rest.push_back(label);
+  }
+  return rest;
+}
+
+}  // namespace
+
+LabelledArray LabelledArray::Scalar(HloBuilder& builder, ElementType type, double value) {
+  return {builder, builder.Constant(Literal::Scalar(type, value)), {}};
+}
+
+LabelledArray LabelledArray::Iota(HloBuilder& builder, ElementType type, Label label,
+                                  int64_t size) {
+  return {builder, builder.Iota(Shape(type, {size}), 0), {label}};
+}
+
+LabelledArray LabelledArray::Rank(HloBuilder& builder, ElementType type) {
+  return {builder, builder.Convert(builder.Op(kReplicaId, {}), type), {}};
+}
+
+HloInstruction* LabelledArray::value() { return unjoined_ ? Arrange(Order()).value_ : value_; }
+
+int64_t LabelledArray::PositionOf(Label label) const {
+  return std::ranges::find(labels_, label) - labels_.begin();
+}
+
+Dims LabelledArray::Order() const { return Without(labels_, {kPeers}); }
+
+LabelledArray& LabelledArray::Arrange(DimSpan order) {
+  Dims permutation, dims;
+  for (const Label label : order) {
+    dims.push_back(value_->shape().dim(PositionOf(label)));
+    if (label == unjoined_) {
+      permutation.push_back(PositionOf(kPeers));
+      dims.back() *= value_->shape().dim(permutation.back());
+    }
+    permutation.push_back(PositionOf(label));
+  }
+  value_ = builder_->Reshape(builder_->Transpose(value_, permutation), dims);
+  labels_ = Dims(order.begin(), order.end());
+  unjoined_.reset();
+  return *this;
+}
+
+LabelledArray& LabelledArray::MoveLast(DimSpan labels) {
+  Dims order = Without(Order(), labels);
+  order.insert(order.end(), labels.begin(), labels.end());
+  return Arrange(order);
+}
+
+LabelledArray& LabelledArray::Rename(Label from, Label to) {
+  labels_[PositionOf(from)] = to;
+  if (unjoined_ == from) unjoined_ = to;
+  return *this;
+}
+
+LabelledArray& LabelledArray::Split(Label outer, Label inner, int64_t inner_size) {
+  Dims dims = value()->shape().dims();
+  const int64_t position = PositionOf(outer);
+  dims[position] /= inner_size;
+  dims.insert(dims.begin() + position + 1, inner_size);
+  labels_.insert(labels_.begin() + position + 1, inner);
+  value_ = builder_->Reshape(value_, dims);
+  return *this;
+}
+
+LabelledArray& LabelledArray::Merge(Label outer, Label inner) {
+  const Dims merged = Without(Order(), {inner});
+  const int64_t position = std::ranges::find(merged, outer) - merged.begin();
+  Dims order = merged;
+  order.insert(order.begin() + position + 1, inner);
+  Dims dims = Arrange(order).value_->shape().dims();
+  dims[position] *= dims[position + 1];
+  dims.erase(dims.begin() + position + 1);
+  value_ = builder_->Reshape(value_, dims);
+  labels_ = merged;
+  return *this;
+}
+
+LabelledArray& LabelledArray::Slice(Label label, int64_t start, int64_t limit) {
+  Dims limits = value()->shape().dims(), starts(limits.size());
+  starts[PositionOf(label)] = start;
+  limits[PositionOf(label)] = limit;
+  value_ = builder_->Slice(value_, starts, limits);
+  return *this;
+}
+
+LabelledArray& LabelledArray::Pad(Label label, int64_t low, int64_t high) {
+  if (low == 0 && high == 0) return *this;
+  Padding padding(value()->shape().rank());
+  padding[PositionOf(label)] = {low, high};
+  value_ = builder_->Op({.opcode = kPad,
+                         .operands = {value_, Scalar(*builder_, type(), 0).value_},
+                         .attributes = std::move(padding)});
+  return *this;
+}
+
+LabelledArray& LabelledArray::Resize(Label label, int64_t kept, int64_t size) {
+  return Slice(label, 0, kept).Pad(label, 0, size - kept);
+}
+
+LabelledArray& LabelledArray::Reverse(Label label) {
+  value_ =
+      builder_->Op({.opcode = kReverse, .operands = {value()}, .dimensions = {PositionOf(label)}});
+  return *this;
+}
+
+LabelledArray& LabelledArray::Append(Label label, LabelledArray tail) {
+  HloInstruction* head = value();
+  value_ = builder_->Concatenate({head, tail.Arrange(labels_).value_}, PositionOf(label));
+  return *this;
+}
+
+LabelledArray& LabelledArray::Transform(FftType type, DimSpan labels, DimSpan lengths) {
+  value_ = builder_->Op({.opcode = kFft,
+                         .operands = {MoveLast(labels).value_},
+                         .attributes = Fft{type, Dims(lengths.begin(), lengths.end())}});
+  return *this;
+}
+
+LabelledArray& LabelledArray::Exchange(Label gathered, Label split, MeshAxis axis, int ranks) {
+  if (axis.size == 1) return *this;
+  const int64_t block = size(split) / axis.size;
+  Rename(split, kPeers).Split(kPeers, split, block);
+  value_ = builder_->AllToAll(value_, PositionOf(kPeers), GroupsAlong(axis, ranks));
+  unjoined_ = gathered;
+  return *this;
+}
+
+LabelledArray& LabelledArray::Convert(ElementType type) {
+  value_ = builder_->Convert(value(), type);
+  return *this;
+}
+
+LabelledArray& LabelledArray::Apply(HloOpcode opcode) {
+  value_ = builder_->Op(opcode, {value()});
+  return *this;
+}
+
+void LabelledArray::Align(LabelledArray& other) {
+  Dims dims = value()->shape().dims();
+  const Dims own = IotaDims(std::ssize(dims));
+  for (const Label label : Without(other.Order(), labels_)) {
+    labels_.push_back(label);
+    dims.push_back(other.size(label));
+  }
+  value_ = builder_->Broadcast(value_, dims, own);
+  Dims shared, mapping;
+  for (const Label label : labels_) {
+    if (!Contains(other.labels_, label)) continue;
+    shared.push_back(label);
+    mapping.push_back(PositionOf(label));
+  }
+  other = {*builder_, builder_->Broadcast(other.Arrange(shared).value_, dims, mapping), labels_};
+}
+
+LabelledArray& LabelledArray::Apply(HloOpcode opcode, LabelledArray other) {
+  Align(other);
+  value_ = builder_->Op(opcode, {value_, other.value_});
+  return *this;
+}
+
+LabelledArray& LabelledArray::Apply(HloOpcode opcode, double other) {
+  if (opcode == kMultiply && other == 1) return *this;
+  return Apply(opcode, Scalar(*builder_, type(), other));
+}
+
+LabelledArray& LabelledArray::Compare(ComparisonDirection direction, double other) {
+  HloInstruction* left = value();
+  value_ = builder_->Compare(direction, left, builder_->Splat(left->shape(), other));
+  return *this;
+}
+
+LabelledArray& LabelledArray::Where(LabelledArray keep, LabelledArray other) {
+  Align(keep);
+  Align(other);
+  value_ = builder_->Op(kSelect, {keep.value_, value_, other.value_});
+  return *this;
+}
+
+}  // namespace xla_like::programs
