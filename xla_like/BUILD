@@ -27,3 +27,15 @@ xl_binary(
     name = "xla_like",
     deps = ["//xla_like/cli:main"],
 )
+
+# The distributed FFT.
+xl_library(
+    name = "fft",
+    srcs = ["fft.cc"],
+    hdrs = ["fft.h"],
+    deps = [
+        ":client",
+        "//backends/cpu/kernels:copy",
+        "//programs/fft",
+    ],
+)

@@ -78,6 +78,7 @@ xl_library(
         ":bench_command",
         ":command",
         ":module_commands",
+        "//xla_like/cli/fft",
     ],
 )
 

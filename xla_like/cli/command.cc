@@ -91,6 +91,11 @@ class Cli11Flags : public Flags {
     app_.add_flag(name, value, help);
   }
 
+  void AddOptionalText(const std::string& name, std::string& value,
+                       const std::string& help) override {
+    app_.add_option(name, value, help)->type_name("");
+  }
+
   void AddTexts(const std::string& name, std::vector<std::string>& values,
                 const std::string& help) override {
     Add(name, values, help)->type_name("");
@@ -246,6 +251,9 @@ int RunCommandLine(const std::vector<std::unique_ptr<Command>>& commands, int ar
   }
   const auto chosen = std::ranges::find_if(
       commands, [&](const auto& command) { return app.got_subcommand(command->help().name); });
+  if (const absl::Status usage = (*chosen)->CheckUsage(); !usage.ok()) {
+    return ReportWrongUsage(app, CLI::ValidationError(std::string(usage.message())), json);
+  }
   return Run(**chosen, json, job.applied_to);
 }
 

@@ -30,6 +30,9 @@ class Flags {
                           const std::string& help) = 0;
   virtual void AddSwitch(const std::string& name, bool& value, const std::string& help) = 0;
 
+  // A positional argument that may be left out.
+  virtual void AddOptionalText(const std::string& name, std::string& value,
+                               const std::string& help) = 0;
   // One or more positional arguments.
   virtual void AddTexts(const std::string& name, std::vector<std::string>& values,
                         const std::string& help) = 0;
@@ -55,6 +58,7 @@ class ProgressPrinter {
  public:
   explicit ProgressPrinter(bool silent) : silent_(silent) {}
   void Print(absl::string_view text) const;
+  bool silent() const { return silent_; }
 
  private:
   bool silent_;
@@ -72,6 +76,8 @@ class Command {
 
   virtual Help help() const = 0;
   virtual void DeclareFlags(Flags& flags) = 0;
+  // Comes between parsing and Run. An error is wrong usage.
+  virtual absl::Status CheckUsage() { return absl::OkStatus(); }
   virtual absl::StatusOr<CommandResult> Run(const ProgressPrinter& progress) = 0;
 };
 

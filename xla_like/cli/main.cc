@@ -7,6 +7,7 @@
 #include "xla_like/cli/check_command.h"
 #include "xla_like/cli/command.h"
 #include "xla_like/cli/dump_command.h"
+#include "xla_like/cli/fft/fft_command.h"
 #include "xla_like/cli/run_command.h"
 #include "xla_like/cli/test_command.h"
 
@@ -30,5 +31,6 @@ int main(int argc, char** argv) {
   commands.push_back(xla_like::MakeCheckCommand());
   commands.push_back(xla_like::MakeDumpCommand());
   commands.push_back(xla_like::MakeBenchCommand());
+  commands.push_back(xla_like::MakeFftCommand());
   return xla_like::RunCommandLine(commands, argc, argv);
 }

@@ -29,6 +29,7 @@ xl_library(
     srcs = [
         "array_comparison.cc",
         "case_folder.cc",
+        "npy_data.cc",
         "npy_header.cc",
         "pending_files.cc",
         "stacked_array.cc",
@@ -36,6 +37,7 @@ xl_library(
     hdrs = [
         "array_comparison.h",
         "case_folder.h",
+        "npy_data.h",
         "npy_header.h",
         "pending_files.h",
         "stacked_array.h",
@@ -44,6 +46,22 @@ xl_library(
         ":file",
         ":json",
         "//hlo",
+    ],
+)
+
+xl_library(
+    name = "sharded_array",
+    srcs = [
+        "shard_tiles.cc",
+        "shard_tiles.h",
+        "sharded_array.cc",
+    ],
+    hdrs = ["sharded_array.h"],
+    deps = [
+        ":io",
+        "//backends/cpu/kernels",
+        "//backends/cpu/kernels:copy",
+        "//programs:shard_layout",
     ],
 )
 

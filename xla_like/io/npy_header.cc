@@ -18,10 +18,6 @@ constexpr absl::string_view kMagic = "\x93NUMPY";
 constexpr int64_t kMaxHeaderBytes = 1 << 20;
 constexpr int kDataAlignment = 64;
 
-bool IsFromMlDtypes(ElementType type) {
-  return BitWidth(type) < 8 || (IsNarrowFloat(type) && type != ElementType::kF16);
-}
-
 // A descr without its byte order.
 std::string TypeCode(ElementType type) {
   const bool raw = IsFromMlDtypes(type) && type != ElementType::kF8E5M2;

@@ -12,6 +12,11 @@
 
 namespace xla_like {
 
+// Whether NumPy lacks the type.
+constexpr bool IsFromMlDtypes(ElementType type) {
+  return BitWidth(type) < 8 || (IsNarrowFloat(type) && type != ElementType::kF16);
+}
+
 struct NpyHeader {
   std::string descr;  // Such as "<f4".
   bool fortran_order = false;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "xla_like/core/status.h"
+#include "xla_like/io/npy_data.h"
 
 namespace xla_like {
 namespace {
@@ -16,13 +17,6 @@ Shape Stacked(const Shape& shape, int count) {
   Dims dims = shape.dims();
   dims.insert(dims.begin(), count);
   return {shape.type(), dims};
-}
-
-void SwapByteOrder(ElementType type, std::span<std::byte> data) {
-  const int64_t width = ByteWidth(type) / (IsComplex(type) ? 2 : 1);
-  for (auto number = data.begin(); number != data.end(); number += width) {
-    std::reverse(number, number + width);
-  }
 }
 
 // ml_dtypes keeps a value of under 8 bits in the low bits of a byte, with no sign extension.
@@ -47,13 +41,8 @@ absl::StatusOr<StackedArrayReader> StackedArrayReader::Open(const std::string& p
                            stacked.ToString(), ": ", shape.ToString(), " for each of ", num_ranks,
                            num_ranks == 1 ? " rank" : " ranks");
   }
-  StackedArrayReader reader(path, shape, header);
-  XL_ASSIGN_OR_RETURN(const int64_t file_bytes, file.Size());
-  if ((file_bytes - header.data_offset) / reader.num_stacked() < shape.byte_size()) {
-    return InvalidArgument(path, " is cut short: it has ", file_bytes - header.data_offset,
-                           " bytes of data, too few for ", header.ShapeText());
-  }
-  return reader;
+  XL_RETURN_IF_ERROR(CheckNotCutShort(file, header, shape.type()));
+  return StackedArrayReader(path, shape, header);
 }
 
 absl::Status StackedArrayReader::Read(int rank, std::byte* to) const {
@@ -64,11 +53,8 @@ absl::Status StackedArrayReader::Read(int rank, std::byte* to) const {
                          ? ReadColumnMajor(file, index, to)
                          : file.ReadAt(header_.data_offset + index * data.size(), data.size(), to));
   const ElementType type = shape_.type();
-  if (header_.big_endian()) SwapByteOrder(type, data);
+  MakeNative(header_, type, data);
   if (BitWidth(type) < 8) KeepLowBits(type, IsSigned(type), data);
-  if (type == ElementType::kPred) {
-    for (std::byte& byte : data) byte = std::byte(byte != std::byte{0});
-  }
   return absl::OkStatus();
 }
 

@@ -59,6 +59,7 @@ xl_library(
         ],
     ),
     hdrs = glob([name + "/*.h"]),
+    visibility = ["//:backend_users"] if name == "copy" else None,
     deps = deps,
 ) for name, deps in {
     "copy": [
