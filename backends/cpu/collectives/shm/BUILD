@@ -37,6 +37,7 @@ xl_library(
         "ragged_exchange.h",
         "rendezvous.h",
         "shared_heap.h",
+        "shm_collectives.h",
         "shm_transport.h",
         "staged_collective.h",
         "tuning.h",

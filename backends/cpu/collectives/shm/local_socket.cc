@@ -48,6 +48,10 @@ struct Envelope {
 
 }  // namespace
 
+LocalAddress::LocalAddress(const std::string& name) {
+  if (!name.empty()) size += 1 + name.copy(address.sun_path + 1, sizeof(address.sun_path) - 1);
+}
+
 absl::StatusOr<LocalSocket> LocalSocket::Open(int flags) {
   XL_ASSIGN_OR_RETURN(
       Descriptor descriptor,
@@ -56,10 +60,10 @@ absl::StatusOr<LocalSocket> LocalSocket::Open(int flags) {
   return LocalSocket(std::move(descriptor));
 }
 
-absl::StatusOr<LocalSocket> LocalSocket::Listen() {
+absl::StatusOr<LocalSocket> LocalSocket::Listen(const std::string& name) {
   XL_ASSIGN_OR_RETURN(LocalSocket listener, Open(SOCK_NONBLOCK));
-  const sockaddr_un unnamed = {.sun_family = AF_UNIX};
-  if (bind(listener.socket_.get(), reinterpret_cast<const sockaddr*>(&unnamed), kNameOffset) != 0 ||
+  const LocalAddress address(name);
+  if (bind(listener.socket_.get(), address.get(), address.size) != 0 ||
       listen(listener.socket_.get(), SOMAXCONN) != 0) {
     return absl::ErrnoToStatus(errno, "listening on a Unix socket");
   }
@@ -77,10 +81,8 @@ absl::StatusOr<std::string> LocalSocket::Name() const {
 
 absl::StatusOr<LocalSocket> LocalSocket::Connect(const std::string& name) {
   XL_ASSIGN_OR_RETURN(LocalSocket connection, Open(0));
-  sockaddr_un address = {.sun_family = AF_UNIX};
-  const size_t length = name.copy(address.sun_path + 1, sizeof(address.sun_path) - 1);
-  if (TEMP_FAILURE_RETRY(connect(connection.socket_.get(), reinterpret_cast<sockaddr*>(&address),
-                                 kNameOffset + 1 + length)) != 0) {
+  const LocalAddress address(name);
+  if (TEMP_FAILURE_RETRY(connect(connection.socket_.get(), address.get(), address.size)) != 0) {
     return absl::ErrnoToStatus(errno, "connecting to a Unix socket");
   }
   if (!connection.PeerIsSameUser()) return absl::PermissionDeniedError("it runs as another user");

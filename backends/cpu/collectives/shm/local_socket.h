@@ -3,6 +3,10 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_LOCAL_SOCKET_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_LOCAL_SOCKET_H_
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cstddef>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,12 +16,20 @@
 
 namespace xla_like::shm {
 
+struct LocalAddress {
+  explicit LocalAddress(const std::string& name);
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address = {.sun_family = AF_UNIX};
+  socklen_t size = offsetof(sockaddr_un, sun_path);
+};
+
 // Names are in the abstract namespace, so they leave no file. A wait that passes its deadline is
 // DeadlineExceeded, and a closed connection Unavailable.
 class LocalSocket {
  public:
-  // Listens under a name that the kernel picks.
-  static absl::StatusOr<LocalSocket> Listen();
+  // Without a name, the kernel picks one.
+  static absl::StatusOr<LocalSocket> Listen(const std::string& name = "");
   static absl::StatusOr<LocalSocket> Connect(const std::string& name);
 
   absl::StatusOr<std::string> Name() const;

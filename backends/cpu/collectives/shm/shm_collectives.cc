@@ -1,14 +1,25 @@
 // Registers the backends "threads" and "shm". They are one implementation: ranks of one
 // Collectives share an address space, and others share memory files.
 
+#include "xla_like/backends/cpu/collectives/shm/shm_collectives.h"
+
 #include "xla_like/backends/cpu/collectives/cpu_communicator.h"
-#include "xla_like/backends/cpu/collectives/shm/rendezvous.h"
-#include "xla_like/backends/cpu/collectives/shm/shm_transport.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::shm {
 namespace {
+
+absl::StatusOr<std::unique_ptr<Collectives>> Create(CollectivesOptions options) {
+  XL_ASSIGN_OR_RETURN(const ShmAlgorithm algorithm, ParseAlgorithm(options.algorithm));
+  XL_ASSIGN_OR_RETURN(const std::shared_ptr<SharedHeap> heap, SharedHeap::Create());
+  return std::make_unique<ShmCollectives>(std::move(options), algorithm, heap);
+}
+
+[[maybe_unused]] const bool kRegistered =
+    RegisterCollectives("threads", Create).ok() && RegisterCollectives("shm", Create).ok();
+
+}  // namespace
 
 absl::StatusOr<ShmAlgorithm> ParseAlgorithm(const std::string& name) {
   if (name.empty()) return ShmAlgorithm::kBySize;
@@ -18,53 +29,28 @@ absl::StatusOr<ShmAlgorithm> ParseAlgorithm(const std::string& name) {
                          "'; its algorithms are direct, staged");
 }
 
-// Every algorithm reduces in rank order, so `reproducible` needs nothing.
-class ShmCollectives final : public Collectives {
- public:
-  static absl::StatusOr<std::unique_ptr<Collectives>> Create(CollectivesOptions options) {
-    XL_ASSIGN_OR_RETURN(const ShmAlgorithm algorithm, ParseAlgorithm(options.algorithm));
-    XL_ASSIGN_OR_RETURN(const std::shared_ptr<SharedHeap> heap, SharedHeap::Create());
-    return std::make_unique<ShmCollectives>(std::move(options), algorithm, heap);
+absl::StatusOr<Communicators> ShmCollectives::Connect(const CliqueKey& clique,
+                                                      std::span<const RankId> ranks,
+                                                      const std::string& id, ConnectWatch& watch) {
+  if (clique.size() > kMaxRanksOnHost) {
+    return InvalidArgument("a clique of ", clique.size(), " ranks is past the limit of ",
+                           kMaxRanksOnHost, " on one host");
   }
-
-  ShmCollectives(CollectivesOptions options, ShmAlgorithm algorithm,
-                 const std::shared_ptr<SharedHeap>& heap)
-      : Collectives(std::move(options)), algorithm_(algorithm), heap_(heap), rendezvous_(heap) {}
-
-  absl::StatusOr<Buffer> Allocate(int64_t bytes) override { return heap_->Allocate(bytes); }
-
- private:
-  absl::StatusOr<Communicators> Connect(const CliqueKey& clique, std::span<const RankId> ranks,
-                                        const std::string& id, ConnectWatch& watch) override {
-    if (clique.size() > kMaxRanksOnHost) {
-      return InvalidArgument("a clique of ", clique.size(), " ranks is past the limit of ",
-                             kMaxRanksOnHost, " on one host");
+  const absl::StatusOr<Membership> membership =
+      rendezvous_.Join(clique, ranks, id, options(), watch);
+  XL_RETURN_IF_ERROR(WithContext(membership.status(), "connecting clique ", clique.ToString()));
+  Communicators communicators;
+  for (RankId rank : ranks) {
+    XL_ASSIGN_OR_RETURN(
+        communicators.emplace_back(),
+        MakeCpuCommunicator(clique, rank, MakeShmTransport(*membership, rank.value(), algorithm_),
+                            options()));
+    if (absl::Status status = membership->control->ReserveSlots(rank.value()); !status.ok()) {
+      communicators.back()->Abort(status);
+      return status;
     }
-    const absl::StatusOr<Membership> membership =
-        rendezvous_.Join(clique, ranks, id, options(), watch);
-    XL_RETURN_IF_ERROR(WithContext(membership.status(), "connecting clique ", clique.ToString()));
-    Communicators communicators;
-    for (RankId rank : ranks) {
-      XL_ASSIGN_OR_RETURN(
-          communicators.emplace_back(),
-          MakeCpuCommunicator(clique, rank, MakeShmTransport(*membership, rank.value(), algorithm_),
-                              options()));
-      if (absl::Status status = membership->control->ReserveSlots(rank.value()); !status.ok()) {
-        communicators.back()->Abort(status);
-        return status;
-      }
-    }
-    return communicators;
   }
+  return communicators;
+}
 
-  const ShmAlgorithm algorithm_;
-  const std::shared_ptr<SharedHeap> heap_;
-  Rendezvous rendezvous_;
-};
-
-[[maybe_unused]] const bool kRegistered =
-    RegisterCollectives("threads", ShmCollectives::Create).ok() &&
-    RegisterCollectives("shm", ShmCollectives::Create).ok();
-
-}  // namespace
 }  // namespace xla_like::shm
