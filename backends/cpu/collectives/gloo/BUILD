@@ -24,6 +24,7 @@ xl_library(
     ],
     deps = [
         "//backends/cpu/collectives/network",
+        "//backends/cpu/collectives/tcp:tcp_link",
         "@gloo",
     ],
 )

@@ -208,11 +208,11 @@ TEST(GlooCollectivesTest, RanksWithDifferentSettingsAreRefused) {
 TEST(GlooCollectivesTest, RunningOutOfDescriptorsIsAnError) {
   rlimit original;
   getrlimit(RLIMIT_NOFILE, &original);
-  const rlimit tight = {40, original.rlim_max};
+  const rlimit tight = {100, original.rlim_max};
   setrlimit(RLIMIT_NOFILE, &tight);
   const absl::Status status = Connect(9).status();
   setrlimit(RLIMIT_NOFILE, &original);
-  EXPECT_TRUE(FailsWith(status, {"16 sockets", "Too many open files"}));
+  EXPECT_TRUE(FailsWith(status, {"16 sockets", "Too many open files", "100 in all"}));
 }
 #endif
 

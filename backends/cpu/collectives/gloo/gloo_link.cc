@@ -7,8 +7,6 @@
 #include <bit>
 #include <cstring>
 
-#include "absl/strings/str_join.h"
-#include "absl/time/clock.h"
 #include "xla_like/backends/cpu/collectives/network/link_collectives.h"
 #include "xla_like/backends/cpu/collectives/network/signal_guards.h"
 #include "xla_like/core/status.h"
@@ -21,9 +19,8 @@ constexpr char kHello = 'H';
 constexpr char kFarewell = 'F';
 constexpr char kFarewellSeen = 'S';
 
-// How long a departing rank waits for a frozen peer to have seen its farewell.
-constexpr std::chrono::milliseconds kPatience{5000};
-constexpr std::chrono::milliseconds kPatienceAfterFailure{250};
+// How long a failed rank waits for its peers to have seen its farewell.
+constexpr std::chrono::milliseconds kPatienceAfterFailure{100};
 
 // Pages that no frame reaches take no memory.
 absl::StatusOr<std::shared_ptr<std::byte>> MapZeroed(int64_t bytes) {
@@ -45,6 +42,11 @@ void StopPreempting() {
   if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
 }
 
+// Two for each peer, the event loop's, and the watcher's.
+int DescriptorsFor(int num_ranks) {
+  return 2 * num_ranks + 4 + std::bit_width<unsigned>(num_ranks);
+}
+
 std::string FarewellMessage(const absl::Status& status) {
   return absl::StrCat(std::string{kFarewell, static_cast<char>(status.raw_code())},
                       status.message());
@@ -58,20 +60,24 @@ GlooLink::GlooLink(const CliqueKey& clique, int rank)
       frame_bytes_(FrameBytesFor(clique.size(), 512 << 10)),
       peers_(clique.size()) {}
 
-absl::StatusOr<std::unique_ptr<GlooLink>> GlooLink::Listen(const CliqueKey& clique, int rank) {
-  if (clique.size() > kMaxRanks) {
-    return InvalidArgument("a Gloo clique can have ", kMaxRanks, " ranks, not ", clique.size());
-  }
-  std::unique_ptr<GlooLink> link(new GlooLink(clique, rank));
-  XL_RETURN_IF_ERROR(WithContext(link->SetUpPeers(), clique.DescribeRank(rank), " cannot open its ",
-                                 2 * (clique.size() - 1), " sockets"));
-  return link;
+absl::Status GlooLink::Listen(const SocketAddress& address) {
+  const absl::Status status = SetUpPeers(address);
+  if (status.ok()) return status;
+  return absl::Status(
+      status.code(),
+      absl::StrCat(clique_.DescribeRank(rank_), " cannot open its ", 2 * (clique_.size() - 1),
+                   " sockets at ", address.host(), ": ", status.message(), "; ",
+                   DescriptorAdvice("this clique", DescriptorsFor(clique_.size()))));
 }
 
-absl::Status GlooLink::SetUpPeers() {
+tcp::LinkOptions GlooLink::WatcherOptions() {
+  return {.frame_bytes = 16 << 10, .on_change = [this] { doorbell_.Ring(); }};
+}
+
+absl::Status GlooLink::SetUpPeers(const SocketAddress& address) {
   const size_t bytes = FrameSlots::MemoryBytes(frame_bytes_);
   XL_ASSIGN_OR_RETURN(memory_, MapZeroed(2 * bytes * peers_.size()));
-  XL_ASSIGN_OR_RETURN(mesh_, GlooMesh::Create(rank_, clique_.size()));
+  XL_ASSIGN_OR_RETURN(mesh_, GlooMesh::Create(rank_, clique_.size(), address));
   for (int peer = 0; peer < clique_.size(); ++peer) {
     Peer& state = peers_[peer];
     std::byte* outgoing = memory_.get() + 2 * bytes * peer;
@@ -110,26 +116,32 @@ absl::Status GlooLink::StartConnecting(std::vector<std::string> addresses) {
   return absl::OkStatus();
 }
 
-absl::Status GlooLink::AwaitConnected(absl::Time deadline) {
+absl::Status GlooLink::AwaitConnected(ConnectWatch& watch) {
+  std::vector<int> missing;
+  auto connected = [&] {
+    missing.clear();
+    for (int peer = 0; peer < clique_.size(); ++peer) {
+      if (!peers_[peer].greeted) missing.push_back(peer);
+    }
+    return missing.empty();
+  };
   std::unique_lock lock(mutex_);
-  auto connected = [&] { return std::ranges::all_of(peers_, &Peer::greeted); };
-  const absl::Duration left = std::min(deadline - absl::Now(), absl::Hours(1'000'000));
-  changed_.wait_for(lock, absl::ToChronoNanoseconds(left),
-                    [&] { return connected() || failed_.load(); });
   // A peer may be connected to all and fail at once. That is an error of the first operation.
-  if (failed_.load()) changed_.wait_for(lock, kPatienceAfterFailure, connected);
+  while (!changed_.wait_for(lock, absl::ToChronoNanoseconds(ConnectWatch::kInterval), connected)) {
+    XL_RETURN_IF_ERROR(watcher_->failure());
+    XL_RETURN_IF_ERROR(failure_);
+    lock.unlock();
+    XL_RETURN_IF_ERROR(WithContext(watch.Check(), "waiting for ", clique_.DescribeRanks(missing)));
+    lock.lock();
+  }
   mesh_->Hurry(false);
-  if (connected()) {
-    mesh_->KeepFromChildren();
-    return absl::OkStatus();
-  }
-  XL_RETURN_IF_ERROR(failure_);
-  std::vector<std::string> missing;
-  for (int peer = 0; peer < clique_.size(); ++peer) {
-    if (!peers_[peer].greeted) missing.push_back(clique_.DescribeRank(peer));
-  }
-  return absl::DeadlineExceededError(
-      absl::StrCat("timed out connecting to ", absl::StrJoin(missing, ", ")));
+  mesh_->KeepFromChildren();
+  return absl::OkStatus();
+}
+
+void GlooLink::Fail(const absl::Status& error) {
+  watcher_->Fail(error);
+  SayFarewell(error);
 }
 
 GlooLink::~GlooLink() {
@@ -218,8 +230,10 @@ void GlooLink::SayFarewell(const absl::Status& status) {
   for (Peer& peer : peers_) {
     if (attending(peer)) peer.slots->SendControl(FarewellMessage(status));
   }
-  changed_.wait_for(lock, status.ok() ? kPatience : kPatienceAfterFailure,
-                    [&] { return std::ranges::none_of(peers_, attending); });
+  auto seen = [&] { return std::ranges::none_of(peers_, attending); };
+  // The watcher reports a peer that is frozen.
+  while (!changed_.wait_for(lock, kPatienceAfterFailure, seen) && status.ok() && failure().ok())
+    continue;
 }
 
 }  // namespace xla_like::network

@@ -13,27 +13,34 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/time/time.h"
 #include "xla_like/backends/cpu/collectives/gloo/frame_slots.h"
 #include "xla_like/backends/cpu/collectives/gloo/gloo_mesh.h"
 #include "xla_like/backends/cpu/collectives/network/link.h"
+#include "xla_like/backends/cpu/collectives/network/socket_address.h"
+#include "xla_like/backends/cpu/collectives/tcp/tcp_link.h"
 #include "xla_like/core/clique.h"
+#include "xla_like/core/connect_watch.h"
 #include "xla_like/core/doorbell.h"
 
 namespace xla_like::network {
 
 // Gloo can wait for a buffer but not poll it, so each peer has a thread that waits for its frames.
-// Setting up takes three calls, so that one thread can take several ranks through each in turn.
+// A tcp link beside it carries no frames, but finds the failures that Gloo cannot.
+// Setting up takes several calls, so that one thread can take several ranks through each in turn.
 class GlooLink final : public Link {
  public:
   static constexpr int kMaxRanks = 1024;
 
-  static absl::StatusOr<std::unique_ptr<GlooLink>> Listen(const CliqueKey& clique, int rank);
+  GlooLink(const CliqueKey& clique, int rank);
+  // The tcp link is made with these options, and handed over first.
+  tcp::LinkOptions WatcherOptions();
+  void SetWatcher(std::unique_ptr<Link> watcher) { watcher_ = std::move(watcher); }
+  absl::Status Listen(const SocketAddress& address);
   // What `peer` needs in order to connect to this rank.
   const std::string& AddressFor(int peer) const { return peers_[peer].own_address; }
   // `addresses[p]` is rank p's AddressFor this rank.
   absl::Status StartConnecting(std::vector<std::string> addresses);
-  absl::Status AwaitConnected(absl::Time deadline);
+  absl::Status AwaitConnected(ConnectWatch& watch);
 
   ~GlooLink() override;
 
@@ -45,8 +52,9 @@ class GlooLink final : public Link {
   }
   void Release(int peer, Channel channel) override { Slots(peer).Release(channel); }
   bool HasLeft(int peer) const override { return peers_[peer].left.load(); }
-  absl::Status failure() const override { return failed_.load() ? failure_ : absl::OkStatus(); }
-  void Fail(const absl::Status& error) override { SayFarewell(error); }
+  absl::Status failure() const override { return failed_.load() ? failure_ : watcher_->failure(); }
+  void Fail(const absl::Status& error) override;
+  Heartbeats* heartbeats() override { return watcher_->heartbeats(); }
 
   WaitPolicy wait_policy() const override;
   uint32_t TakeSleepTicket() override { return doorbell_.TakeTicket(); }
@@ -68,8 +76,7 @@ class GlooLink final : public Link {
     bool finished = false;   // The peer needs nothing more from this rank.
   };
 
-  GlooLink(const CliqueKey& clique, int rank);
-  absl::Status SetUpPeers();
+  absl::Status SetUpPeers(const SocketAddress& address);
   FrameSlots& Slots(int peer) { return *peers_[peer].slots; }
 
   // The life of a peer's thread, and its parts.
@@ -94,6 +101,8 @@ class GlooLink final : public Link {
   std::optional<absl::Status> farewell_;
   absl::Status failure_;  // Constant once `failed_`.
   std::atomic<bool> failed_ = false;
+
+  std::unique_ptr<Link> watcher_;  // Its thread rings the doorbell.
 };
 
 }  // namespace xla_like::network

@@ -7,19 +7,23 @@
 #include <cstring>
 #include <future>
 
-#include "absl/time/clock.h"
+#include "xla_like/backends/cpu/collectives/tcp/connect.h"
 #include "xla_like/core/test_support.h"
 
 namespace xla_like::network {
 namespace {
 
-const absl::Duration kLong = absl::Seconds(30);
+const SocketAddress kLoopback = SocketAddress::ForListening({}).value();
 
 class GlooLinkTest : public ::testing::Test {
  protected:
   void SetUp() override {
+    const AddressExchange exchange(options_, Roster(clique_), "", "", watch_);
+    XL_ASSERT_OK_AND_ASSIGN(tcp::TcpLinks watchers, tcp::ConnectLinks(exchange, {{0, 1}}));
     for (int rank : {0, 1}) {
-      XL_ASSERT_OK_AND_ASSIGN(links_[rank], GlooLink::Listen(CliqueKey::FirstDevices(2), rank));
+      links_[rank] = std::make_unique<GlooLink>(clique_, rank);
+      links_[rank]->SetWatcher(std::move(watchers[rank]));
+      XL_ASSERT_OK(links_[rank]->Listen(kLoopback));
     }
   }
 
@@ -30,16 +34,25 @@ class GlooLinkTest : public ::testing::Test {
 
   void Connect() {
     for (int rank : {0, 1}) Start(rank);
-    for (int rank : {0, 1}) XL_ASSERT_OK(links_[rank]->AwaitConnected(absl::Now() + kLong));
+    for (int rank : {0, 1}) XL_ASSERT_OK(links_[rank]->AwaitConnected(watch_));
   }
 
+  const CollectivesOptions options_ = {.store = MakeInProcessStore()};
+  const CliqueKey clique_ = CliqueKey::FirstDevices(2);
+  ConnectWatch watch_{options_, clique_, absl::Seconds(30)};
   std::array<std::unique_ptr<GlooLink>, 2> links_;
 };
 
 TEST_F(GlooLinkTest, ConnectingTimesOutAndNamesThePeer) {
   Start(0);
-  EXPECT_TRUE(FailsWith(links_[0]->AwaitConnected(absl::Now() + absl::Milliseconds(30)),
-                        {"timed out", "rank 1"}));
+  ConnectWatch brief(options_, clique_, absl::Milliseconds(30));
+  EXPECT_TRUE(FailsWith(links_[0]->AwaitConnected(brief), {"timed out", "rank 1"}));
+}
+
+TEST_F(GlooLinkTest, AFailureEndsConnecting) {
+  Start(0);
+  links_[1]->Fail(absl::AbortedError("the reason"));
+  EXPECT_TRUE(FailsWith(links_[0]->AwaitConnected(watch_), {"the reason"}));
 }
 
 TEST_F(GlooLinkTest, SocketsHaveLargeBuffersAndCloseOnExec) {
@@ -49,9 +62,8 @@ TEST_F(GlooLinkTest, SocketsHaveLargeBuffersAndCloseOnExec) {
     int bytes = 0;
     socklen_t length = sizeof(bytes);
     if (getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &bytes, &length) != 0) continue;
-    EXPECT_GT(bytes, 1 << 16);
     EXPECT_EQ(fcntl(fd, F_GETFD), FD_CLOEXEC);
-    ++sockets;
+    sockets += bytes > 2 * (192 << 10) - 1;
   }
   EXPECT_GE(sockets, 4);
 }
@@ -86,7 +98,7 @@ TEST(GlooMeshTest, WritingToAClosedConnectionRaisesNoSignal) {
     std::array<std::unique_ptr<GlooMesh>, 2> meshes;
     std::array<std::string, 2> addresses;
     for (int rank : {0, 1}) {
-      XL_ASSERT_OK_AND_ASSIGN(meshes[rank], GlooMesh::Create(rank, 2));
+      XL_ASSERT_OK_AND_ASSIGN(meshes[rank], GlooMesh::Create(rank, 2, kLoopback));
       XL_ASSERT_OK_AND_ASSIGN(addresses[rank], meshes[rank]->Listen(1 - rank, memory, memory));
       meshes[rank]->Hurry(true);
     }

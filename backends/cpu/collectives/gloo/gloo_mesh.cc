@@ -18,6 +18,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "xla_like/backends/cpu/collectives/network/signal_guards.h"
 #include "xla_like/core/status.h"
 
@@ -37,16 +38,19 @@ absl::Status Catching(Function function) {
 }
 
 // Each end of each pair listens on a port of its own. On one shared address, the kernel's search
-// for free ones takes seconds with 64 ranks, so each rank has another address in 127.0.0.0/8.
-tcp::attr LoopbackOf(int rank) {
-  const sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK + rank)}};
+// for free ones takes seconds with 64 ranks, so on loopback each rank has another in 127.0.0.0/8.
+tcp::attr AttributesOf(const SocketAddress& address, int rank) {
   tcp::attr attributes;
-  attributes.ai_family = AF_INET;
+  attributes.ai_family = address.family();
   attributes.ai_socktype = SOCK_STREAM;
   attributes.ai_protocol = 0;
   attributes.ai_addr = {};
-  std::memcpy(&attributes.ai_addr, &address, sizeof(address));
-  attributes.ai_addrlen = sizeof(address);
+  std::memcpy(&attributes.ai_addr, address.get(), address.size());
+  attributes.ai_addrlen = static_cast<int>(address.size());
+  if (address.host() == "127.0.0.1") {
+    reinterpret_cast<sockaddr_in&>(attributes.ai_addr).sin_addr.s_addr =
+        htonl(INADDR_LOOPBACK + rank);
+  }
   return attributes;
 }
 
@@ -65,14 +69,6 @@ std::vector<int> OpenDescriptors() {
   }
   closedir(directory);
   return descriptors;
-}
-
-// The bytes of a sockaddr_in; zeros if `fd` is no socket.
-std::string AddressOf(int fd, int (*query)(int, sockaddr*, socklen_t*)) {
-  sockaddr_in address = {};
-  socklen_t length = sizeof(address);
-  query(fd, reinterpret_cast<sockaddr*>(&address), &length);
-  return {reinterpret_cast<const char*>(&address), sizeof(address)};
 }
 
 // A timer that does nothing but wake Gloo's event loop.
@@ -102,10 +98,10 @@ class Ticker final : public tcp::Handler {
 
 class Mesh final : public GlooMesh {
  public:
-  Mesh(int rank, int num_ranks) : rank_(rank), peers_(num_ranks) {
+  Mesh(int rank, int num_ranks, const SocketAddress& address) : rank_(rank), peers_(num_ranks) {
     // Gloo's thread writes too.
     const ScopedSignalBlock block;
-    const auto device = std::make_shared<tcp::Device>(LoopbackOf(rank));
+    const auto device = std::make_shared<tcp::Device>(AttributesOf(address, rank));
     device->registerDescriptor(ticker_.fd(), EPOLLIN, &ticker_);
     context_ = device->createContext(0, 2 * num_ranks);
     // Any timeout would close all pairs for good, and deadlines are the communicator's.
@@ -124,25 +120,26 @@ class Mesh final : public GlooMesh {
       pairs.primer_source = pairs.out->createSendBuffer(1, primer_source.data(), kPrimerBytes);
       pairs.primer_sink = pairs.in->createRecvBuffer(1, primer_sink.data(), kPrimerBytes);
       for (const Pair* pair : {pairs.out, pairs.in}) {
-        const auto& address = static_cast<const tcp::Address&>(pair->address()).getSockaddr();
-        addresses.append(reinterpret_cast<const char*>(&address), sizeof(sockaddr_in));
+        const SocketAddress& address = pairs.own_addresses.emplace_back(
+            static_cast<const tcp::Address&>(pair->address()).getSockaddr(),
+            sizeof(sockaddr_storage));
+        absl::StrAppend(&addresses, addresses.empty() ? address.host() : "", " ", address.port());
       }
-      pairs.own_addresses = addresses;
     }));
     return addresses;
   }
 
   absl::Status Connect(int peer, absl::string_view peer_address) override {
-    std::array<sockaddr_in, 2> addresses;  // Of the peer's `out` and `in`.
-    if (peer_address.size() != sizeof(addresses))
-      return InvalidArgument("its address is malformed");
-    peers_[peer].peer_addresses = std::string(peer_address);
-    std::memcpy(addresses.data(), peer_address.data(), sizeof(addresses));
+    const std::vector<std::string> words = absl::StrSplit(peer_address, ' ');
+    if (words.size() != 3) return InvalidArgument("its address is malformed");
+    std::vector<SocketAddress>& addresses = peers_[peer].peer_addresses;
+    for (int port : {1, 2}) {
+      XL_ASSIGN_OR_RETURN(addresses.emplace_back(), SocketAddress::Parse(words[0], words[port]));
+    }
     return Catching([&] {
       // Connecting waits for the other end, so both take the two directions in the same order.
       for (bool out : {rank_<peer, rank_> peer}) {
-        const tcp::Address address(reinterpret_cast<sockaddr*>(&addresses[out]),
-                                   sizeof(sockaddr_in));
+        const tcp::Address address(addresses[out].get(), addresses[out].size());
         (out ? peers_[peer].out : peers_[peer].in)->connect(address.bytes());
       }
       const ScopedSigpipeDiscard discard;
@@ -155,13 +152,12 @@ class Mesh final : public GlooMesh {
     std::set<std::string> own;
     std::set<std::string> theirs;
     for (const Peer& peer : peers_) {
-      for (size_t at = 0; at < peer.peer_addresses.size(); at += sizeof(sockaddr_in)) {
-        own.insert(peer.own_addresses.substr(at, sizeof(sockaddr_in)));
-        theirs.insert(peer.peer_addresses.substr(at, sizeof(sockaddr_in)));
-      }
+      for (const SocketAddress& address : peer.own_addresses) own.insert(address.ToString());
+      for (const SocketAddress& address : peer.peer_addresses) theirs.insert(address.ToString());
     }
     for (int fd : OpenDescriptors()) {
-      if (own.contains(AddressOf(fd, getsockname)) || theirs.contains(AddressOf(fd, getpeername))) {
+      if (own.contains(SocketAddress::OwnEndOf(fd).ToString()) ||
+          theirs.contains(SocketAddress::FarEndOf(fd).ToString())) {
         fcntl(fd, F_SETFD, FD_CLOEXEC);
       }
     }
@@ -199,8 +195,9 @@ class Mesh final : public GlooMesh {
   struct Peer {
     Pair* out = nullptr;
     Pair* in = nullptr;
-    std::string own_addresses;
-    std::string peer_addresses;
+    // Of `out` and of `in`.
+    std::vector<SocketAddress> own_addresses;
+    std::vector<SocketAddress> peer_addresses;
     std::unique_ptr<::gloo::transport::Buffer> outgoing;
     std::unique_ptr<::gloo::transport::Buffer> incoming;
     std::unique_ptr<::gloo::transport::Buffer> primer_source;
@@ -215,9 +212,10 @@ class Mesh final : public GlooMesh {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<GlooMesh>> GlooMesh::Create(int rank, int num_ranks) {
+absl::StatusOr<std::unique_ptr<GlooMesh>> GlooMesh::Create(int rank, int num_ranks,
+                                                           const SocketAddress& address) {
   std::unique_ptr<GlooMesh> mesh;
-  XL_RETURN_IF_ERROR(Catching([&] { mesh = std::make_unique<Mesh>(rank, num_ranks); }));
+  XL_RETURN_IF_ERROR(Catching([&] { mesh = std::make_unique<Mesh>(rank, num_ranks, address); }));
   return mesh;
 }
 

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "xla_like/backends/cpu/collectives/network/socket_address.h"
 
 namespace xla_like::network {
 
@@ -21,13 +22,13 @@ namespace xla_like::network {
 // round trip. Methods are thread-safe, given one thread that connects and receives for each peer.
 class GlooMesh {
  public:
-  // Listens on loopback.
-  static absl::StatusOr<std::unique_ptr<GlooMesh>> Create(int rank, int num_ranks);
+  static absl::StatusOr<std::unique_ptr<GlooMesh>> Create(int rank, int num_ranks,
+                                                          const SocketAddress& address);
 
   // Call Close first, and let the waits that it ends return.
   virtual ~GlooMesh() = default;
 
-  // Returns what `peer` needs in order to connect. The memory outlives the mesh.
+  // Returns a line that `peer` needs in order to connect. The memory outlives the mesh.
   virtual absl::StatusOr<std::string> Listen(int peer, std::span<std::byte> outgoing,
                                              std::span<std::byte> incoming) = 0;
 

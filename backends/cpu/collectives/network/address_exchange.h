@@ -24,6 +24,9 @@ class AddressExchange {
   const Roster& roster() const { return roster_; }
   ConnectWatch& watch() const { return watch_; }
 
+  // An exchange among the same peers, under other keys.
+  AddressExchange Beside(absl::string_view name) const;
+
   absl::Status Publish(int peer, absl::string_view address) const;
 
   // Waits for what `peer` has published. It gives up if `trouble`, which it calls a few times a

@@ -76,6 +76,9 @@ class Link {
   // Tells the peers. It may wait a moment for that, as the process is likely to exit next.
   virtual void Fail(const absl::Status& error) = 0;
 
+  // As in Transport, with news by peer.
+  virtual Heartbeats* heartbeats() { return nullptr; }
+
   // As in Transport. Any change in what the methods above return ends a sleep.
   virtual WaitPolicy wait_policy() const = 0;
   virtual uint32_t TakeSleepTicket() = 0;

@@ -56,6 +56,8 @@ class NetworkTransport final : public Transport {
                                                       " failed: ", reason.message())));
   }
 
+  Heartbeats* heartbeats() override { return link_->heartbeats(); }
+
   WaitPolicy wait_policy() const override { return link_->wait_policy(); }
   uint32_t TakeSleepTicket() override { return link_->TakeSleepTicket(); }
   void Sleep(uint32_t ticket, std::chrono::nanoseconds limit) override {

@@ -15,6 +15,8 @@ xl_library(
     srcs = [
         "attendant.cc",
         "connect.cc",
+        "gossip.cc",
+        "peer_table.cc",
         "stream.cc",
         "switchboard.cc",
         "tcp_link.cc",
@@ -23,6 +25,7 @@ xl_library(
         "attendant.h",
         "connect.h",
         "frame.h",
+        "gossip.h",
         "peer_table.h",
         "socket_bell.h",
         "stream.h",

@@ -15,7 +15,7 @@ namespace xla_like::tcp {
 namespace {
 
 constexpr std::chrono::milliseconds kTick{100};
-constexpr int kTicksBetweenHeartbeats = 10;
+constexpr std::chrono::nanoseconds kLongestBetweenHeartbeats = std::chrono::seconds(1);
 // Time in which this process did not run itself is no peer's silence.
 constexpr std::chrono::nanoseconds kLongestTick = 5 * kTick;
 // A port may be closed because its rank heard of a failure, news of which is on its way here too.
@@ -76,49 +76,33 @@ Attendant::~Attendant() {
   thread_.join();
 }
 
-void Attendant::Want(int peer) {
-  if (std::exchange(table_.peers[peer].wanted, true)) return;
-  table_.wanted.push_back(peer);
-  Nudge();
-}
-
-void Attendant::SayFarewell(const absl::Status& status) {
-  if (table_.farewell) return;
-  table_.farewell = status;
-  for (int peer : table_.wanted) table_.peers[peer].stream.SendFarewell(status);
-  Nudge();
-}
-
-void Attendant::SetFailure(const absl::Status& error) {
-  if (error.ok() || table_.failed.load()) return;
-  table_.failure = error;
-  table_.failed = true;
-  SayFarewell(error);
-}
-
 bool Attendant::NeedsConnection(int peer) const {
-  return table_.peers[peer].stream.state() == Stream::State::kUnconnected;
+  return table_.peers[peer].stream.state() == Stream::State::kUnconnected &&
+         table_.gossip.presence(peer) != Liveness::kSilent;
 }
 
 void Attendant::OnConnected(int peer, Descriptor socket) {
-  Want(peer);
-  Peer& state = table_.peers[peer];
-  state.silence = {};
-  if (table_.farewell) state.stream.SendFarewell(*table_.farewell);
-  state.stream.Open(std::move(socket));
+  table_.Connect(peer, std::move(socket));
 }
 
 void Attendant::OnCallFailed(int peer, int error) {
   if (!NeedsConnection(peer)) return;
   Peer& state = table_.peers[peer];
   state.call_error = error;
-  if (IsFinal(error) && ++state.failed_calls >= kCallsBeforeGivingUp) {
-    state.stream.Break(CallError(state));
+  if (!IsFinal(error)) return;
+  // A rank may leave when nobody needs it. Had it died, its neighbours would have said so.
+  const bool harmless = table_.gossip.presence(peer) != Liveness::kAlive
+                            ? !state.stream.has_backlog()
+                            : !state.needed;
+  if (harmless || !table_.announced.ok()) {
+    state.stream.MarkLeft();
+  } else if (++state.failed_calls >= kCallsBeforeGivingUp) {
+    table_.Lose(peer, Liveness::kDead, CallError(state));
   }
 }
 
 void Attendant::OnOutOfResources(const absl::Status& error) {
-  SetFailure(absl::ResourceExhaustedError(
+  table_.SetFailure(absl::ResourceExhaustedError(
       absl::StrCat(table_.roster.Describe(table_.self), " ", error.message(), "; ",
                    network::DescriptorAdvice("this clique", table_.roster.size() + 2))));
 }
@@ -127,8 +111,8 @@ void Attendant::Run() {
   Clock::time_point last_tick = Clock::now();
   std::unique_lock lock(table_.mutex);
   while (!stopping_) {
+    table_.Review();
     DialWanted();
-    SettleEndedStreams();
     WatchStreams();
     switchboard_.Watch(watched_);
     lock.unlock();
@@ -147,10 +131,15 @@ void Attendant::Run() {
 void Attendant::DialWanted() {
   for (int peer : table_.wanted) {
     Peer& state = table_.peers[peer];
+    if (table_.leaving && !state.stream.has_backlog()) continue;
     if (NeedsConnection(peer) && state.endpoint && !std::exchange(state.called, true)) {
       switchboard_.Dial(peer, *state.endpoint, *this);
     }
   }
+}
+
+bool Attendant::IsLeftToCaller(const Peer& peer) const {
+  return peer.driven && !table_.watch_all && !table_.leaving && table_.announced.ok();
 }
 
 void Attendant::WatchStreams() {
@@ -159,7 +148,7 @@ void Attendant::WatchStreams() {
   for (int peer : table_.wanted) {
     const Peer& state = table_.peers[peer];
     pollfd& entry = watched_.emplace_back(state.stream.socket(), POLLRDHUP);
-    if (state.driven && !table_.watch_all && !table_.farewell) continue;
+    if (IsLeftToCaller(state)) continue;
     entry.events |= POLLIN | (state.stream.has_backlog() ? POLLOUT : 0);
   }
 }
@@ -168,8 +157,7 @@ void Attendant::ServeStreams() {
   for (size_t i = 0; i < num_watched_; ++i) {
     Peer& state = table_.peers[table_.wanted[i]];
     const int events = watched_[1 + i].revents;
-    const bool taken_over = state.driven && !table_.watch_all && !table_.farewell;
-    if (events == 0 || (taken_over && (events & ~(POLLIN | POLLOUT)) == 0)) continue;
+    if (events == 0 || (IsLeftToCaller(state) && (events & ~(POLLIN | POLLOUT)) == 0)) continue;
     ReadAll(state.stream);
     state.stream.Flush();
   }
@@ -177,48 +165,34 @@ void Attendant::ServeStreams() {
 
 void Attendant::Tick(std::chrono::nanoseconds elapsed) {
   switchboard_.Tick();
-  const bool beats = ++ticks_ % kTicksBetweenHeartbeats == 0;
+  since_heartbeat_ += elapsed;
+  const bool beats = since_heartbeat_ >= std::min(kLongestBetweenHeartbeats, longest_silence_ / 8);
+  if (beats) since_heartbeat_ = {};
   for (int peer : table_.wanted) {
     Peer& state = table_.peers[peer];
     state.called = state.driven = false;
     if (beats && state.stream.open() && !state.stream.has_backlog()) state.stream.SendReport();
-    if (state.endpoint || state.stream.open()) Listen(state, elapsed);
+    if (state.endpoint || state.stream.open()) CountSilence(peer, elapsed);
   }
 }
 
-void Attendant::Listen(Peer& peer, std::chrono::nanoseconds elapsed) {
+void Attendant::CountSilence(int peer, std::chrono::nanoseconds elapsed) {
+  Peer& state = table_.peers[peer];
+  Stream& stream = state.stream;
   // Callers may use a stream only to send.
-  if (peer.stream.bytes_read() == peer.bytes_heard) ReadAll(peer.stream);
-  const bool heard = std::exchange(peer.bytes_heard, peer.stream.bytes_read()) != peer.bytes_heard;
-  peer.silence = heard ? std::chrono::nanoseconds(0) : peer.silence + elapsed;
-  if (peer.silence < longest_silence_ || peer.stream.ended()) return;
-  peer.stream.Break(
-      peer.stream.open()
-          ? absl::UnavailableError(absl::StrCat(
-                "has been silent for ", absl::FormatDuration(absl::FromChrono(longest_silence_)),
-                ": it is frozen, or its host is cut off"))
-          : CallError(peer));
-}
-
-// Farewells come first, as they give the cause of which a broken stream may be the consequence.
-void Attendant::SettleEndedStreams() {
-  for (Stream::State ended : {Stream::State::kFarewell, Stream::State::kBroken}) {
-    for (int peer = 0; peer < table_.roster.size(); ++peer) {
-      Peer& state = table_.peers[peer];
-      if (state.stream.state() != ended || std::exchange(state.settled, true)) continue;
-      const absl::Status& ending = state.stream.ending();
-      state.stream.Close();
-      if (ended == Stream::State::kFarewell) {
-        SetFailure(ending);
-      } else if (absl::IsResourceExhausted(ending)) {
-        SetFailure(WithContext(ending, table_.roster.Describe(table_.self)));
-      } else {
-        SetFailure({ending.code(),
-                    absl::StrCat(table_.roster.Describe(peer), " of clique ",
-                                 table_.roster.clique().ToString(), " ", ending.message())});
-      }
-    }
-  }
+  if (stream.bytes_read() == state.bytes_heard) ReadAll(stream);
+  state.silence += elapsed;
+  if (stream.bytes_read() != state.bytes_heard) state.silence = {};
+  state.bytes_heard = stream.bytes_read();
+  // The ranks behind a silent one are likely on its host, and survivors wait to know.
+  const bool mending = !stream.open() && table_.failed.load();
+  if (stream.ended() || state.silence < longest_silence_ / (mending ? 4 : 1)) return;
+  table_.Lose(peer, Liveness::kSilent,
+              stream.open() ? absl::UnavailableError(absl::StrCat(
+                                  "has been silent for ",
+                                  absl::FormatDuration(absl::FromChrono(longest_silence_)),
+                                  ": it is frozen, or its host is cut off"))
+                            : CallError(state));
 }
 
 }  // namespace xla_like::tcp

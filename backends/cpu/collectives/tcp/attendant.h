@@ -31,10 +31,6 @@ class Attendant final : private Switchboard::Owner {
   // Makes the thread look at the table again.
   void Nudge() const { bell_.Ring(); }
 
-  // These need the table's lock.
-  void Want(int peer);
-  void SayFarewell(const absl::Status& status);
-
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -48,9 +44,8 @@ class Attendant final : private Switchboard::Owner {
   void WatchStreams();
   void ServeStreams();
   void Tick(std::chrono::nanoseconds elapsed);
-  void Listen(Peer& peer, std::chrono::nanoseconds elapsed);
-  void SettleEndedStreams();
-  void SetFailure(const absl::Status& error);
+  void CountSilence(int peer, std::chrono::nanoseconds elapsed);
+  bool IsLeftToCaller(const Peer& peer) const;
 
   PeerTable& table_;
   Switchboard switchboard_;
@@ -62,7 +57,7 @@ class Attendant final : private Switchboard::Owner {
 
   std::vector<pollfd> watched_;  // The bell, the first `num_watched_` wanted peers, and the calls.
   size_t num_watched_ = 0;
-  int ticks_ = 0;
+  std::chrono::nanoseconds since_heartbeat_{0};
 };
 
 }  // namespace xla_like::tcp

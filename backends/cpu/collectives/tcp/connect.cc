@@ -11,8 +11,8 @@ absl::Status Connect(const network::AddressExchange& exchange, std::span<const i
                      std::span<const LinkOptions> link_options, TcpLinks& links) {
   for (size_t i = 0; i < own_peers.size(); ++i) {
     XL_ASSIGN_OR_RETURN(auto link,
-                        TcpLink::Listen(exchange.options(), exchange.roster(), own_peers[i],
-                                        link_options.empty() ? LinkOptions() : link_options[i]));
+                        TcpLink::Open(exchange.options(), exchange.roster(), own_peers[i],
+                                      link_options.empty() ? LinkOptions() : link_options[i]));
     links.push_back(std::move(link));
     XL_RETURN_IF_ERROR(exchange.Publish(own_peers[i], links.back()->address()));
   }

@@ -17,7 +17,9 @@ namespace xla_like::tcp {
 struct Envelope {
   // The kinds below these are the channels.
   static constexpr uint8_t kReport = network::kNumChannels;  // Empty. It is the heartbeat too.
-  static constexpr uint8_t kFarewell = kReport + 1;          // A status code and its message.
+  static constexpr uint8_t kFarewell = kReport + 1;          // Empty, and the last.
+  static constexpr uint8_t kFailure = kReport + 2;           // A status code and its message.
+  static constexpr uint8_t kNews = kReport + 3;              // For Gossip.
 
   uint32_t bytes = 0;
   uint8_t kind = kReport;

@@ -34,11 +34,12 @@ void Stream::Open(Descriptor socket) {
 }
 
 void Stream::Close() {
+  while (has_backlog()) pool_.GiveBack(outbox_.Pop());
+  if (socket() < 0) return;
   // The peer wants nothing more, and a reset spares its port a TIME_WAIT.
   const linger reset = {.l_onoff = 1, .l_linger = 0};
   setsockopt(socket(), SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
   socket_ = {};
-  while (has_backlog()) pool_.GiveBack(outbox_.Pop());
 }
 
 void Stream::Break(const absl::Status& reason) {
@@ -70,17 +71,14 @@ void Stream::Send(Channel channel, int64_t bytes, std::span<const std::byte> tai
   Transmit(std::exchange(flow.reserved, nullptr), static_cast<uint8_t>(channel), bytes, tail);
 }
 
-void Stream::SendReport() {
-  if (Frame* frame = TakeFrame()) Transmit(frame, Envelope::kReport, 0);
-}
-
-void Stream::SendFarewell(const absl::Status& status) {
+void Stream::SendControl(uint8_t kind, absl::string_view message) {
   Frame* frame = TakeFrame();
   if (frame == nullptr) return;
-  frame->data()[0] = static_cast<std::byte>(status.raw_code());
-  const size_t length =
-      status.message().copy(reinterpret_cast<char*>(frame->data() + 1), pool_.frame_bytes() - 1);
-  Transmit(frame, Envelope::kFarewell, 1 + length);
+  Transmit(frame, kind, message.copy(reinterpret_cast<char*>(frame->data()), pool_.frame_bytes()));
+}
+
+void Stream::SendFarewell() {
+  SendControl(Envelope::kFarewell, "");
   said_farewell_ = true;
   Flush();
 }
@@ -97,6 +95,7 @@ void Stream::Transmit(Frame* frame, uint8_t kind, int64_t bytes, std::span<const
   if (frame->written == frame->wire_bytes()) return pool_.GiveBack(frame);
   const int64_t taken = std::max<int64_t>(frame->written - head, 0);
   std::ranges::copy(tail.subspan(taken), frame->data() + bytes + taken);
+  controls_in_outbox_ += kind >= network::kNumChannels;
   if (state_ != State::kToSelf) return outbox_.Push(frame);
   frame->arrived = frame->bytes();
   flows_[kind].inbox.Push(frame);
@@ -117,6 +116,7 @@ void Stream::Flush() {
   while (Frame* frame = outbox_.front()) {
     frame->written += Write({frame->wire() + frame->written, frame->wire() + frame->wire_bytes()});
     if (frame->written < frame->wire_bytes()) return;
+    controls_in_outbox_ -= frame->envelope.kind >= network::kNumChannels;
     pool_.GiveBack(outbox_.Pop());
   }
   // That wakes the peer's thread, which data does not.
@@ -183,15 +183,17 @@ void Stream::Parse(std::span<const std::byte> bytes) {
 
 void Stream::BeginFrame() {
   Flow* flow = envelope_.kind < network::kNumChannels ? &flows_[envelope_.kind] : nullptr;
-  if (envelope_.kind > Envelope::kFarewell || envelope_.bytes > pool_.frame_bytes() ||
-      (envelope_.bytes == 0) != (envelope_.kind == Envelope::kReport) ||
+  const bool empty = envelope_.kind == Envelope::kReport || envelope_.kind == Envelope::kFarewell;
+  if (envelope_.kind > Envelope::kNews || envelope_.bytes > pool_.frame_bytes() ||
+      (envelope_.bytes == 0) != empty ||
       (flow != nullptr && Between(flow->released, ++flow->arrived) > kWindow)) {
     return Break(absl::DataLossError("sent a malformed frame"));
   }
   for (int i = 0; i < network::kNumChannels; ++i) {
     flows_[i].released_by_peer = envelope_.released[i];
   }
-  if (envelope_.kind == Envelope::kReport) return;
+  if (envelope_.kind == Envelope::kFarewell) state_ = State::kLeft;
+  if (empty) return;
   arriving_ = TakeFrame();
   if (arriving_ == nullptr) return;
   arriving_->envelope = envelope_;
@@ -202,11 +204,7 @@ void Stream::CountArrived(int64_t bytes) {
   arriving_->arrived += bytes;
   if (arriving_->arrived < arriving_->bytes()) return;
   Frame* frame = std::exchange(arriving_, nullptr);
-  if (frame->envelope.kind != Envelope::kFarewell) return;
-  state_ = State::kFarewell;
-  ending_ = {static_cast<absl::StatusCode>(frame->data()[0]),
-             {reinterpret_cast<char*>(frame->data() + 1), frame->envelope.bytes - 1}};
-  pool_.GiveBack(frame);
+  if (frame->envelope.kind >= network::kNumChannels) controls_.Push(frame);
 }
 
 }  // namespace xla_like::tcp

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "absl/status/status.h"
+#include "absl/strings/string_view.h"
 #include "xla_like/backends/cpu/collectives/network/link.h"
 #include "xla_like/backends/cpu/collectives/tcp/frame.h"
 #include "xla_like/core/os/descriptor.h"
@@ -28,8 +29,8 @@ class Stream {
     kUnconnected,
     kOpen,
     kToSelf,
-    kFarewell,  // The peer has said farewell, with `ending()`.
-    kBroken,    // `ending()` says how.
+    kLeft,    // The peer has gone, and all its frames have arrived.
+    kBroken,  // `ending()` says how.
   };
 
   explicit Stream(FramePool& pool) : pool_(pool) {}
@@ -39,10 +40,12 @@ class Stream {
   // Drops the socket, and what has not been sent. Call it only on a stream that has ended.
   void Close();
   void Break(const absl::Status& reason);
+  // For a peer that has gone without ever connecting.
+  void MarkLeft() { state_ = State::kLeft; }
 
   State state() const { return state_; }
   bool open() const { return state_ == State::kOpen; }
-  bool ended() const { return state_ >= State::kFarewell; }
+  bool ended() const { return state_ >= State::kLeft; }
   const absl::Status& ending() const { return ending_; }
   int socket() const { return socket_.get(); }
   // Grows whenever anything arrives.
@@ -62,9 +65,15 @@ class Stream {
   void Flush();
   bool has_backlog() const { return outbox_.front() != nullptr; }
 
-  void SendReport();
+  void SendReport() { SendControl(Envelope::kReport, ""); }
+  // Control messages need no room in a window. One that is longer than a frame is cut.
+  void SendControl(uint8_t kind, absl::string_view message);
+  bool has_control_backlog() const { return controls_in_outbox_ > 0; }
   // Nothing is sent after it.
-  void SendFarewell(const absl::Status& status);
+  void SendFarewell();
+  bool has_control() const { return controls_.front() != nullptr; }
+  // The oldest failure or news, for the caller to give back to the pool; null if there is none.
+  Frame* TakeControl() { return has_control() ? controls_.Pop() : nullptr; }
 
  private:
   // The counts are modulo 256.
@@ -96,7 +105,9 @@ class Stream {
   bool said_farewell_ = false;
   absl::Status ending_;
   std::array<Flow, network::kNumChannels> flows_;
+  FrameQueue controls_;
   FrameQueue outbox_;
+  int controls_in_outbox_ = 0;
   uint64_t bytes_read_ = 0;
   Envelope envelope_;  // The next one, of which `envelope_bytes_` have arrived.
   size_t envelope_bytes_ = 0;

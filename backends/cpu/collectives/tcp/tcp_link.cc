@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <bit>
 #include <thread>
 #include <utility>
 
@@ -20,7 +19,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int64_t kLargestFrameBytes = 256 << 10;
 // How long a failed rank tries to tell its peers.
-constexpr std::chrono::milliseconds kPatienceAfterFailure{250};
+constexpr std::chrono::milliseconds kPatienceAfterFailure{200};
+constexpr std::chrono::milliseconds kOutputPollInterval{2};
 
 // The frame, if `enough` of it has arrived.
 std::span<const std::byte> IfArrived(Frame* frame, int64_t enough) {
@@ -28,18 +28,19 @@ std::span<const std::byte> IfArrived(Frame* frame, int64_t enough) {
   return {frame->data(), frame->envelope.bytes};
 }
 
-// A process that exits with input unread takes its unsent output with it.
-bool HasUnsent(const Stream& stream) {
+// Whether any output has yet to pass the point that the ioctl `queue` measures. A socket that is
+// closed with input unread drops what is left.
+bool HasOutput(const Stream& stream, int queue) {
   int bytes = 0;
-  if (stream.open()) ioctl(stream.socket(), SIOCOUTQNSD, &bytes);
-  return stream.open() && (stream.has_backlog() || bytes > 0);
+  if (stream.open()) ioctl(stream.socket(), queue, &bytes);
+  return !stream.ended() && (stream.has_backlog() || bytes > 0);
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<TcpLink>> TcpLink::Listen(const CollectivesOptions& options,
-                                                         const network::Roster& roster, int self,
-                                                         const LinkOptions& link_options) {
+absl::StatusOr<std::unique_ptr<TcpLink>> TcpLink::Open(const CollectivesOptions& options,
+                                                       const network::Roster& roster, int self,
+                                                       const LinkOptions& link_options) {
   XL_ASSIGN_OR_RETURN(const auto address, network::SocketAddress::ForListening(options));
   std::unique_ptr<TcpLink> link(new TcpLink(
       roster, self,
@@ -65,17 +66,13 @@ absl::StatusOr<std::unique_ptr<TcpLink>> TcpLink::Listen(const CollectivesOption
   return absl::Status(status.code(), message);
 }
 
-bool TcpLink::IsNeighbour(int peer) const {
-  const auto [parent, child] = std::minmax<unsigned>({0U + peer, 0U + table_.self});
-  return parent != child && parent == child - std::bit_floor(child);
-}
-
 absl::Status TcpLink::Meet(int peer, absl::string_view address) {
   absl::StatusOr<Endpoint> endpoint = Endpoint::Parse(address);
   XL_RETURN_IF_ERROR(WithContext(endpoint.status(), table_.roster.Describe(peer)));
   const std::lock_guard lock(table_.mutex);
-  table_.peers[peer].endpoint = *std::move(endpoint);
-  if (IsNeighbour(peer)) attendant_->Want(peer);
+  Peer& state = table_.peers[peer];
+  state.endpoint = *std::move(endpoint);
+  if (state.wanted) attendant_->Nudge();
   return absl::OkStatus();
 }
 
@@ -85,7 +82,7 @@ absl::Status TcpLink::AwaitNeighbours(ConnectWatch& watch) {
     missing.clear();
     for (int peer : table_.wanted) {
       const Stream& stream = table_.peers[peer].stream;
-      if (stream.open() || stream.bytes_read() > 0) continue;
+      if (stream.open() || stream.bytes_read() > 0 || !table_.peers[peer].needed) continue;
       missing.push_back(table_.roster.Describe(peer));
     }
     return missing.empty();
@@ -101,29 +98,43 @@ absl::Status TcpLink::AwaitNeighbours(ConnectWatch& watch) {
   return absl::OkStatus();
 }
 
-// A peer hangs up when it reads the farewell, which takes no help from its caller.
+// A peer's kernel and its link's thread take what was sent, with no help from its caller.
 TcpLink::~TcpLink() {
   if (!attendant_) return;
   std::unique_lock lock(table_.mutex);
-  attendant_->SayFarewell(absl::OkStatus());
-  auto delivered = [&] {
-    return std::ranges::all_of(table_.wanted,
-                               [&](int peer) { return table_.peers[peer].stream.ended(); });
-  };
-  table_.changed.wait(lock, [&] { return delivered() || !table_.farewell->ok() || table_.failed; });
-  if (failed_at_ == Clock::time_point()) failed_at_ = Clock::now();
-  table_.changed.wait_until(lock, failed_at_ + kPatienceAfterFailure, delivered);
+  table_.SayFarewell();
+  attendant_->Nudge();
+  auto undelivered = [&](int peer) { return HasOutput(table_.peers[peer].stream, SIOCOUTQ); };
+  Clock::time_point limit = Clock::time_point::max();
+  while (std::ranges::any_of(table_.wanted, undelivered) && Clock::now() < limit) {
+    if (!table_.announced.ok()) limit = std::min(limit, Clock::now() + kPatienceAfterFailure);
+    table_.changed.wait_for(lock, kOutputPollInterval);
+  }
 }
 
 void TcpLink::Fail(const absl::Status& error) {
-  failed_at_ = Clock::now();
+  const Clock::time_point limit = Clock::now() + kPatienceAfterFailure;
   std::unique_lock lock(table_.mutex);
-  attendant_->SayFarewell(error);
-  while (Clock::now() < failed_at_ + kPatienceAfterFailure &&
-         std::ranges::any_of(table_.wanted,
-                             [&](int peer) { return HasUnsent(table_.peers[peer].stream); })) {
-    table_.changed.wait_for(lock, std::chrono::milliseconds(1));
+  table_.Announce(error);
+  attendant_->Nudge();
+  auto untold = [&](int peer) {
+    const Stream& stream = table_.peers[peer].stream;
+    return stream.open() && HasOutput(stream, SIOCOUTQNSD);
+  };
+  while (std::ranges::any_of(table_.wanted, untold) && Clock::now() < limit) {
+    table_.changed.wait_for(lock, kOutputPollInterval);
   }
+}
+
+void TcpLink::Beat(absl::string_view bulletin) {
+  const std::lock_guard lock(table_.mutex);
+  table_.gossip.Post(bulletin);
+  attendant_->Nudge();
+}
+
+void TcpLink::Listen(std::span<PeerNews> news) {
+  const std::lock_guard lock(table_.mutex);
+  table_.gossip.CopyTo(news);
 }
 
 absl::Status TcpLink::failure() const {
@@ -132,8 +143,7 @@ absl::Status TcpLink::failure() const {
 
 bool TcpLink::HasLeft(int peer) const {
   const std::lock_guard lock(table_.mutex);
-  const Stream& stream = table_.peers[peer].stream;
-  return stream.state() == Stream::State::kFarewell && stream.ending().ok();
+  return table_.peers[peer].stream.state() == Stream::State::kLeft;
 }
 
 int TcpLink::CountConnections() const {
@@ -143,9 +153,18 @@ int TcpLink::CountConnections() const {
 
 Stream& TcpLink::Drive(int peer) {
   Peer& state = table_.peers[peer];
-  state.driven = true;
-  if (!state.wanted) attendant_->Want(peer);
+  state.driven = state.needed = true;
+  if (!state.wanted) {
+    table_.Want(peer);
+    attendant_->Nudge();
+  }
   return state.stream;
+}
+
+bool TcpLink::Read(Stream& stream) {
+  const bool read = stream.Read();
+  if (read && stream.has_control()) attendant_->Nudge();
+  return read;
 }
 
 void TcpLink::FlushBacklogs() {
@@ -153,19 +172,18 @@ void TcpLink::FlushBacklogs() {
   for (int peer : table_.wanted) {
     Stream& stream = table_.peers[peer].stream;
     if (!stream.has_backlog()) continue;
-    Drive(peer).Flush();
+    table_.peers[peer].driven = true;
+    stream.Flush();
     may_have_backlog_ |= stream.has_backlog();
   }
 }
 
 std::byte* TcpLink::Reserve(int peer, Channel channel) {
   const std::lock_guard lock(table_.mutex);
-  // Frames would be dropped now, and their operation must not succeed.
-  if (table_.farewell) return nullptr;
   Stream& stream = Drive(peer);
   std::byte* frame = stream.Reserve(channel);
   if (frame == nullptr) FlushBacklogs();
-  while (frame == nullptr && stream.Read()) frame = stream.Reserve(channel);
+  while (frame == nullptr && Read(stream)) frame = stream.Reserve(channel);
   return frame;
 }
 
@@ -183,7 +201,7 @@ std::span<const std::byte> TcpLink::AwaitFrame(int peer, Channel channel, int64_
   Stream& stream = Drive(peer);
   std::span<const std::byte> frame = IfArrived(stream.Oldest(channel), enough);
   if (frame.empty()) FlushBacklogs();
-  while (frame.empty() && stream.Read()) frame = IfArrived(stream.Oldest(channel), enough);
+  while (frame.empty() && Read(stream)) frame = IfArrived(stream.Oldest(channel), enough);
   return frame;
 }
 
@@ -262,7 +280,8 @@ void TcpLink::SleepOnSockets(std::chrono::nanoseconds limit) {
   std::unique_lock lock(table_.mutex);
   polled_.resize(1);
   for (int peer : table_.wanted) {
-    const Stream& stream = Drive(peer);
+    table_.peers[peer].driven = true;
+    const Stream& stream = table_.peers[peer].stream;
     polled_.emplace_back(stream.open() ? stream.socket() : -1,
                          POLLIN | (stream.has_backlog() ? POLLOUT : 0));
   }
@@ -272,7 +291,7 @@ void TcpLink::SleepOnSockets(std::chrono::nanoseconds limit) {
   // What no operation reads yet would otherwise end every sleep.
   for (size_t i = 1; i < polled_.size(); ++i) {
     Stream& stream = table_.peers[table_.wanted[i - 1]].stream;
-    if ((polled_[i].revents & ~POLLOUT) != 0) stream.Read();
+    if ((polled_[i].revents & ~POLLOUT) != 0) Read(stream);
     if ((polled_[i].revents & POLLOUT) != 0) stream.Flush();
   }
 }

@@ -30,14 +30,13 @@ struct LinkOptions {
   std::function<void()> on_change;
 };
 
-// A peer is called when it is first sent to or waited for. Only the neighbours in a binomial tree
-// are connected from the start, so that a failure anywhere reaches every rank. connect.h sets
-// links up.
-class TcpLink final : public network::Link {
+// A peer is called when it is first sent to or waited for. Only the neighbours in Gossip's tree are
+// connected from the start, so that a failure anywhere reaches every rank. connect.h sets links up.
+class TcpLink final : public network::Link, private Heartbeats {
  public:
-  static absl::StatusOr<std::unique_ptr<TcpLink>> Listen(const CollectivesOptions& options,
-                                                         const network::Roster& roster, int self,
-                                                         const LinkOptions& link_options = {});
+  static absl::StatusOr<std::unique_ptr<TcpLink>> Open(const CollectivesOptions& options,
+                                                       const network::Roster& roster, int self,
+                                                       const LinkOptions& link_options = {});
   // What the peers pass to Meet.
   std::string address() const { return attendant_->endpoint().ToString(); }
   absl::Status Meet(int peer, absl::string_view address);
@@ -65,6 +64,7 @@ class TcpLink final : public network::Link {
   bool HasLeft(int peer) const override;
   absl::Status failure() const override;
   void Fail(const absl::Status& error) override;
+  Heartbeats* heartbeats() override { return this; }
 
   WaitPolicy wait_policy() const override;
   uint32_t TakeSleepTicket() override { return doorbell_.TakeTicket(); }
@@ -76,18 +76,20 @@ class TcpLink final : public network::Link {
   TcpLink(const network::Roster& roster, int self, int64_t frame_bytes)
       : table_(roster, self, frame_bytes) {}
 
-  bool IsNeighbour(int peer) const;
+  void Beat(absl::string_view bulletin) override;
+  void Listen(std::span<PeerNews> news) override;
+
   bool HasRung(uint32_t ticket);
   void SleepOnSockets(std::chrono::nanoseconds limit);
 
   // These need the table's lock.
   Stream& Drive(int peer);
   std::span<const std::byte> AwaitFrame(int peer, Channel channel, int64_t enough);
+  bool Read(Stream& stream);
   void FlushBacklogs();
 
   mutable PeerTable table_;
   bool may_have_backlog_ = false;  // Guarded by the table's lock.
-  std::chrono::steady_clock::time_point failed_at_;
 
   // One sleeper at a time waits on the sockets, and any others on the doorbell.
   Doorbell doorbell_;
