@@ -77,7 +77,9 @@ Attendant::~Attendant() {
 }
 
 bool Attendant::NeedsConnection(int peer) const {
-  return table_.peers[peer].stream.state() == Stream::State::kUnconnected &&
+  const Stream& stream = table_.peers[peer].stream;
+  return stream.state() == Stream::State::kUnconnected &&
+         (!table_.leaving || stream.has_backlog()) &&
          table_.gossip.presence(peer) != Liveness::kSilent;
 }
 
@@ -113,6 +115,7 @@ void Attendant::Run() {
   while (!stopping_) {
     table_.Review();
     DialWanted();
+    table_.awaits_verdict = switchboard_.AwaitsVerdict();
     WatchStreams();
     switchboard_.Watch(watched_);
     lock.unlock();
@@ -131,7 +134,6 @@ void Attendant::Run() {
 void Attendant::DialWanted() {
   for (int peer : table_.wanted) {
     Peer& state = table_.peers[peer];
-    if (table_.leaving && !state.stream.has_backlog()) continue;
     if (NeedsConnection(peer) && state.endpoint && !std::exchange(state.called, true)) {
       switchboard_.Dial(peer, *state.endpoint, *this);
     }
@@ -139,7 +141,7 @@ void Attendant::DialWanted() {
 }
 
 bool Attendant::IsLeftToCaller(const Peer& peer) const {
-  return peer.driven && !table_.watch_all && !table_.leaving && table_.announced.ok();
+  return peer.driven && !table_.leaving && table_.announced.ok();
 }
 
 void Attendant::WatchStreams() {

@@ -28,6 +28,7 @@ void PeerTable::Want(int peer) {
 void PeerTable::Connect(int peer, Descriptor socket) {
   Want(peer);
   Stream& stream = peers[peer].stream;
+  if (stream.state() != Stream::State::kUnconnected) return;
   peers[peer].silence = {};
   stream.Open(std::move(socket));
   if (!announced.ok()) SendFailure(stream);
@@ -120,7 +121,8 @@ void PeerTable::Settle(int peer) {
   }
   if (!stream.ended()) return;
   stream.Close();
-  if (std::exchange(peers[peer].settled, true)) return;
+  // A peer answers a farewell by hanging up.
+  if (std::exchange(peers[peer].settled, true) || leaving) return;
   if (stream.state() == Stream::State::kLeft) {
     gossip.SetPresence(peer, Liveness::kLeft);
   } else if (absl::IsResourceExhausted(stream.ending())) {

@@ -63,8 +63,8 @@ struct PeerTable {
   // The peers, apart from this rank, that have or are to get a connection. It only grows.
   std::vector<int> wanted;
   Gossip gossip;
-  bool watch_all = false;  // The link's thread reads even the streams that a caller drives.
   bool leaving = false;
+  bool awaits_verdict = false;  // As in Switchboard.
   absl::Status announced;
   absl::Status failure;  // Constant, and needs no lock, once `failed`.
   std::atomic<bool> failed = false;

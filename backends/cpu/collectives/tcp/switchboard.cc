@@ -118,7 +118,13 @@ void Switchboard::Serve(const pollfd* watched, Owner& owner) {
 
 void Switchboard::Tick() {
   accepting_ = true;
-  calls_.remove_if([now = Clock::now()](const Call& c) { return now - c.start > kLongestCall; });
+  calls_.remove_if([now = Clock::now()](const Call& call) {
+    return call.awaits != Call::Awaits::kVerdict && now - call.start > kLongestCall;
+  });
+}
+
+bool Switchboard::AwaitsVerdict() const {
+  return std::ranges::count(calls_, Call::Awaits::kVerdict, &Call::awaits) != 0;
 }
 
 // A few at a time, so that a flood of strangers cannot push out a peer that is about to reply.
@@ -157,7 +163,8 @@ bool Switchboard::Continue(Call& call, Owner& owner) {
     if (call.peer >= 0) owner.OnCallFailed(call.peer, EPROTO);
     return false;
   }
-  if (call.awaits == Call::Awaits::kChallenge) return Reply(call);
+  if (call.awaits == Call::Awaits::kChallenge)
+    return owner.NeedsConnection(call.peer) && Reply(call);
   return call.awaits == Call::Awaits::kReply ? Judge(call, owner) : HearVerdict(call, owner);
 }
 
@@ -194,7 +201,7 @@ bool Switchboard::HearVerdict(Call& call, Owner& owner) const {
   const int32_t verdict = call.incoming.value;
   if (verdict == kNone || !SameProof(call.incoming.proof, Proof(call, self_, verdict))) {
     owner.OnCallFailed(call.peer, kWrongToken);
-  } else if (verdict == kAccepted && owner.NeedsConnection(call.peer)) {
+  } else if (verdict == kAccepted) {
     owner.OnConnected(call.peer, std::move(call.socket));
   }
   return false;

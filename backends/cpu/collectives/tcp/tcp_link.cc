@@ -106,7 +106,8 @@ TcpLink::~TcpLink() {
   attendant_->Nudge();
   auto undelivered = [&](int peer) { return HasOutput(table_.peers[peer].stream, SIOCOUTQ); };
   Clock::time_point limit = Clock::time_point::max();
-  while (std::ranges::any_of(table_.wanted, undelivered) && Clock::now() < limit) {
+  while ((table_.awaits_verdict || std::ranges::any_of(table_.wanted, undelivered)) &&
+         Clock::now() < limit) {
     if (!table_.announced.ok()) limit = std::min(limit, Clock::now() + kPatienceAfterFailure);
     table_.changed.wait_for(lock, kOutputPollInterval);
   }
@@ -143,7 +144,9 @@ absl::Status TcpLink::failure() const {
 
 bool TcpLink::HasLeft(int peer) const {
   const std::lock_guard lock(table_.mutex);
-  return table_.peers[peer].stream.state() == Stream::State::kLeft;
+  const Stream& stream = table_.peers[peer].stream;
+  // It may have failed first, and that must be known by then.
+  return stream.state() == Stream::State::kLeft && !stream.has_control();
 }
 
 int TcpLink::CountConnections() const {
@@ -245,12 +248,6 @@ void TcpLink::Rest() {
   attendant_->Nudge();
 }
 
-void TcpLink::WatchInBackground(bool on) {
-  const std::lock_guard lock(table_.mutex);
-  table_.watch_all = on;
-  if (on) attendant_->Nudge();
-}
-
 WaitPolicy TcpLink::wait_policy() const {
   using std::chrono_literals::operator""us;
   const bool crowded = table_.roster.size() > std::thread::hardware_concurrency();
@@ -285,11 +282,12 @@ void TcpLink::SleepOnSockets(std::chrono::nanoseconds limit) {
     polled_.emplace_back(stream.open() ? stream.socket() : -1,
                          POLLIN | (stream.has_backlog() ? POLLOUT : 0));
   }
+  polled_.emplace_back(also_polled_, POLLIN);
   lock.unlock();
   poller_bell_.Wait(polled_, limit);
   lock.lock();
   // What no operation reads yet would otherwise end every sleep.
-  for (size_t i = 1; i < polled_.size(); ++i) {
+  for (size_t i = 1; i + 1 < polled_.size(); ++i) {
     Stream& stream = table_.peers[table_.wanted[i - 1]].stream;
     if ((polled_[i].revents & ~POLLOUT) != 0) Read(stream);
     if ((polled_[i].revents & POLLOUT) != 0) stream.Flush();

@@ -45,9 +45,8 @@ class TcpLink final : public network::Link, private Heartbeats {
 
   ~TcpLink() override;
 
-  // While this is on, the link's thread moves all frames, for a caller that sleeps elsewhere until
-  // LinkOptions::on_change wakes it.
-  void WatchInBackground(bool on);
+  // A sleep also ends while `descriptor` is readable. Call it before the first one.
+  void AlsoWakeOn(int descriptor) { also_polled_ = descriptor; }
   int CountConnections() const;
 
   int64_t frame_bytes() const override { return table_.pool.frame_bytes(); }
@@ -95,6 +94,7 @@ class TcpLink final : public network::Link, private Heartbeats {
   Doorbell doorbell_;
   std::atomic<bool> polling_ = false;
   SocketBell poller_bell_;
+  int also_polled_ = -1;
   std::vector<pollfd> polled_;
 
   std::optional<Attendant> attendant_;
