@@ -45,7 +45,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--bytes", type=sizes, default="64,4K,64K,1M,16M,64M")
     parser.add_argument("--ranks", type=int, help="default: 2, and 4 for --startup")
-    parser.add_argument("--peers", type=words, default=",".join(PEER_NAMES))
+    parser.add_argument("--peers", type=words, help=f"of {','.join(PEER_NAMES)}; default: all that apply")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--milliseconds", type=int, default=30, help="for each cell of a round")
     parser.add_argument("--read_output", action="store_true", help="within the timed call")
@@ -53,11 +53,14 @@ def parse_arguments() -> argparse.Namespace:
         "--startup", action="store_true", help="time to the first all-reduce instead"
     )
     parser.add_argument("--save", type=Path, help="also write the rows to this JSON file")
-    parser.add_argument("--backend", default="shm", help="ours")
+    parser.add_argument("--backend", default="shm", help="ours; with tcp or gloo, Open MPI uses TCP too")
     parser.add_argument("--buffers", choices=["library", "plain"], default="library", help="ours")
     arguments = parser.parse_args()
-    if unknown := set(arguments.peers) - set(PEER_NAMES):
-        parser.error(f"unknown peers {sorted(unknown)}; the peers are {list(PEER_NAMES)}")
+    arguments.over_tcp = arguments.backend in ("tcp", "gloo")
+    known = ["openmpi", "gloo"] if arguments.over_tcp else list(PEER_NAMES)
+    arguments.peers = arguments.peers or known
+    if unknown := set(arguments.peers) - set(known):
+        parser.error(f"unknown peers {sorted(unknown)}; those of {arguments.backend} are {known}")
     return arguments
 
 
@@ -128,7 +131,11 @@ def print_table(rows: list[Row]) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
-    mpis = [Mpi(PEER_NAMES[peer], arguments.cache) for peer in arguments.peers if peer != "gloo"]
+    mpis = [
+        Mpi(PEER_NAMES[peer], arguments.cache, arguments.over_tcp)
+        for peer in arguments.peers
+        if peer != "gloo"
+    ]
     if arguments.startup:
         compare_startup(mpis, arguments.ranks or 4, arguments.rounds)
         return

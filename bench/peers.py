@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,18 @@ PEER_ENVIRONMENT = os.environ | {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
+
+# Open MPI's settings that win somewhere over TCP: its defaults, no rendezvous for messages that
+# fit a socket's buffer, and large messages in pieces that stay in the caches.
+EAGER = {"btl_tcp_eager_limit": 1 << 21, "btl_tcp_max_send_size": 1 << 21}
+PIECEWISE = {
+    "btl_tcp_eager_limit": 1 << 19,
+    "btl_tcp_max_send_size": 1 << 19,
+    "coll_tuned_use_dynamic_rules": 1,
+    "coll_tuned_allreduce_algorithm": "segmented_ring",
+    "coll_tuned_allreduce_algorithm_segmentsize": 1 << 18,
+}
+OPEN_MPI_TCP_SETTINGS: list[Mapping[str, object]] = [{}, EAGER, PIECEWISE]
 
 
 @dataclass(frozen=True)
@@ -109,8 +122,9 @@ def time_gloo(workload: Workload) -> Times:
 class Mpi:
     """One MPI from conda-forge, with the driver built against it."""
 
-    def __init__(self, name: str, cache: Path) -> None:
+    def __init__(self, name: str, cache: Path, over_tcp: bool) -> None:
         self.name = name
+        self.over_tcp = over_tcp
         self.prefix = cache / MPI_PACKAGES[name].replace("=", "-")
         self.driver = self.prefix / "xla_like_driver"
         if not (self.prefix / "bin/mpirun").exists():
@@ -131,7 +145,7 @@ class Mpi:
         subprocess.run([*command, MPI_PACKAGES[self.name]], check=True, stdout=sys.stderr)
 
     def launchers(self, ranks: int) -> list[list[str]]:
-        """The settings that win somewhere: single copy through the kernel, and double copy."""
+        """The settings that win somewhere. In shared memory, those are single and double copy."""
         crowded = outnumber_cores(ranks)
         command = [str(self.prefix / "bin/mpirun"), "-n", str(ranks)]
         if self.name == "MPICH":
@@ -148,13 +162,18 @@ class Mpi:
                 "self,sm",
             ]
             return [[*command, "-genv", "MPIR_CVAR_CH4_CMA_ENABLE", cma] for cma in "01"]
-        command += ["--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
+        command += ["--mca", "pml", "ob1", "--mca", "btl", "self,tcp" if self.over_tcp else "self,sm"]
         command += ["--oversubscribe", "--mca", "mpi_yield_when_idle", "1"] if crowded else []
         bindings = ["none", "core:overload-allowed"] if crowded else ["core"]
+        settings: list[Mapping[str, object]] = [{"smsc": "cma"}, {"smsc": "^cma"}]
+        if self.over_tcp:
+            command += ["--mca", "btl_tcp_if_include", "lo"]
+            settings = OPEN_MPI_TCP_SETTINGS
         return [
-            [*command, "--bind-to", binding, "--mca", "smsc", copies]
+            [*command, "--bind-to", binding]
+            + [word for key, value in setting.items() for word in ("--mca", key, str(value))]
             for binding in bindings
-            for copies in ("cma", "^cma")
+            for setting in settings
         ]
 
     def time(self, workload: Workload) -> Times:
