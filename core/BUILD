@@ -14,6 +14,11 @@ xl_library(
 )
 
 xl_library(
+    name = "patience",
+    hdrs = ["patience.h"],
+)
+
+xl_library(
     name = "test_support",
     testonly = True,
     hdrs = ["test_support.h"],

@@ -66,6 +66,7 @@ xl_library(
         "buffer_checker.cc",
         "collective_thunks.cc",
         "control_thunks.cc",
+        "device_mirrors.cc",
         "end_markers.cc",
         "fused_thunk.cc",
         "local_thunks.cc",
@@ -74,12 +75,15 @@ xl_library(
         "rank_executor.cc",
         "recorder.cc",
         "routine_executor.cc",
+        "stream_order.cc",
+        "stream_routine.cc",
         "timeline.cc",
     ],
     hdrs = [
         "buffer_checker.h",
         "collective_thunks.h",
         "control_thunks.h",
+        "device_mirrors.h",
         "end_markers.h",
         "fused_thunk.h",
         "local_thunks.h",
@@ -89,9 +93,14 @@ xl_library(
         "rank_executor.h",
         "recorder.h",
         "routine_executor.h",
+        "stream_order.h",
+        "stream_routine.h",
         "thunk.h",
     ],
-    deps = [":plan"],
+    deps = [
+        ":plan",
+        "//core:patience",
+    ],
 )
 
 xl_test(

@@ -7,7 +7,8 @@
 
 namespace xla_like::runtime {
 
-BufferChecker::BufferChecker(const Plan& plan) : plan_(plan) {
+BufferChecker::BufferChecker(const Plan& plan, bool takes_device_memory)
+    : plan_(plan), takes_device_memory_(takes_device_memory) {
   for (const std::vector<Shape>* shapes : {&plan.argument_shapes, &plan.result_shapes}) {
     for (const Shape& shape : *shapes) {
       const int64_t bytes = shape.byte_size();
@@ -34,6 +35,9 @@ absl::Status BufferChecker::CheckOne(int32_t index, const BufferView& view) cons
   if (view.bytes() != array.bytes || !view.contiguous()) {
     return InvalidArgument(Name(index), ": expected ", array.bytes, " contiguous bytes, found ",
                            view.bytes(), view.contiguous() ? "" : " strided ones");
+  }
+  if (view.kind() == MemoryKind::kDevice && !takes_device_memory_) {
+    return InvalidArgument(Name(index), " is on a GPU, and the module was compiled for the CPU");
   }
   const auto address = reinterpret_cast<uintptr_t>(view.data());
   if (array.bytes > 0 && (address == 0 || (address & (array.alignment - 1)) != 0)) {

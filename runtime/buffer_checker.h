@@ -13,7 +13,7 @@ namespace xla_like::runtime {
 
 class BufferChecker {
  public:
-  explicit BufferChecker(const Plan& plan);
+  BufferChecker(const Plan& plan, bool takes_device_memory);
 
   // Counts, sizes, alignment and overlap. Allocates nothing unless it fails.
   absl::Status Check(std::span<const BufferView> arguments, std::span<const BufferView> results);
@@ -32,6 +32,7 @@ class BufferChecker {
   absl::Status CheckOverlap();
 
   const Plan& plan_;
+  const bool takes_device_memory_;
   std::vector<Array> arrays_;
   std::vector<int32_t> by_address_;
 };

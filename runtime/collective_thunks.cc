@@ -1,11 +1,9 @@
 #include "xla_like/runtime/collective_thunks.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "xla_like/core/status.h"
-#include "xla_like/runtime/local_thunks.h"
 #include "xla_like/runtime/rank_context.h"
 
 namespace xla_like::runtime {
@@ -14,11 +12,14 @@ namespace {
 // An operation with all but its addresses filled in, for one rank.
 class PreparedCall {
  public:
-  PreparedCall(const RankContext& rank, const Communication& communication)
+  PreparedCall(const ThunkSite& site, const Communication& communication)
       : operation{.kind = communication.kind,
                   .type = communication.type,
                   .reduction = communication.reduction},
+        rank_(site.rank),
+        step_(site.step),
         options_{.label = &communication.label} {
+    const RankContext& rank = site.rank;
     const Grouping::Member& member =
         rank.plan.groupings[communication.grouping].members[rank.device.value()];
     target_ = RankId(member.target);
@@ -37,15 +38,19 @@ class PreparedCall {
   // A rank that takes no part receives zeros.
   Future Issue() {
     if (communicator_ != nullptr) [[likely]] {
-      return communicator_->Issue(operation, options_);
+      return rank_.stream
+                 ? rank_.stream_order->Issue({&step_, communicator_, &operation, options_.label})
+                 : communicator_->Issue(operation, options_);
     }
-    operation.recv.Zero();
+    rank_.stream ? rank_.stream->Zero(operation.recv) : operation.recv.Zero();
     return {};
   }
 
   Operation operation;
 
  private:
+  const RankContext& rank_;
+  const Step& step_;
   CallOptions options_;
   RankId target_;
   Communicator* communicator_ = nullptr;
@@ -54,7 +59,7 @@ class PreparedCall {
 class CommunicateThunk final : public Thunk {
  public:
   CommunicateThunk(const ThunkSite& site, const Communication& communication)
-      : call_(site.rank, communication) {
+      : call_(site, communication) {
     Operation& operation = call_.operation;
     const size_t count = communication.sends.size();
     const bool blocks = count > 1;
@@ -113,7 +118,8 @@ void WidenIntegers(const std::byte* from, ElementType type, std::span<int64_t> t
 class RaggedThunk final : public Thunk {
  public:
   RaggedThunk(const ThunkSite& site, const Communication& communication)
-      : exchange_(site, communication),
+      : rank_(site.rank),
+        exchange_(site, communication),
         initial_(site.AddressOf(site.step.reads[1])),
         result_(site.AddressOf(site.step.writes[0])) {
     const HloInstruction& instruction = *site.step.instruction;
@@ -122,14 +128,19 @@ class RaggedThunk final : public Thunk {
       tables_.push_back({site.AddressOf(site.step.reads[operand]), shape.type(),
                          std::vector<int64_t>(shape.element_count())});
     }
+    unwidened_.resize(tables_[0].entries.size());
     exchange_.operation().ragged = {Product(DimSpan(instruction.shape().dims()).subspan(1)),
                                     tables_[0].entries, tables_[1].entries, tables_[2].entries,
                                     tables_[3].entries};
   }
 
   Future Execute() override {
-    for (Table& table : tables_) WidenIntegers(table.address.data(), table.type, table.entries);
-    CopyWhole(initial_.data(), result_.data(), exchange_.operation().recv.bytes());
+    for (Table& table : tables_) {
+      const int64_t bytes = table.entries.size() * ByteWidth(table.type);
+      XL_RETURN_IF_ERROR(rank_.Read(table.address.data(), unwidened_.data(), bytes));
+      WidenIntegers(reinterpret_cast<std::byte*>(unwidened_.data()), table.type, table.entries);
+    }
+    rank_.CopyWhole(initial_.data(), result_.data(), exchange_.operation().recv.bytes());
     return exchange_.Execute();
   }
 
@@ -140,9 +151,11 @@ class RaggedThunk final : public Thunk {
     std::vector<int64_t> entries;
   };
 
+  const RankContext& rank_;
   CommunicateThunk exchange_;
   const Address initial_, result_;
   std::vector<Table> tables_;
+  std::vector<int64_t> unwidened_;
 };
 
 class BeginTransferThunk final : public Thunk {
@@ -150,7 +163,7 @@ class BeginTransferThunk final : public Thunk {
   BeginTransferThunk(const ThunkSite& site, const Communication& communication)
       : rank_(site.rank),
         step_(site.step),
-        call_(site.rank, communication),
+        call_(site, communication),
         sending_(communication.kind == OperationKind::kSend),
         payload_(site.ViewOf(sending_ ? communication.sends[0] : communication.recvs[0])),
         context_(site.AddressOf(site.step.writes.back())) {
@@ -164,9 +177,10 @@ class BeginTransferThunk final : public Thunk {
     Transfer& transfer = idle == transfers_.end() ? AddTransfer() : **idle;
     transfer.in_use = true;
     transfer.finished = false;
-    std::memcpy(context_.data(), &transfer.number, sizeof(transfer.number));
-    const BufferView buffer(transfer.data.data(), payload_.pattern->bytes());
-    if (sending_) CopyWhole(payload_.address.data(), buffer.data(), buffer.bytes());
+    if (rank_.stream) XL_RETURN_IF_ERROR(rank_.stream->status());
+    rank_.Store(transfer.number, context_.data());
+    const BufferView buffer = transfer.data.view();
+    if (sending_) rank_.CopyWhole(payload_.address.data(), buffer.data(), buffer.bytes());
     (sending_ ? call_.operation.send : call_.operation.recv) = buffer;
     rank_.pending.Add(transfer.pending, call_.Issue());
     return {};
@@ -176,7 +190,7 @@ class BeginTransferThunk final : public Thunk {
   Transfer& AddTransfer() {
     const auto number = static_cast<uint32_t>(rank_.transfers.size());
     Transfer& transfer = *rank_.transfers.emplace_back(std::make_unique<Transfer>(number));
-    transfer.data.resize(RoundUp(payload_.pattern->bytes(), kCacheLineBytes) / kCacheLineBytes);
+    transfer.data = rank_.Allocate(payload_.pattern->bytes());
     transfer.pending.step = &step_;
     transfer.pending.on_success = [&transfer] { transfer.finished = true; };
     transfers_.push_back(&transfer);
@@ -203,14 +217,14 @@ class EndTransferThunk final : public Thunk {
 
   Future Execute() override {
     uint32_t number = 0;
-    std::memcpy(&number, context_.data(), sizeof(number));
+    XL_RETURN_IF_ERROR(rank_.Read(context_.data(), &number, sizeof(number)));
     if (number >= rank_.transfers.size() || !Matches(*rank_.transfers[number])) {
       return InvalidArgument("expected the context of an unfinished ",
                              receiving_ ? "recv" : "send");
     }
     Transfer& transfer = *rank_.transfers[number];
     while (!transfer.finished) XL_RETURN_IF_ERROR(rank_.WaitForOne());
-    CopyWhole(reinterpret_cast<std::byte*>(transfer.data.data()), result_.data(), bytes_);
+    rank_.CopyWhole(transfer.data.data(), result_.data(), bytes_);
     transfer.in_use = false;
     return {};
   }

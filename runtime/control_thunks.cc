@@ -1,12 +1,10 @@
 #include "xla_like/runtime/control_thunks.h"
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 #include <utility>
 
 #include "xla_like/core/status.h"
-#include "xla_like/runtime/local_thunks.h"
 
 namespace xla_like::runtime {
 namespace {
@@ -22,8 +20,10 @@ std::vector<Address> AddressesOf(const ThunkSite& site, const ValueIds& ids) {
 // before wrote. So state is copied only at the end, if it has not come to rest in the result.
 class WhileThunk final : public Thunk {
  public:
-  WhileThunk(const ThunkSite& site, RoutineExecutor& condition, RoutineExecutor& body)
+  WhileThunk(const ThunkSite& site, const WhileAction& action, RoutineExecutor& condition,
+             RoutineExecutor& body)
       : rank_(site.rank),
+        trip_count_(rank_.stream && IsCounted(rank_.plan, action) ? action.trip_count : kNone),
         condition_(condition),
         body_(body),
         initial_(AddressesOf(site, site.step.reads)),
@@ -43,20 +43,24 @@ class WhileThunk final : public Thunk {
 
   Future Execute() override {
     BindFrames();
-    bool odd = false;
-    for (bool first = true;; first = false, odd = !odd) {
-      XL_RETURN_IF_ERROR(condition_.Run());
-      if (*predicate_.data() == std::byte{0}) break;
+    int64_t trips = 0;
+    for (; trips != trip_count_; ++trips) {
+      if (trip_count_ == kNone) {
+        uint8_t goes_on = 0;
+        XL_RETURN_IF_ERROR(condition_.Run());
+        XL_RETURN_IF_ERROR(rank_.Read(predicate_.data(), &goes_on, 1));
+        if (goes_on == 0) break;
+      }
       if (rank_.aborted.load(std::memory_order_relaxed)) return absl::AbortedError("aborted");
       XL_RETURN_IF_ERROR(body_.Run());
-      if (first) {
+      if (trips == 0) {
         for (const Leaf& leaf : changing_) SetState(leaf.index, body_.frame().results[leaf.index]);
       }
       for (const AlternatingLeaf& leaf : alternating_) Alternate(leaf);
     }
-    expect_odd_ = odd;
+    expect_odd_ = trips % 2 == 1;
     for (const Leaf& leaf : changing_) {
-      CopyWhole(body_.frame().parameters[leaf.index].data, leaf.result.data(), leaf.bytes);
+      rank_.CopyWhole(body_.frame().parameters[leaf.index].data, leaf.result.data(), leaf.bytes);
     }
     return {};
   }
@@ -96,6 +100,7 @@ class WhileThunk final : public Thunk {
   }
 
   RankContext& rank_;
+  const int64_t trip_count_;  // Spares a stream the wait for each predicate.
   RoutineExecutor& condition_;
   RoutineExecutor& body_;
   const std::vector<Address> initial_;
@@ -110,7 +115,8 @@ class ConditionalThunk final : public Thunk {
  public:
   ConditionalThunk(const ThunkSite& site, const ConditionalAction& action,
                    const RoutineExecutors& routines)
-      : by_predicate_(site.step.instruction->operand(0)->shape().type() == ElementType::kPred),
+      : rank_(site.rank),
+        by_predicate_(site.step.instruction->operand(0)->shape().type() == ElementType::kPred),
         selector_(site.AddressOf(site.step.reads[0])),
         temporaries_(site.AddressOf(site.step.scratch[0])),
         results_(AddressesOf(site, site.step.writes)) {
@@ -125,7 +131,8 @@ class ConditionalThunk final : public Thunk {
   }
 
   Future Execute() override {
-    const Branch& branch = branches_[Select()];
+    XL_ASSIGN_OR_RETURN(const size_t selected, Select());
+    const Branch& branch = branches_[selected];
     Frame& frame = branch.executor->frame();
     frame.temporaries = temporaries_.pointer();
     for (const auto& [leaf, address] : branch.operands) frame.parameters[leaf] = address.pointer();
@@ -142,13 +149,14 @@ class ConditionalThunk final : public Thunk {
   };
 
   // An index out of range, also a negative one, takes the last branch.
-  size_t Select() const {
-    if (by_predicate_) return *selector_.data() == std::byte{0} ? 1 : 0;
+  absl::StatusOr<size_t> Select() const {
     uint32_t index = 0;
-    std::memcpy(&index, selector_.data(), sizeof(index));
+    XL_RETURN_IF_ERROR(rank_.Read(selector_.data(), &index, by_predicate_ ? 1 : sizeof(index)));
+    if (by_predicate_) return index == 0 ? 1 : 0;
     return std::min<size_t>(index, branches_.size() - 1);
   }
 
+  const RankContext& rank_;
   const bool by_predicate_;
   const Address selector_, temporaries_;
   const std::vector<Address> results_;
@@ -159,7 +167,8 @@ class ConditionalThunk final : public Thunk {
 
 std::unique_ptr<Thunk> MakeThunk(const ThunkSite& site, const WhileAction& action,
                                  const RoutineExecutors& routines) {
-  return std::make_unique<WhileThunk>(site, *routines[action.condition], *routines[action.body]);
+  return std::make_unique<WhileThunk>(site, action, *routines[action.condition],
+                                      *routines[action.body]);
 }
 
 std::unique_ptr<Thunk> MakeThunk(const ThunkSite& site, const ConditionalAction& action,

@@ -1,6 +1,5 @@
 #include "xla_like/runtime/local_thunks.h"
 
-#include <cstring>
 #include <utility>
 
 #include "xla_like/runtime/rank_context.h"
@@ -8,11 +7,21 @@
 namespace xla_like::runtime {
 namespace {
 
+std::unique_ptr<Kernel> LoadKernel(const ThunkSite& site, const Kernel& kernel) {
+  Stream* stream = site.rank.stream.get();
+  if (stream == nullptr || !stream->status().ok()) return nullptr;
+  absl::StatusOr<std::unique_ptr<Kernel>> loaded = kernel.Load(*stream);
+  if (loaded.ok()) return *std::move(loaded);
+  stream->Update(ErrorAt(*site.step.instruction, loaded.status()));
+  return nullptr;
+}
+
 class KernelThunk final : public Thunk {
  public:
   KernelThunk(const ThunkSite& site, const Kernel& kernel)
       : rank_(site.rank),
-        kernel_(kernel),
+        loaded_(LoadKernel(site, kernel)),
+        kernel_(loaded_ ? *loaded_ : kernel),
         num_operands_(static_cast<int32_t>(site.step.reads.size())),
         has_scratch_(!site.step.scratch.empty()) {
     for (const ValueIds* ids : {&site.step.reads, &site.step.writes, &site.step.scratch}) {
@@ -34,6 +43,7 @@ class KernelThunk final : public Thunk {
 
  private:
   RankContext& rank_;
+  const std::unique_ptr<Kernel> loaded_;
   const Kernel& kernel_;
   const int32_t num_operands_;
   const bool has_scratch_;
@@ -42,7 +52,7 @@ class KernelThunk final : public Thunk {
 
 class CopyThunk final : public Thunk {
  public:
-  CopyThunk(const ThunkSite& site, const CopyAction& action) {
+  CopyThunk(const ThunkSite& site, const CopyAction& action) : rank_(site.rank) {
     for (const CopyAction::Move& move : action.moves) {
       moves_.emplace_back(site.ViewOf(move.from), site.ViewOf(move.to));
     }
@@ -52,7 +62,9 @@ class CopyThunk final : public Thunk {
     for (const auto& [from, to] : moves_) {
       const int64_t bytes = from.pattern->bytes();
       if (from.pattern->contiguous() && to.pattern->contiguous()) {
-        CopyWhole(from.address.data(), to.address.data(), bytes);
+        rank_.CopyWhole(from.address.data(), to.address.data(), bytes);
+      } else if (rank_.stream) {
+        rank_.stream->Copy(from.Bind(), to.Bind());
       } else {
         CopyBytes(from.Bind(), 0, to.Bind(), 0, bytes);
       }
@@ -61,19 +73,22 @@ class CopyThunk final : public Thunk {
   }
 
  private:
+  const RankContext& rank_;
   std::vector<std::pair<AddressedView, AddressedView>> moves_;
 };
 
 class IdThunk final : public Thunk {
  public:
-  IdThunk(Address result, uint32_t id) : result_(result), id_(id) {}
+  IdThunk(const RankContext& rank, Address result, uint32_t id)
+      : rank_(rank), result_(result), id_(id) {}
 
   Future Execute() override {
-    std::memcpy(result_.data(), &id_, sizeof(id_));
+    rank_.Store(id_, result_.data());
     return {};
   }
 
  private:
+  const RankContext& rank_;
   const Address result_;
   const uint32_t id_;
 };
@@ -92,12 +107,8 @@ std::unique_ptr<Thunk> MakeThunk(const ThunkSite& site, const IdAction& /*action
   const DeviceGrid grid = site.rank.plan.grid;
   const bool replica = site.step.instruction->opcode() == HloOpcode::kReplicaId;
   return std::make_unique<IdThunk>(
-      site.AddressOf(site.step.writes[0]),
+      site.rank, site.AddressOf(site.step.writes[0]),
       replica ? grid.ReplicaOf(site.rank.device) : grid.PartitionOf(site.rank.device));
-}
-
-void CopyWhole(const std::byte* from, std::byte* to, int64_t bytes) {
-  if (from != to && bytes > 0) std::memcpy(to, from, bytes);
 }
 
 }  // namespace xla_like::runtime

@@ -13,9 +13,6 @@ std::unique_ptr<Thunk> MakeThunk(const ThunkSite& site, const KernelAction& acti
 std::unique_ptr<Thunk> MakeThunk(const ThunkSite& site, const CopyAction& action);
 std::unique_ptr<Thunk> MakeThunk(const ThunkSite& site, const IdAction& action);
 
-// Does nothing if the two are the same memory.
-void CopyWhole(const std::byte* from, std::byte* to, int64_t bytes);
-
 }  // namespace xla_like::runtime
 
 #endif  // XLA_LIKE_RUNTIME_LOCAL_THUNKS_H_

@@ -56,6 +56,10 @@ std::string Title(const Plan& plan, const Step& step) {
   }
   if (std::holds_alternative<CopyAction>(step.action)) return "copy";
   std::string title(HloOpcodeName(step.instruction->opcode()));
+  if (const auto* local = std::get_if<KernelAction>(&step.action)) {
+    if (const std::string note = local->kernel->note(); !note.empty())
+      StrAppend(&title, " [", note, "]");
+  }
   const auto add_routine = [&](int32_t index) {
     StrAppend(&title, " ", plan.routines[index].computation->name());
   };

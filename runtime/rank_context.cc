@@ -21,6 +21,16 @@ absl::Status TakeIn(RankContext& rank, Pending& finished) {
 
 }  // namespace
 
+Buffer RankContext::Allocate(int64_t bytes) const {
+  if (stream) {
+    const absl::StatusOr<Buffer> buffer = stream->Allocate(bytes);
+    stream->Update(buffer.status());
+    return buffer.value_or(Buffer());
+  }
+  const auto lines = std::make_shared<std::vector<CacheLine>>(bytes / kCacheLineBytes + 1);
+  return {{lines, lines->front().bytes}, bytes, MemoryKind::kPlain};
+}
+
 absl::Status RankContext::Poll() {
   work_since_poll = 0;
   while (Pending* finished = pending.TakeFinished(kPolledOperations)) {

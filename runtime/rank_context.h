@@ -4,6 +4,7 @@
 #define XLA_LIKE_RUNTIME_RANK_CONTEXT_H_
 
 #include <atomic>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -12,13 +13,14 @@
 #include "xla_like/runtime/pending_set.h"
 #include "xla_like/runtime/plan.h"
 #include "xla_like/runtime/recorder.h"
+#include "xla_like/runtime/stream_order.h"
 
 namespace xla_like::runtime {
 
 // The buffer of a send or recv whose context is carried.
 struct Transfer {
   const uint32_t number;  // Its place in RankContext::transfers.
-  std::vector<CacheLine> data;
+  Buffer data;
   Pending pending;
   bool in_use = false;
   bool finished = false;
@@ -40,11 +42,32 @@ struct RankContext {
   // Notes that `step` is where an error first came from.
   absl::Status Blame(const Step& step, absl::Status error);
 
+  // The rank's memory may be a GPU's, so thunks touch it only through these and their kernels.
+  Buffer Allocate(int64_t bytes) const;
+  // Does nothing if the two are the same memory.
+  void CopyWhole(const std::byte* from, std::byte* to, int64_t bytes) const {
+    if (from == to || bytes == 0) return;
+    stream ? stream->Copy({from, bytes}, {to, bytes})
+           : static_cast<void>(std::memcpy(to, from, bytes));
+  }
+  void Store(uint32_t value, std::byte* to) const {
+    stream ? stream->Store(value, to) : static_cast<void>(std::memcpy(to, &value, sizeof(value)));
+  }
+  absl::Status Read(const std::byte* from, void* to, int64_t bytes) const {
+    if (stream) return stream_order->Read(from, to, bytes);
+    CopyWhole(from, static_cast<std::byte*>(to), bytes);
+    return absl::OkStatus();
+  }
+
   const Plan& plan;
   const DeviceId device;
   const Communicators communicators;  // By Plan::cliques; null where this rank is no member.
   const std::shared_ptr<Workers> workers;
   std::optional<Recorder> recorder;
+  // Both are null if kernels run on the rank's own thread.
+  const std::shared_ptr<Stream> stream;
+  std::unique_ptr<StreamOrder> stream_order;
+  BufferView constants;
 
   PendingSet pending;
   int32_t work_since_poll = 0;

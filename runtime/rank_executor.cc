@@ -29,6 +29,20 @@ void Bind(std::span<const BufferView> views, const std::vector<Plan::Array>& arr
   }
 }
 
+class StreamScope {
+ public:
+  explicit StreamScope(const RankContext& rank) : stream_(rank.stream.get()) {
+    if (stream_ != nullptr) stream_->Enter();
+  }
+  StreamScope(const StreamScope&) = delete;
+  ~StreamScope() {
+    if (stream_ != nullptr) stream_->Leave();
+  }
+
+ private:
+  Stream* const stream_;
+};
+
 }  // namespace
 
 absl::StatusOr<std::vector<Communicators>> ConnectCliques(const Plan& plan,
@@ -59,29 +73,72 @@ absl::StatusOr<std::vector<Communicators>> ConnectCliques(const Plan& plan,
 RankExecutor::RankExecutor(std::shared_ptr<const Plan> plan, RankResources resources)
     : plan_(std::move(plan)),
       arena_(std::move(resources.arena)),
-      rank_{*plan_, resources.device, std::move(resources.communicators),
-            std::move(resources.workers), std::move(resources.recorder)},
-      checker_(*plan_),
-      end_markers_(rank_) {
+      rank_{*plan_,
+            resources.device,
+            std::move(resources.communicators),
+            std::move(resources.workers),
+            std::move(resources.recorder),
+            std::move(resources.stream)},
+      checker_(*plan_, /*takes_device_memory=*/rank_.stream != nullptr),
+      end_markers_(rank_) {}
+
+absl::StatusOr<std::unique_ptr<RankExecutor>> RankExecutor::Create(std::shared_ptr<const Plan> plan,
+                                                                   RankResources resources) {
+  std::unique_ptr<RankExecutor> executor(new RankExecutor(std::move(plan), std::move(resources)));
+  if (const absl::Status status = executor->BindThunks(); !status.ok()) {
+    executor->Abort(status);
+    return status;
+  }
+  return executor;
+}
+
+RankExecutor::~RankExecutor() {
+  const StreamScope scope(rank_);
+  routines_.clear();
+}
+
+absl::Status RankExecutor::BindThunks() {
+  const StreamScope scope(rank_);
+  rank_.constants = BufferView::Of(plan_->constants);
+  if (rank_.stream) {
+    rank_.stream_order = std::make_unique<StreamOrder>(rank_);
+    XL_ASSIGN_OR_RETURN(device_constants_, rank_.stream->Allocate(rank_.constants.bytes()));
+    rank_.stream->Copy(rank_.constants, device_constants_.view());
+    rank_.constants = device_constants_.view();
+  }
   for (const Routine& routine : plan_->routines) {
     routines_.push_back(std::make_unique<RoutineExecutor>(
         rank_, routine, [&](const ThunkSite& site) { return MakeAnyThunk(site, routines_); }));
   }
   routines_.back()->frame().temporaries = {arena_.data(), arena_.kind()};
+  return rank_.stream ? rank_.stream_order->Finish() : absl::OkStatus();
 }
 
 absl::Status RankExecutor::Execute(std::span<const BufferView> arguments,
                                    std::span<const BufferView> results) {
   if (rank_.aborted.load(std::memory_order_relaxed)) return failure();
   const Recorder::Span span = rank_.recorder ? rank_.recorder->Begin() : Recorder::Span();
-  const absl::Status status = Run(arguments, results);
+  absl::Status status = checker_.Check(arguments, results);
+  if (status.ok())
+    status = rank_.stream ? RunOnStream(arguments, results) : Run(arguments, results);
   if (rank_.recorder) rank_.recorder->End(span, Recorder::Activity::kExecution, nullptr);
   return status.ok() ? status : Fail(status);
 }
 
+absl::Status RankExecutor::RunOnStream(std::span<const BufferView> arguments,
+                                       std::span<const BufferView> results) {
+  const StreamScope scope(rank_);
+  Stream& stream = *rank_.stream;
+  XL_ASSIGN_OR_RETURN(const auto inputs, argument_mirrors_.Bind(arguments, stream));
+  XL_ASSIGN_OR_RETURN(const auto outputs, result_mirrors_.Bind(results, stream));
+  argument_mirrors_.CopyIn(arguments, stream);
+  XL_RETURN_IF_ERROR(Run(inputs, outputs));
+  XL_RETURN_IF_ERROR(rank_.stream_order->Finish());
+  return result_mirrors_.CopyOut(results, stream) ? rank_.stream_order->Finish() : absl::OkStatus();
+}
+
 absl::Status RankExecutor::Run(std::span<const BufferView> arguments,
                                std::span<const BufferView> results) {
-  XL_RETURN_IF_ERROR(checker_.Check(arguments, results));
   RoutineExecutor& entry = *routines_.back();
   Bind(arguments, plan_->arguments, entry.frame().parameters);
   Bind(results, plan_->results, entry.frame().results);
@@ -102,6 +159,7 @@ absl::Status RankExecutor::Barrier() {
 absl::Status RankExecutor::Fail(const absl::Status& error) {
   Abort(error);
   while (!rank_.pending.empty()) rank_.pending.WaitForAny();
+  if (const StreamScope scope(rank_); rank_.stream) rank_.stream_order->Drain();
   const std::lock_guard lock(mutex_);
   if (rank_.failed_step != nullptr) failure_ = ErrorAt(*rank_.failed_step->instruction, failure_);
   return failure_;

@@ -12,6 +12,7 @@
 #include "xla_like/core/collectives.h"
 #include "xla_like/runtime/buffer_checker.h"
 #include "xla_like/runtime/control_thunks.h"
+#include "xla_like/runtime/device_mirrors.h"
 #include "xla_like/runtime/end_markers.h"
 #include "xla_like/runtime/rank_context.h"
 
@@ -29,11 +30,14 @@ struct RankResources {
   Buffer arena;
   std::shared_ptr<Workers> workers;
   std::optional<Recorder> recorder;
+  std::shared_ptr<Stream> stream;
 };
 
 class RankExecutor {
  public:
-  RankExecutor(std::shared_ptr<const Plan> plan, RankResources resources);
+  static absl::StatusOr<std::unique_ptr<RankExecutor>> Create(std::shared_ptr<const Plan> plan,
+                                                              RankResources resources);
+  ~RankExecutor();
 
   DeviceId device() const { return rank_.device; }
   const std::optional<Recorder>& recorder() const { return rank_.recorder; }
@@ -45,12 +49,18 @@ class RankExecutor {
   void Abort(const absl::Status& reason);
 
  private:
+  RankExecutor(std::shared_ptr<const Plan> plan, RankResources resources);
+  absl::Status BindThunks();
+  absl::Status RunOnStream(std::span<const BufferView> arguments,
+                           std::span<const BufferView> results);
   absl::Status Run(std::span<const BufferView> arguments, std::span<const BufferView> results);
   absl::Status Fail(const absl::Status& error);
   absl::Status failure();
 
   const std::shared_ptr<const Plan> plan_;
   const Buffer arena_;
+  Buffer device_constants_;
+  DeviceMirrors argument_mirrors_, result_mirrors_;
   RankContext rank_;
   RoutineExecutors routines_;
   BufferChecker checker_;

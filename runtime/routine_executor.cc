@@ -39,8 +39,8 @@ int32_t WorkOf(const Routine& routine, const Step& step) {
 RoutineExecutor::RoutineExecutor(RankContext& rank, const Routine& routine,
                                  const ThunkFactory& make_thunk)
     : rank_(rank), routine_(routine), nodes_(routine.steps.size()) {
-  frame_.constants.data =
-      reinterpret_cast<std::byte*>(const_cast<CacheLine*>(rank.plan.constants.data()));
+  if (rank.stream) on_stream_ = std::make_unique<StreamRoutine>(rank, routine);
+  frame_.constants = {rank.constants.data(), rank.constants.kind()};
   frame_.parameters.resize(routine.parameters.size());
   frame_.results.resize(routine.results.size());
   int32_t last_ordered = kNone;
@@ -48,6 +48,7 @@ RoutineExecutor::RoutineExecutor(RankContext& rank, const Routine& routine,
     const Step& step = routine.steps[index];
     Node& node = nodes_[index];
     node.thunk = make_thunk({rank, routine, frame_, step});
+    if (on_stream_) node.thunk = on_stream_->Order(index, std::move(node.thunk));
     node.work = WorkOf(routine, step);
     if (step.ordered) {
       if (last_ordered != kNone) nodes_[last_ordered].next_ordered = index;
@@ -62,7 +63,7 @@ RoutineExecutor::RoutineExecutor(RankContext& rank, const Routine& routine,
 }
 
 absl::Status RoutineExecutor::Run() {
-  return pendings_.empty() ? RunInOrder() : RunByDependencies();
+  return on_stream_ ? on_stream_->Run(frame_, [this] { return RunSteps(); }) : RunSteps();
 }
 
 inline Future RoutineExecutor::Execute(int32_t index) {

@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "xla_like/runtime/rank_context.h"
+#include "xla_like/runtime/stream_routine.h"
 #include "xla_like/runtime/thunk.h"
 
 namespace xla_like::runtime {
@@ -26,8 +27,8 @@ class RoutineExecutor {
   const Routine& routine() const { return routine_; }
   Frame& frame() { return frame_; }
 
-  // Returns when every step has finished. After an error steps may still be pending, and the
-  // routine cannot be run again.
+  // Returns when every step has finished, or is on the stream. After an error steps may still be
+  // pending, and the routine cannot be run again.
   absl::Status Run();
 
  private:
@@ -43,6 +44,7 @@ class RoutineExecutor {
     State state = State::kFinished;
   };
 
+  absl::Status RunSteps() { return pendings_.empty() ? RunInOrder() : RunByDependencies(); }
   absl::Status RunInOrder();
   absl::Status RunByDependencies();
   Future Execute(int32_t index);
@@ -55,6 +57,7 @@ class RoutineExecutor {
   const Routine& routine_;
   Frame frame_;
   std::vector<Node> nodes_;
+  std::unique_ptr<StreamRoutine> on_stream_;
   std::deque<Pending> pendings_;
 
   int32_t unfinished_ = 0;      // Steps that are blocked or pending.

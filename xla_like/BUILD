@@ -23,6 +23,16 @@ xl_library(
     ],
 )
 
+# The command with no need of a GPU for `--backend nccl`.
+xl_binary(
+    name = "xla_like_on_double",
+    testonly = True,
+    deps = [
+        "//backends/gpu/double",
+        "//xla_like/cli:main",
+    ],
+)
+
 xl_binary(
     name = "xla_like",
     deps = ["//xla_like/cli:main"],

@@ -108,8 +108,15 @@ absl::StatusOr<LoadedExecutable> LoadedExecutable::Load(const Executable& execut
   const runtime::Plan& plan = *executable.plan_;
   XL_ASSIGN_OR_RETURN(const std::vector<DeviceId> devices, LocalDevices(options, plan.grid.size()));
   const MemoryUse& memory = plan.memory;
-  XL_RETURN_IF_ERROR(CheckHostMemory(memory.peak() - memory.constants - memory.donatable,
-                                     static_cast<int>(devices.size())));
+  XL_ASSIGN_OR_RETURN(const std::shared_ptr<Stream> stream,
+                      plan.device->CreateStream(collectives.options()));
+  if (stream == nullptr) {
+    XL_RETURN_IF_ERROR(CheckHostMemory(memory.peak() - memory.constants - memory.donatable,
+                                       static_cast<int>(devices.size())));
+  } else if (devices.size() > 1) {
+    return InvalidArgument("a GPU runs one device, not ", devices.size(),
+                           ": load the module once for each, with a backend each");
+  }
   XL_ASSIGN_OR_RETURN(std::vector<Communicators> communicators,
                       ConnectCliques(plan, collectives, devices));
   const int threads = options.threads_per_device > 0
@@ -119,11 +126,16 @@ absl::StatusOr<LoadedExecutable> LoadedExecutable::Load(const Executable& execut
   const auto build = [&](int index) -> absl::StatusOr<std::unique_ptr<RankExecutor>> {
     runtime::RankResources resources{devices[index], std::move(communicators[index])};
     XL_ASSIGN_OR_RETURN(resources.arena, collectives.Allocate(memory.temporaries));
+    if ((resources.arena.kind() == MemoryKind::kDevice) != (stream != nullptr)) {
+      return InvalidArgument("the module was compiled for ", stream ? "a GPU" : "the CPU",
+                             ", and the backend is not for that");
+    }
+    resources.stream = stream;
     if (threads > 1) resources.workers = plan.device->CreateWorkers(threads);
     if (options.time_instructions || options.record_timeline) {
       resources.recorder.emplace(options.record_timeline);
     }
-    return std::make_unique<RankExecutor>(executable.plan_, std::move(resources));
+    return RankExecutor::Create(executable.plan_, std::move(resources));
   };
   // A new thread allocates from a heap of its own, so that ranks share no cache lines.
   std::vector<std::jthread> builders;
@@ -131,6 +143,7 @@ absl::StatusOr<LoadedExecutable> LoadedExecutable::Load(const Executable& execut
                                   [&](int index) { executors[index] = build(index); }));
   builders.clear();
   LoadedExecutable loaded(executable, collectives);
+  loaded.on_gpu_ = stream != nullptr;
   for (auto& executor : executors) {
     XL_RETURN_IF_ERROR(executor.status());
     loaded.devices_.emplace_back(*std::move(executor), plan.arguments.size() + plan.results.size());
@@ -142,7 +155,7 @@ absl::StatusOr<LoadedExecutable> LoadedExecutable::Load(const Executable& execut
 absl::StatusOr<DeviceBuffers> LoadedExecutable::AllocateBuffers(bool donate) const {
   const std::vector<Shape>& arguments = executable_.parameter_shapes();
   const std::vector<Shape>& results = executable_.result_shapes();
-  XL_RETURN_IF_ERROR(executable_.CheckMemoryFits(static_cast<int>(devices_.size())));
+  if (!on_gpu_) XL_RETURN_IF_ERROR(executable_.CheckMemoryFits(static_cast<int>(devices_.size())));
   const auto donor = [&](int result) {
     return donate ? executable_.DonatableArgument(result) : std::nullopt;
   };

@@ -50,7 +50,8 @@ class LoadedDevice {
   // Executable::DonatableArgument allows. Results overlap nothing else. Nothing is pending once
   // this returns. An error reaches the peers too, and ends the use of this executable.
   absl::Status Execute(const DeviceBuffers& buffers);
-  // The same on any contiguous memory that is aligned for its element type.
+  // The same on any contiguous memory that is aligned for its element type. A GPU copies host
+  // memory in and out.
   absl::Status Execute(std::span<const BufferView> arguments, std::span<const BufferView> results);
 
   // Returns once every device of the grid has called it.
@@ -99,6 +100,7 @@ class LoadedExecutable {
 
   Executable executable_;
   Collectives* collectives_;
+  bool on_gpu_ = false;
   std::vector<LoadedDevice> devices_;
 };
 

@@ -1,3 +1,4 @@
+load("//backends/gpu/double:defs.bzl", "gpu_test")
 load("//tools:defs.bzl", "xl_library", "xl_test")
 
 package(
@@ -49,6 +50,16 @@ xl_library(
     ("gloo", "gloo", [], []),
     ("tcp", "tcp", [], []),
 ]]
+
+gpu_test(
+    name = "nccl_test",
+    srcs = [],
+    env = {"XLA_LIKE_TEST_BACKEND": "nccl"},
+    deps = [
+        ":suite",
+        "//backends/gpu/nccl",
+    ],
+)
 
 xl_test(
     name = "shared_memory_test",

@@ -70,7 +70,11 @@ class ForkedStore : public KeyValueStore {
 };
 
 CollectivesOptions OptionsOf(const Job& job, std::shared_ptr<KeyValueStore> store) {
-  return {std::move(store), job.timeout, job.algorithm, job.reproducible};
+  return {.store = std::move(store),
+          .timeout = job.timeout,
+          .algorithm = job.algorithm,
+          .reproducible = job.reproducible,
+          .share_gpu = true};
 }
 
 absl::Status RunInThreads(const Job& job, const Body& body, std::vector<absl::Status>& results) {

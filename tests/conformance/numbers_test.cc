@@ -21,16 +21,18 @@ absl::Status ExpectReduction(Rank& rank, ElementType type, const Reduction& redu
   for (int64_t count : kCounts) {
     XL_ASSIGN_OR_RETURN(const Buffer buffer, rank.collectives.Allocate(3 * count * sizeof(T)));
     const int64_t bytes = count * sizeof(T);
-    const std::span<T> values = buffer.As<T>();
-    std::fill_n(values.data(), count, own);
+    std::vector<T> values(2 * count, own);
+    XL_RETURN_IF_ERROR(rank.collectives.Copy({values.data(), bytes}, buffer.view(0, bytes)));
     const Future futures[] = {
         rank.communicator->AllReduce(buffer.view(0, bytes), buffer.view(bytes, bytes), type,
                                      reduction),
         rank.communicator->ReduceScatter(
             buffer.view(0, bytes), buffer.view(2 * bytes, bytes / rank.size), type, reduction)};
     XL_RETURN_IF_ERROR(AwaitAll(futures));
+    XL_RETURN_IF_ERROR(
+        rank.collectives.Copy(buffer.view(bytes, 2 * bytes), BufferView::Of(values)));
     const std::vector<T> wanted(count + count / rank.size, want);
-    if (std::memcmp(buffer.data() + bytes, wanted.data(), wanted.size() * sizeof(T)) != 0) {
+    if (std::memcmp(values.data(), wanted.data(), wanted.size() * sizeof(T)) != 0) {
       return absl::InternalError(absl::StrCat("wrong ", ReductionKindName(reduction.kind()), " of ",
                                               count, " ", ElementTypeName(type)));
     }
@@ -129,12 +131,15 @@ TEST(Conformance, ReproducibleMeansRankOrder) {
         std::transform(want.begin(), want.end(), terms.begin(), want.begin(), std::plus());
       }
       XL_ASSIGN_OR_RETURN(const Buffer buffer, rank.collectives.Allocate(count * sizeof(float)));
-      for (const BufferView& view : {buffer.view(), BufferView(buffer.data(), buffer.bytes())}) {
-        view.Write(0, view.bytes(), RandomFloats(rank.index, count).data());
+      std::vector<float> plain(count);
+      for (const BufferView& view : {buffer.view(), BufferView::Of(plain)}) {
+        XL_RETURN_IF_ERROR(
+            rank.collectives.Copy(BufferView::Of(RandomFloats(rank.index, count)), view));
         XL_RETURN_IF_ERROR(
             rank.communicator->AllReduce(view, view, ElementType::kF32, ReductionKind::kSum)
                 .Await());
-        RANK_CHECK(std::equal(want.begin(), want.end(), buffer.As<float>().begin()));
+        XL_RETURN_IF_ERROR(rank.collectives.Copy(view, BufferView::Of(plain)));
+        RANK_CHECK(plain == want);
       }
     }
     return absl::OkStatus();

@@ -26,38 +26,38 @@ class Trial::Array {
  public:
   // Runs divide `block`, so that any whole number of blocks is a view.
   Array(Collectives& collectives, Memory memory, int64_t count, int64_t block)
-      : count_(count), run_(std::max<int64_t>(count, 1)) {
+      : collectives_(collectives), count_(count), run_(std::max<int64_t>(count, 1)) {
     if (block > 0 && (memory == Memory::kShortRuns || memory == Memory::kLongRuns)) {
       run_ = std::min<int64_t>(block, memory == Memory::kShortRuns ? 3 : 700);
       while (block % run_ != 0 || count % run_ != 0) --run_;
     }
     margin_ = memory == Memory::kUnaligned ? 3 : 16;
     const int64_t size = count / run_ * (run_ + kGap) + 2 * margin_;
-    if (memory == Memory::kPlain) {
-      plain_.resize(size);
-      words_ = plain_;
-    } else {
-      buffer_ = collectives.Allocate(size * kWidth).value();
-      words_ = buffer_.As<uint32_t>();
-    }
+    if (memory != Memory::kPlain) buffer_ = collectives.Allocate(size * kWidth).value();
+    if (memory == Memory::kPlain || on_device()) plain_.resize(size);
+    words_ = plain_.empty() ? buffer_.As<uint32_t>() : plain_;
+    used_ = on_device() ? buffer_.As<uint32_t>().data() : words_.data();
     std::fill(words_.begin(), words_.end(), kUntouched);
+    Upload();
   }
 
   int64_t count() const { return count_; }
 
   BufferView View(int64_t from, int64_t count) const {
-    if (run_ >= count_) return {&words_[margin_ + from], count * kWidth, buffer_.kind()};
+    if (run_ >= count_) return {&used_[margin_ + from], count * kWidth, buffer_.kind()};
     const BufferView::Axis axis = {count / run_, (run_ + kGap) * kWidth};
-    return BufferView::Strided(&words_[margin_ + from / run_ * (run_ + kGap)], run_ * kWidth,
+    return BufferView::Strided(&used_[margin_ + from / run_ * (run_ + kGap)], run_ * kWidth,
                                {&axis, 1}, buffer_.kind())
         .value_or(BufferView());
   }
 
   void Assign(std::span<const uint32_t> values) {
     for (int64_t i = 0; i < count_; i += run_) std::copy_n(&values[i], run_, Run(i));
+    Upload();
   }
 
   absl::Status Holds(std::span<const uint32_t> values) const {
+    if (on_device()) XL_RETURN_IF_ERROR(collectives_.Copy(buffer_.view(), BufferView::Of(words_)));
     const auto untouched = [](const uint32_t* from, int64_t count) {
       return std::count(from, from + count, kUntouched) == count;
     };
@@ -76,10 +76,18 @@ class Trial::Array {
   static constexpr int64_t kGap = 2;
   uint32_t* Run(int64_t element) const { return &words_[margin_ + element / run_ * (run_ + kGap)]; }
 
+  bool on_device() const { return buffer_.kind() == MemoryKind::kDevice; }
+  // A failure shows as wrong elements.
+  void Upload() {
+    if (on_device()) collectives_.Copy(BufferView::Of(words_), buffer_.view()).IgnoreError();
+  }
+
+  Collectives& collectives_;
   int64_t count_, run_, margin_;
   Buffer buffer_;
   std::vector<uint32_t> plain_;
-  std::span<uint32_t> words_;
+  std::span<uint32_t> words_;  // On the host.
+  uint32_t* used_;             // What the operation sees: the same, or a GPU's copy.
 };
 
 Trial::Trial(Rank& rank, const TrialSpec& spec)

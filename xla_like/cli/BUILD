@@ -6,6 +6,7 @@ xl_library(
     name = "launcher",
     srcs = [
         "child_processes.cc",
+        "host_access.cc",
         "launcher.cc",
         "outcomes.cc",
         "outcomes.h",
@@ -16,12 +17,14 @@ xl_library(
     ],
     hdrs = [
         "child_processes.h",
+        "host_access.h",
         "launcher.h",
     ],
     deps = [
         "//backends/cpu/collectives/gloo",
         "//backends/cpu/collectives/shm",
         "//backends/cpu/collectives/tcp",
+        "//backends/gpu/nccl",
         "//core",
         "//runtime/distributed",
         "//xla_like/io:file",

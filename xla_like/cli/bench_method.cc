@@ -147,6 +147,7 @@ Measurement Measure(Library& library, const Problem& problem, const Arithmetic& 
     times.reserve(end);
     for (size_t round = times.size(); round < end; ++round) {
       patterns[problem.rank].Write(input, problem.input_bytes, round);
+      library.UploadInput();
       library.Barrier();
       const auto before = std::chrono::steady_clock::now();
       call();
@@ -155,6 +156,7 @@ Measurement Measure(Library& library, const Problem& problem, const Arithmetic& 
       // Otherwise a rank that shares a core would be timed while another writes its next input.
       library.Barrier();
       if (round + 1 == end) {
+        library.DownloadResult();
         wrong = std::max(wrong, CountWrong(problem, patterns, result, round));
       }
     }

@@ -70,6 +70,9 @@ class Library {
   virtual void Barrier() = 0;
   virtual void MaxOverRanks(std::span<double> values) = 0;
   virtual bool LeavesResultInInput(Op) const { return false; }
+  // For a library that works on copies in a GPU's memory. Neither is timed.
+  virtual void UploadInput() {}
+  virtual void DownloadResult() {}
   virtual bool failed() const { return false; }
 };
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "xla_like/cli/host_access.h"
 #include "xla_like/core/narrow_float.h"
 #include "xla_like/core/status.h"
 
@@ -37,16 +38,19 @@ Arithmetic ArithmeticOf(ElementType type, ReductionKind reduction) {
 // Calls the communicator as a user would, so that each call pays for its checks and its future.
 class OurLibrary final : public Library {
  public:
-  OurLibrary(const Plan& plan, Communicator& communicator, MemoryKind memory)
+  OurLibrary(const Plan& plan, Collectives& collectives, Communicator& communicator,
+             const BufferView& input, const BufferView& output)
       : type_(plan.type),
         reduction_(plan.reduction),
-        memory_(memory),
-        communicator_(communicator) {}
+        collectives_(collectives),
+        communicator_(communicator),
+        send_(input),
+        recv_(output) {}
 
   std::function<void()> Prepare(const Problem& problem, std::byte* input,
                                 std::byte* output) override {
-    send_ = BufferView(input, problem.input_bytes, memory_);
-    recv_ = BufferView(output, problem.output_bytes, memory_);
+    host_input_ = BufferView(input, send_.bytes());
+    host_output_ = BufferView(output, recv_.bytes());
     const int rank = problem.rank;
     const RankId root(0);
     switch (problem.op) {
@@ -60,7 +64,7 @@ class OurLibrary final : public Library {
         return [this] { Await(communicator_.AllToAll(send_, recv_, type_)); };
       case Op::kBroadcast:
         // The peers' broadcasts have one buffer.
-        if (rank == 0) recv_ = send_;
+        if (rank == 0) recv_ = send_, host_output_ = host_input_;
         return [this, root] { Await(communicator_.Broadcast(send_, recv_, type_, root)); };
       case Op::kReduce:
         return [this, root] { Await(communicator_.Reduce(send_, recv_, type_, reduction_, root)); };
@@ -90,6 +94,13 @@ class OurLibrary final : public Library {
     Await(communicator_.AllReduce(view, view, ElementType::kF64, ReductionKind::kMax));
   }
 
+  void UploadInput() override {
+    if (send_.kind() == MemoryKind::kDevice) status_.Update(collectives_.Copy(host_input_, send_));
+  }
+  void DownloadResult() override {
+    if (recv_.kind() == MemoryKind::kDevice) status_.Update(collectives_.Copy(recv_, host_output_));
+  }
+
   bool failed() const override { return !status_.ok(); }
   const absl::Status& status() const { return status_; }
 
@@ -112,9 +123,9 @@ class OurLibrary final : public Library {
 
   const ElementType type_;
   const Reduction reduction_;
-  const MemoryKind memory_;
+  Collectives& collectives_;
   Communicator& communicator_;
-  BufferView send_, recv_;
+  BufferView send_, recv_, host_input_, host_output_;
   absl::Status status_;
 };
 
@@ -140,9 +151,14 @@ absl::StatusOr<std::vector<Measurement>> MeasureOnRank(const Plan& plan,
                         AllocateFor(plan, context, problem.input_bytes + shift));
     XL_ASSIGN_OR_RETURN(const Buffer output,
                         AllocateFor(plan, context, problem.output_bytes + shift));
-    OurLibrary library(plan, *communicator, input.kind());
+    XL_ASSIGN_OR_RETURN(const Buffer host_input, OnHost(*context.collectives, input));
+    XL_ASSIGN_OR_RETURN(const Buffer host_output, OnHost(*context.collectives, output));
+    OurLibrary library(plan, *context.collectives, *communicator,
+                       input.view(shift, problem.input_bytes),
+                       output.view(shift, problem.output_bytes));
     measurements.push_back(Measure(library, problem, ArithmeticOf(plan.type, plan.reduction),
-                                   plan.settings, input.data() + shift, output.data() + shift));
+                                   plan.settings, host_input.data() + shift,
+                                   host_output.data() + shift));
     XL_RETURN_IF_ERROR(library.status());
   }
   return measurements;

@@ -125,6 +125,7 @@ class Cli11Flags : public Flags {
     AddDuration("--timeout", options.timeout, "The longest wait for another rank, such as 30s");
     AddSwitch("--reproducible", options.reproducible,
               "Reduce in rank order, for the same bits on every backend");
+    AddSwitch("--share_gpu", options.share_gpu, "With nccl: let ranks share a GPU, for testing");
     AddDuration("--heartbeat", options.heartbeat,
                 "A rank counts as late after 10 of these, and as frozen after 15 silent ones");
     AddJobFlags();

@@ -22,6 +22,7 @@ struct LaunchOptions {
   std::string algorithm;
   absl::Duration timeout = absl::Minutes(5);
   bool reproducible = false;
+  bool share_gpu = false;
   absl::Duration heartbeat = JobOptions().heartbeat;
 
   // With an address, this command is one of the `num_nodes` tasks of a job, and runs only its share
@@ -44,6 +45,7 @@ struct LaunchOptions {
   // Ranks that are still running after this long are killed, and Launch fails.
   absl::Duration time_limit = absl::InfiniteDuration();
 
+  bool uses_gpus() const { return backend == "nccl"; }
   bool joins_job() const { return !address.empty(); }
   // With "auto" resolved, if that can be done before the ranks meet.
   std::string BackendName() const;
@@ -56,7 +58,7 @@ struct LaunchedRank {
   int rank;
   int num_ranks;
   int num_threads;                           // The rank's share of the cores, at least 1.
-  std::shared_ptr<Collectives> collectives;  // Shared by the ranks of one process.
+  std::shared_ptr<Collectives> collectives;  // Shared by a process's CPU ranks.
 
   // This rank's communicator over all ranks. Every rank must ask.
   absl::StatusOr<std::unique_ptr<Communicator>> ConnectAll() const;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <numeric>
 
+#include "xla_like/cli/host_access.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like {
@@ -42,13 +43,18 @@ absl::Status RankExecution::Repeat(const LaunchedRank& context, const ArgumentSo
   const std::vector<int> donated = DonatedArguments(loaded_.executable());
   for (int repeat = 0; repeat < num_repeats; ++repeat, unfilled = donated) {
     for (int index : unfilled) {
-      XL_RETURN_IF_ERROR(arguments(index, context.rank, buffers_.arguments[index].data()));
+      XL_RETURN_IF_ERROR(
+          FillFromHost(*context.collectives, buffers_.arguments[index],
+                       [&](std::byte* data) { return arguments(index, context.rank, data); }));
     }
     XL_RETURN_IF_ERROR(device().Barrier());
     const auto start = std::chrono::steady_clock::now();
     XL_RETURN_IF_ERROR(device().Execute(buffers_));
     const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
     microseconds_.push_back(time.count());
+  }
+  for (Buffer& result : buffers_.results) {
+    XL_ASSIGN_OR_RETURN(result, OnHost(*context.collectives, result));
   }
   return absl::OkStatus();
 }

@@ -52,7 +52,13 @@ class Task {
     backend.warn = warn;
     backend.algorithm = options_.algorithm;
     backend.reproducible = options_.reproducible;
-    XL_ASSIGN_OR_RETURN(collectives_, CreateCollectives(options_.BackendName(), backend));
+    backend.share_gpu = options_.share_gpu;
+    // Each GPU has a backend of its own.
+    collectives_.resize(options_.uses_gpus() ? plan_.ranks.count : 1);
+    for (std::shared_ptr<Collectives>& collectives : collectives_) {
+      XL_ASSIGN_OR_RETURN(collectives, CreateCollectives(options_.BackendName(), backend));
+      ++backend.gpu;
+    }
     return absl::OkStatus();
   }
 
@@ -89,8 +95,8 @@ class Task {
                                                : ShareOfRank(plan_.cpus, rank, plan_.num_ranks);
     BindThisThread(share);
     try {
-      results_[index] =
-          function_({rank, plan_.num_ranks, std::max<int>(share.size(), 1), collectives_});
+      results_[index] = function_({rank, plan_.num_ranks, std::max<int>(share.size(), 1),
+                                   collectives_[index % collectives_.size()]});
     } catch (const std::bad_alloc&) {
       results_[index] = absl::ResourceExhaustedError("out of memory");
     }
@@ -133,7 +139,7 @@ class Task {
   const RankFunction& function_;
   Reporter& reporter_;
   std::unique_ptr<JobMember> member_;
-  std::shared_ptr<Collectives> collectives_;
+  std::vector<std::shared_ptr<Collectives>> collectives_;
   std::vector<absl::StatusOr<std::string>> results_;
   std::atomic<bool> failed_ = false;
 };

@@ -38,9 +38,8 @@ absl::Status Gpu::Initialize() {
   }
   architecture_ = 10 * major + minor;
   const Scope scope(*this);
-  return Check(
-      driver_.cuStreamCreateWithPriority(&allocation_stream_, Driver::kNonBlockingStream, 0),
-      "creating a stream");
+  return Check(driver_.cuStreamCreateWithPriority(&quick_stream_, Driver::kNonBlockingStream, 0),
+               "creating a stream");
 }
 
 Gpu::~Gpu() {
@@ -48,10 +47,10 @@ Gpu::~Gpu() {
   {
     const Scope scope(*this);
     for (const auto& [source, module] : modules_) driver_.cuModuleUnload(module);
-    if (allocation_stream_ != nullptr) {
+    if (quick_stream_ != nullptr) {
       // The pool gives freed memory back at a synchronisation.
-      driver_.cuStreamSynchronize(allocation_stream_);
-      driver_.cuStreamDestroy_v2(allocation_stream_);
+      driver_.cuStreamSynchronize(quick_stream_);
+      driver_.cuStreamDestroy_v2(quick_stream_);
     }
   }
   driver_.cuDevicePrimaryCtxRelease_v2(device_);
@@ -77,7 +76,7 @@ absl::StatusOr<Buffer> Gpu::Allocate(int64_t bytes) {
   const Scope scope(*this);
   const size_t length = std::max<int64_t>(bytes, 1);
   void* data = nullptr;
-  if (const int result = driver_.cuMemAllocAsync(&data, length, allocation_stream_)) {
+  if (const int result = driver_.cuMemAllocAsync(&data, length, quick_stream_)) {
     size_t free = 0, total = 0;
     driver_.cuMemGetInfo_v2(&free, &total);
     return Check(result, absl::StrCat("allocating ", bytes, " bytes on a GPU with ", free, " of ",
@@ -85,11 +84,11 @@ absl::StatusOr<Buffer> Gpu::Allocate(int64_t bytes) {
   }
   const auto release = [gpu = shared_from_this()](std::byte* memory) {
     const Scope releasing(*gpu);
-    gpu->driver_.cuMemFreeAsync(memory, gpu->allocation_stream_);
+    gpu->driver_.cuMemFreeAsync(memory, gpu->quick_stream_);
   };
   Buffer buffer({static_cast<std::byte*>(data), release}, bytes, MemoryKind::kDevice);
-  for (const int result : {driver_.cuMemsetD8Async(data, 0, length, allocation_stream_),
-                           driver_.cuStreamSynchronize(allocation_stream_)}) {
+  for (const int result : {driver_.cuMemsetD8Async(data, 0, length, quick_stream_),
+                           driver_.cuStreamSynchronize(quick_stream_)}) {
     XL_RETURN_IF_ERROR(Check(result, "zeroing GPU memory"));
   }
   return buffer;

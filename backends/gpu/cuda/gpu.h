@@ -49,6 +49,9 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   int num_visible_gpus() const { return num_visible_gpus_; }
   const std::array<char, Driver::kUuidBytes>& uuid() const { return uuid_; }
 
+  // For work that waits for nothing else.
+  void* quick_stream() const { return quick_stream_; }
+
   void Enter() const;
   void Leave() const;
 
@@ -84,7 +87,7 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   const Driver& driver_;
   const int device_;
   void* context_ = nullptr;
-  void* allocation_stream_ = nullptr;
+  void* quick_stream_ = nullptr;
   int architecture_ = 0, multiprocessors_ = 0, num_visible_gpus_ = 0;
   std::array<char, Driver::kUuidBytes> uuid_ = {};
 

@@ -1,3 +1,4 @@
+load("//backends/gpu/cuda:device_source.bzl", "device_source")
 load("//tools:defs.bzl", "xl_library")
 
 package(default_visibility = ["//visibility:public"])
@@ -6,4 +7,27 @@ xl_library(
     name = "api",
     hdrs = ["nccl.h"],
     deps = ["//backends/gpu/cuda"],
+)
+
+# Registers the backend "nccl".
+xl_library(
+    name = "nccl",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ) + device_source(
+        "fold.cuh",
+        "place_slices.cuh",
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["nccl.h"],
+    ),
+    deps = [
+        ":api",
+        "//backends/cpu/collectives/shm",
+        "//backends/gpu/cuda:element_source",
+        "//core:patience",
+    ],
+    alwayslink = True,
 )

@@ -1,0 +1,58 @@
+// All that one rank holds of one clique.
+
+#ifndef XLA_LIKE_BACKENDS_GPU_NCCL_CONNECTION_H_
+#define XLA_LIKE_BACKENDS_GPU_NCCL_CONNECTION_H_
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "xla_like/backends/gpu/nccl/nccl_handle.h"
+#include "xla_like/backends/gpu/nccl/staging.h"
+#include "xla_like/core/collectives.h"
+
+namespace xla_like::gpu {
+
+// A peer that has made NCCL fail says why within this time.
+inline constexpr absl::Duration kTimeToLearnCause = absl::Milliseconds(500);
+
+// Carries one direction between two ranks. NCCL runs a communicator's operations in order, so a
+// send that shared one with anything else would hold that up.
+struct PairChannel {
+  Handle stream;
+  Workspace workspace;
+  std::unique_ptr<NcclHandle> nccl;
+  // Between a rank and itself there is no NCCL: the send leaves this until it has been copied.
+  std::optional<BufferView> offered;
+};
+
+struct Connection {
+  // Completes a connection that has `resources` and the two CPU communicators. No wait outlasts
+  // `watch` or a peer's failure.
+  absl::Status ConnectNccl(const CollectivesOptions& options, const std::string& id,
+                           ConnectWatch& watch);
+
+  // The first failure of the CPU communicators, and of NCCL's.
+  absl::Status CheckHosts() const;
+  absl::Status CheckNccl() const;
+  void Abort(const absl::Status& reason);
+  // Tells the peers that this rank has left. Only destruction follows.
+  void Close();
+
+  int rank() const { return host->rank().value(); }
+
+  std::shared_ptr<GpuResources> resources;
+  // Compares signatures, and notices a peer's failure, without the GPU.
+  std::unique_ptr<Communicator> host;
+  // Carries a receiver's word that it is ready, outside the order of the caller's messages.
+  std::unique_ptr<Communicator> handshakes;
+  Handle stream;  // For calls that name none.
+  Workspace workspace;
+  std::unique_ptr<NcclHandle> nccl;
+  std::shared_ptr<NcclHandle> parent;                   // Only while connecting.
+  std::map<std::pair<int, int>, PairChannel> channels;  // By sender and receiver.
+};
+
+}  // namespace xla_like::gpu
+
+#endif  // XLA_LIKE_BACKENDS_GPU_NCCL_CONNECTION_H_

@@ -1,0 +1,119 @@
+#include "xla_like/backends/gpu/nccl/nccl_communicator.h"
+
+#include <system_error>
+#include <thread>
+
+#include "xla_like/backends/gpu/nccl/collective_queue.h"
+#include "xla_like/backends/gpu/nccl/flight_watcher.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like::gpu {
+namespace {
+
+class NcclCommunicator final : public Communicator {
+ public:
+  NcclCommunicator(std::shared_ptr<Connection> connection, const CollectivesOptions& options)
+      : Communicator(connection->host->clique(), connection->host->rank()),
+        connection_(*connection),
+        resources_(*connection->resources),
+        default_timeout_(options.timeout),
+        queue_(*connection->nccl, rank().value(), num_ranks(), options.reproducible),
+        watcher_(std::make_shared<FlightWatcher>(std::move(connection))) {}
+
+  absl::Status StartThread() try {
+    thread_ = std::thread([watcher = watcher_] { watcher->RunThread(); });
+    return absl::OkStatus();
+  } catch (const std::system_error& error) {
+    absl::Status status =
+        absl::ResourceExhaustedError(absl::StrCat("cannot start a thread: ", error.what()));
+    Abort(status);
+    return status;
+  }
+
+  ~NcclCommunicator() override {
+    watcher_->Close();
+    // A callback on the thread may drop the last reference to its communicator.
+    if (thread_.get_id() == std::this_thread::get_id()) thread_.detach();
+    if (thread_.joinable()) thread_.join();
+  }
+
+  void Abort(const absl::Status& reason) override {
+    watcher_->Fail(reason.ok() ? absl::AbortedError("aborted") : reason);
+  }
+
+  absl::Status HealthCheck() override {
+    const std::shared_ptr<FlightWatcher> watcher = watcher_;
+    if (const absl::Status status = connection_.CheckHosts(); !status.ok()) watcher->Fail(status);
+    return watcher->failure();
+  }
+
+  std::vector<Liveness> RollCall() override { return connection_.host->RollCall(); }
+  std::string FlightReport() override { return connection_.host->FlightReport(); }
+
+ private:
+  Future Start(const Operation& operation, const CallOptions& options) override {
+    XL_RETURN_IF_ERROR(watcher_->failure());
+    const Gpu::Scope scope(resources_.gpu());
+    const std::lock_guard lock(mutex_);
+    const auto watch = [&](absl::StatusOr<std::unique_ptr<Flight>> flight) {
+      return watcher_->Add(operation, options.label, options.timeout.value_or(default_timeout_),
+                           std::move(flight));
+    };
+    if (options.graph_use == GraphUse::kCapture) {
+      const absl::Status status = Capture(operation, options.stream);
+      return status.ok() ? Future() : watch(status);
+    }
+    return watch(IsPointToPoint(operation.kind) ? StartTransfer(connection_, operation, options)
+                                                : StartCollective(operation, options));
+  }
+
+  absl::Status Capture(const Operation& operation, void* stream) {
+    const absl::Status refusal = InvalidArgument(
+        "a graph can hold only collectives that need nothing of the host, and this ",
+        OperationKindName(operation.kind), " does");
+    if (stream == nullptr || operation.kind >= OperationKind::kBarrier) return refusal;
+    Staging staging(resources_, connection_.workspace, stream);
+    XL_RETURN_IF_ERROR(queue_.Enqueue(operation, staging));
+    return staging.uses_host() ? refusal : absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<Flight>> StartCollective(const Operation& operation,
+                                                          const CallOptions& options) {
+    void* const stream = options.stream != nullptr ? options.stream : connection_.stream.get();
+    Staging staging(resources_, connection_.workspace, stream);
+    if (operation.kind == OperationKind::kBarrier) {
+      return WatchCollective(connection_, operation, options, std::move(staging), nullptr);
+    }
+    if (options.graph_use != GraphUse::kReplay) {
+      // Collectives share the workspace, so they take turns whatever their streams.
+      if (stream != last_stream_) XL_RETURN_IF_ERROR(resources_.MakeWait(stream, last_done_));
+      XL_RETURN_IF_ERROR(queue_.Enqueue(operation, staging));
+    }
+    XL_ASSIGN_OR_RETURN(last_done_, resources_.RecordEvent(stream));
+    last_stream_ = stream;
+    return WatchCollective(connection_, operation, options, std::move(staging), last_done_);
+  }
+
+  Connection& connection_;  // The watcher owns it.
+  GpuResources& resources_;
+  const absl::Duration default_timeout_;
+
+  std::mutex mutex_;  // Guards the next three, and keeps the GPU and the host in one order.
+  CollectiveQueue queue_;
+  void* last_stream_ = nullptr;
+  Handle last_done_;
+
+  const std::shared_ptr<FlightWatcher> watcher_;
+  std::thread thread_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Communicator>> MakeNcclCommunicator(
+    std::shared_ptr<Connection> connection, const CollectivesOptions& options) {
+  auto communicator = std::make_unique<NcclCommunicator>(std::move(connection), options);
+  XL_RETURN_IF_ERROR(communicator->StartThread());
+  return communicator;
+}
+
+}  // namespace xla_like::gpu

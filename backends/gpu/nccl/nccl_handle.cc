@@ -1,0 +1,109 @@
+#include "xla_like/backends/gpu/nccl/nccl_handle.h"
+
+#include <system_error>
+#include <thread>
+
+#include "xla_like/core/status.h"
+
+namespace xla_like::gpu {
+namespace {
+
+constexpr std::chrono::seconds kLongestCleanUp{3};
+constexpr std::chrono::milliseconds kLongestOrdinaryCall{50};
+
+absl::Status NcclError(const Nccl& nccl, int result) {
+  const absl::string_view detail = nccl.ncclGetLastError(nullptr);
+  return absl::UnknownError(absl::StrCat("NCCL failed: ", nccl.ncclGetErrorString(result),
+                                         detail.empty() ? "" : "; ", detail));
+}
+
+}  // namespace
+
+absl::StatusOr<NcclId> CreateNcclId(const GpuResources& resources) {
+  NcclId id = {};
+  const int result = resources.nccl().ncclGetUniqueId(&id);
+  if (result != Nccl::kSuccess) return NcclError(resources.nccl(), result);
+  return id;
+}
+
+void DestroyInBackground(std::shared_ptr<void> object) try {
+  std::packaged_task<void()> destroy([owned = std::move(object)]() mutable { owned.reset(); });
+  const std::future<void> destroyed = destroy.get_future();
+  std::thread(std::move(destroy)).detach();
+  destroyed.wait_for(kLongestCleanUp);
+} catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it was destroyed right here.
+}
+
+NcclHandle::~NcclHandle() {
+  Abort();
+  if (freed_.valid()) freed_.wait();
+}
+
+absl::Status NcclHandle::Check(int result) const {
+  return result == Nccl::kSuccess || result == Nccl::kInProgress ? absl::OkStatus()
+                                                                 : NcclError(nccl_, result);
+}
+
+absl::Status NcclHandle::StartConnecting(const NcclId& id, int rank, int num_ranks) {
+  NcclConfig config = {.blocking = num_ranks == 1 ? 1 : 0};
+  return Use([&](const Nccl& nccl, void*) {
+    return nccl.ncclCommInitRankConfig(&comm_, num_ranks, id, rank, &config);
+  });
+}
+
+absl::Status NcclHandle::StartCopying(NcclHandle& parent, int rank) {
+  NcclConfig config = {.blocking = 1};
+  return parent.Use([&](const Nccl& nccl, void* original) {
+    return nccl.ncclCommSplit(original, /*color=*/0, rank, &comm_, &config);
+  });
+}
+
+absl::StatusOr<bool> NcclHandle::IsIdle() {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock.owns_lock() || ending_.load()) return false;
+  int state = Nccl::kSuccess;
+  XL_RETURN_IF_ERROR(Check(nccl_.ncclCommGetAsyncError(comm_, &state)));
+  XL_RETURN_IF_ERROR(Check(state));
+  return state == Nccl::kSuccess;
+}
+
+absl::Status NcclHandle::Exchange(std::span<const Piece> sends, std::span<const Piece> recvs,
+                                  void* stream) {
+  return Use([&](const Nccl& nccl, void* comm) {
+    int result = nccl.ncclGroupStart();
+    const auto fine = [&] { return result == Nccl::kSuccess || result == Nccl::kInProgress; };
+    for (const auto& [peer, data, bytes] : sends) {
+      if (bytes > 0 && fine()) result = nccl.ncclSend(data, bytes, Nccl::kU8, peer, comm, stream);
+    }
+    for (const auto& [peer, data, bytes] : recvs) {
+      if (bytes > 0 && fine()) result = nccl.ncclRecv(data, bytes, Nccl::kU8, peer, comm, stream);
+    }
+    // A group must end even after an error.
+    const int ended = nccl.ncclGroupEnd();
+    return fine() ? ended : result;
+  });
+}
+
+void NcclHandle::End(bool cleanly) {
+  if (ending_.exchange(true)) return;
+  // Deferred to the destructor only if no thread can be had.
+  freed_ = std::async(std::launch::async | std::launch::deferred, [=, this] { Free(cleanly); });
+}
+
+void NcclHandle::Free(bool cleanly) {
+  const Gpu::Scope scope(resources_->gpu());
+  std::unique_lock lock(mutex_, std::defer_lock);
+  const auto patience_ends = std::chrono::steady_clock::now() + kLongestOrdinaryCall;
+  while (!lock.try_lock() && std::chrono::steady_clock::now() < patience_ends) {
+    std::this_thread::yield();
+  }
+  if (!lock.owns_lock()) {
+    // A call is stuck in NCCL. Aborting would free the communicator under it, and revoking does
+    // not.
+    if (comm_ != nullptr) nccl_.ncclCommRevoke(comm_, 0);
+    lock.lock();
+  }
+  if (comm_ != nullptr) (cleanly ? nccl_.ncclCommDestroy : nccl_.ncclCommAbort)(comm_);
+}
+
+}  // namespace xla_like::gpu

@@ -1,0 +1,80 @@
+// Owns one of NCCL's communicators, and keeps to its rules on threads and on ending.
+
+#ifndef XLA_LIKE_BACKENDS_GPU_NCCL_NCCL_HANDLE_H_
+#define XLA_LIKE_BACKENDS_GPU_NCCL_NCCL_HANDLE_H_
+
+#include <atomic>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "xla_like/backends/gpu/nccl/gpu_resources.h"
+
+namespace xla_like::gpu {
+
+// NCCL's errors rarely name their cause, so they have a code of their own.
+inline bool IsFromNccl(const absl::Status& status) { return absl::IsUnknown(status); }
+
+absl::StatusOr<NcclId> CreateNcclId(const GpuResources& resources);
+
+// Destroys `object` on a thread, and waits for that only a moment. NCCL's clean-up waits for the
+// whole GPU, and for every graph that holds one of its kernels.
+void DestroyInBackground(std::shared_ptr<void> object);
+
+// Thread-safe. Calls need a Gpu::Scope.
+class NcclHandle {
+ public:
+  // Bytes that go to a rank, or come from it.
+  struct Piece {
+    int peer;
+    std::byte* data;
+    int64_t bytes;
+  };
+
+  explicit NcclHandle(std::shared_ptr<GpuResources> resources)
+      : resources_(std::move(resources)), nccl_(resources_->nccl()) {}
+  NcclHandle(const NcclHandle&) = delete;
+  ~NcclHandle();
+
+  // Neither this nor any later call waits for peers. Each must be followed by IsIdle until true.
+  absl::Status StartConnecting(const NcclId& id, int rank, int num_ranks);
+  // Connects a copy of `parent` whose calls enqueue before they return. NCCL starts a thread for
+  // each call of the other kind. The copy is there once `parent` is idle, and must outlive
+  // `parent`.
+  absl::Status StartCopying(NcclHandle& parent, int rank);
+
+  // An error if NCCL has found one since the last call.
+  absl::StatusOr<bool> IsIdle();
+
+  // `call` takes NCCL's functions and the communicator, and returns NCCL's result.
+  template <typename Call>
+  absl::Status Use(Call call) {
+    const std::lock_guard lock(mutex_);
+    if (ending_.load()) return absl::UnknownError("NCCL was stopped");
+    return Check(call(nccl_, comm_));
+  }
+
+  // One group. Empty pieces are left out.
+  absl::Status Exchange(std::span<const Piece> sends, std::span<const Piece> recvs, void* stream);
+
+  // Both return at once. Abort stops the kernels, and Close lets what was sent arrive.
+  void Abort() { End(/*cleanly=*/false); }
+  void Close() { End(/*cleanly=*/true); }
+
+ private:
+  absl::Status Check(int result) const;
+  void End(bool cleanly);
+  void Free(bool cleanly);
+
+  const std::shared_ptr<GpuResources> resources_;
+  const Nccl& nccl_;
+  std::mutex mutex_;  // Held during each call on `comm_`.
+  void* comm_ = nullptr;
+  std::atomic<bool> ending_ = false;
+  std::future<void> freed_;
+};
+
+}  // namespace xla_like::gpu
+
+#endif  // XLA_LIKE_BACKENDS_GPU_NCCL_NCCL_HANDLE_H_
