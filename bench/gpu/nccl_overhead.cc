@@ -1,0 +1,100 @@
+// What a Communicator adds to a bare NCCL all-reduce of 1 KiB. The two take turns, each on a stream
+// that has nothing else to do.
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+
+#include "absl/strings/str_format.h"
+#include "xla_like/backends/gpu/nccl/nccl_handle.h"
+#include "xla_like/cli/launcher.h"
+#include "xla_like/core/status.h"
+
+namespace xla_like::gpu {
+namespace {
+
+constexpr int kCount = 256;
+
+struct Samples {
+  // `issue` returns what waits for its work.
+  template <typename Issue>
+  absl::Status Add(Issue issue) {
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point start = Clock::now();
+    const auto wait = issue();
+    const Clock::time_point issued = Clock::now();
+    absl::Status status = wait();
+    to_finish.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
+    to_issue.push_back(std::chrono::duration<double, std::micro>(issued - start).count());
+    return status;
+  }
+
+  std::vector<double> to_issue, to_finish;
+};
+
+std::string Compare(const char* what, std::vector<double> ours, std::vector<double> bare) {
+  std::ranges::sort(ours);
+  std::ranges::sort(bare);
+  const double our_median = ours[ours.size() / 2], bare_median = bare[bare.size() / 2];
+  return absl::StrFormat("  %s: %.2f us, bare NCCL %.2f us, added %.2f us\n", what, our_median,
+                         bare_median, our_median - bare_median);
+}
+
+absl::StatusOr<void*> ConnectBare(const GpuResources& resources, Communicator& ours) {
+  NcclId id = {};
+  if (ours.rank() == RankId(0)) {
+    XL_ASSIGN_OR_RETURN(id, CreateNcclId(resources));
+  }
+  const BufferView view = BufferView::Of(id.bytes);
+  XL_RETURN_IF_ERROR(ours.Broadcast(view, view, ElementType::kU8, RankId(0)).Await());
+  void* bare = nullptr;
+  NcclConfig config;
+  if (resources.nccl().ncclCommInitRankConfig(&bare, ours.num_ranks(), id, ours.rank().value(),
+                                              &config) != Nccl::kSuccess) {
+    return absl::InternalError("NCCL cannot connect");
+  }
+  return bare;
+}
+
+absl::StatusOr<std::string> Measure(const LaunchedRank& context) {
+  XL_ASSIGN_OR_RETURN(const std::unique_ptr<Communicator> communicator, context.ConnectAll());
+  XL_ASSIGN_OR_RETURN(const auto resources, GpuResources::Open(context.collectives->options().gpu));
+  Gpu& gpu = resources->gpu();
+  const Gpu::Scope scope(gpu);
+  XL_ASSIGN_OR_RETURN(void* comm, ConnectBare(*resources, *communicator));
+  XL_ASSIGN_OR_RETURN(const Handle stream, gpu.CreateStream());
+  XL_ASSIGN_OR_RETURN(const Buffer in, gpu.Allocate(kCount * sizeof(float)));
+  XL_ASSIGN_OR_RETURN(const Buffer out, gpu.Allocate(kCount * sizeof(float)));
+  Samples ours, bare;
+  for (int round = 0; round < (context.num_ranks == 1 ? 5000 : 200); ++round) {
+    XL_RETURN_IF_ERROR(ours.Add([&] {
+      return [future = communicator->AllReduce(in.view(), out.view(), ElementType::kF32,
+                                               ReductionKind::kSum, {.stream = stream.get()})] {
+        return future.Await();
+      };
+    }));
+    XL_RETURN_IF_ERROR(bare.Add([&] {
+      const int result = resources->nccl().ncclAllReduce(in.data(), out.data(), kCount, Nccl::kF32,
+                                                         Nccl::kSum, comm, stream.get());
+      return [&, result] {
+        if (result != Nccl::kSuccess) return absl::InternalError("NCCL failed");
+        return gpu.Check(gpu.driver().cuStreamSynchronize(stream.get()), "waiting");
+      };
+    }));
+  }
+  return Compare("to issue", ours.to_issue, bare.to_issue) +
+         Compare("to finish", ours.to_finish, bare.to_finish);
+}
+
+}  // namespace
+}  // namespace xla_like::gpu
+
+int main() {
+  for (int num_ranks : {1, 2}) {
+    const auto reports =
+        xla_like::Launch({.backend = "nccl", .share_gpu = true}, num_ranks, xla_like::gpu::Measure);
+    std::printf("%s\n%s", num_ranks == 1 ? "One rank" : "Two ranks, which may share a GPU",
+                reports.ok() ? reports->front().c_str() : reports.status().ToString().c_str());
+    if (!reports.ok()) return 1;
+  }
+}
