@@ -28,9 +28,12 @@ void Recorder::End(Span span, Activity activity, const Step* step) {
     total.nanoseconds += own;
     total.calls += activity == Activity::kStep ? 1 : 0;
   }
-  if (!keep_timeline_) return;
+  if (keep_timeline_) Add({step, span.begin, end, activity});
+}
+
+void Recorder::Add(const Slice& slice) {
   if (slices_.size() < kMaxSlices) {
-    slices_.push_back({step, span.begin, end, activity});
+    slices_.push_back(slice);
   } else {
     ++dropped_slices_;
   }

@@ -36,6 +36,8 @@ class Recorder {
 
   Span Begin() const;
   void End(Span span, Activity activity, const Step* step);
+  // To the timeline alone, with times from any clock.
+  void Add(const Slice& slice);
 
   std::vector<InstructionTime> InstructionTimes() const;
   const std::vector<Slice>& slices() const { return slices_; }

@@ -118,6 +118,7 @@ std::optional<Plan> FindPlan(const Topology& topology, const Problem& problem,
   }
   // A flat plan never sends less between groups, so it is left for what cannot be nested.
   search.TryNested(topology, Nesting::kShards, preference.algorithm);
+  if (preference.form == Form::kShards) return search.TakeBest();
   search.TryNested(topology, Nesting::kLeaders, preference.algorithm);
   std::optional<Plan> best = search.TakeBest();
   if (best.has_value() || preference.form != Form::kAny) return best;

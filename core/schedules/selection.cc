@@ -17,8 +17,10 @@ using Form = Preference::Form;
 constexpr int kSignificantBits = 3;
 
 std::map<std::string, Preference> NamedPreferences() {
-  std::map<std::string, Preference> named = {
-      {"hierarchy", {Form::kHierarchy}}, {"mesh", {Form::kMesh}}, {"torus", {Form::kTorus}}};
+  std::map<std::string, Preference> named = {{"hierarchy", {Form::kHierarchy}},
+                                             {"shards", {Form::kShards}},
+                                             {"mesh", {Form::kMesh}},
+                                             {"torus", {Form::kTorus}}};
   for (const Algorithm* algorithm : kAlgorithms) {
     named[std::string(algorithm->name)] = {Form::kFlat, algorithm};
   }
@@ -38,11 +40,13 @@ std::string ListAlgorithms(bool rank_order_only) {
 }
 
 std::optional<Preference> ParsePreference(absl::string_view name) {
-  const bool nested = absl::ConsumePrefix(&name, "hierarchy:");
+  const bool shards = absl::ConsumePrefix(&name, "shards:");
+  const bool nested = shards || absl::ConsumePrefix(&name, "hierarchy:");
   const std::map<std::string, Preference> named = NamedPreferences();
   const auto found = named.find(std::string(name));
   if (found == named.end() || (nested && found->second.form != Form::kFlat)) return std::nullopt;
-  return nested ? Preference{Form::kHierarchy, found->second.algorithm} : found->second;
+  if (!nested) return found->second;
+  return Preference{shards ? Form::kShards : Form::kHierarchy, found->second.algorithm};
 }
 
 int64_t SizeClass(int64_t count) {

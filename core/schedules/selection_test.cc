@@ -94,6 +94,7 @@ TEST(SelectionTest, ForcesAnAlgorithmWhereItApplies) {
   EXPECT_EQ(AllReduceOn(Selector("ring").On(Hosts(2, 2)), 4, 64), "ring");
   EXPECT_EQ(AllReduceOn(Selector("hierarchy:ring").On(Hosts(2, 2)), 4, 1 << 20),
             "shards: ring / direct");
+  EXPECT_EQ(AllReduceOn(Selector("shards:ring").On(Hosts(2, 2)), 4, 4), "shards: ring / direct");
   EXPECT_EQ(AllReduceOn(Selector("mesh"), 12, 64), "leaders: chain / chain");
   EXPECT_EQ(AllReduceOn(Selector("torus"), 12, 64), "shards: ring / ring");
   EXPECT_EQ(AllReduceOn(Selector("bruck"), 2, 64), "exchange");
