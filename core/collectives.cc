@@ -118,10 +118,17 @@ absl::StatusOr<Communicators> Collectives::CreateCommunicators(
   for (int rank = 0; rank < request_keys.size(); ++rank) {
     request_keys[rank] = RequestKey(name, request, rank);
   }
-  ConnectWatch watch(options_, clique, timeout.value_or(options_.timeout), std::move(request_keys));
+  ConnectWatch watch(options_, clique, timeout.value_or(options_.timeout), request_keys);
   const std::string connection = absl::StrCat(name, request);
-  XL_ASSIGN_OR_RETURN(Communicators communicators, Connect(clique, ranks, connection, watch));
-  for (const std::unique_ptr<Communicator>& communicator : communicators) {
+  absl::StatusOr<Communicators> communicators = Connect(clique, ranks, connection, watch);
+  if (!communicators.ok() && !request_keys.empty()) {
+    // ConnectWatch looks under this key, on behalf of the ranks that are still waiting.
+    const std::string reason = absl::StrCat(clique.DescribeRank(ranks[0].value()),
+                                            " failed: ", communicators.status().message());
+    options_.store->Set(request_keys[0] + "/failure", reason).IgnoreError();
+  }
+  XL_RETURN_IF_ERROR(communicators.status());
+  for (const std::unique_ptr<Communicator>& communicator : *communicators) {
     if (communicator != nullptr) communicator->id_ = connection;
   }
   return communicators;

@@ -50,10 +50,12 @@ absl::Status ConnectWatch::Check() {
   if (now - next_check_ > absl::Seconds(2)) all_present_since_.reset();
   next_check_ = now + kInterval / 2;
   const bool warns = !warned_ && now - start_ >= options_.warn_after;
-  if (absent_.empty() && !request_keys_.empty()) {
-    // Nobody sets this key. Asking for it is how one hears that the store has lost a rank.
-    const absl::Status probed = options_.store->Get(request_keys_[0] + "/probe", {}).status();
-    if (!absl::IsDeadlineExceeded(probed)) XL_RETURN_IF_ERROR(probed);
+  if (!request_keys_.empty() && !over) {
+    // A rank that gives up sets this key. Asking is also how one hears that the store has lost one.
+    const absl::StatusOr<std::string> failure =
+        options_.store->Get(request_keys_[0] + "/failure", {});
+    if (failure.ok()) return absl::AbortedError(*failure);
+    if (!absl::IsDeadlineExceeded(failure.status())) return failure.status();
   }
   XL_RETURN_IF_ERROR(LookForAbsentRanks(over || warns));
   if (over) {

@@ -12,12 +12,30 @@ xl_library(
     name = "cpu_communicator",
     srcs = [
         "cpu_communicator.cc",
+        "engine_inspection.cc",
+        "flight/bulletin.cc",
+        "flight/clique_watch.cc",
+        "flight/deadlock.cc",
+        "flight/device_watch.cc",
+        "flight/flight_recorder.cc",
+        "flight/report.cc",
+        "flight/watchdog.cc",
         "progress_engine.cc",
         "request_queues.cc",
     ],
     hdrs = [
         "backoff.h",
         "cpu_communicator.h",
+        "engine_turn.h",
+        "flight/bulletin.h",
+        "flight/clique_watch.h",
+        "flight/deadlock.h",
+        "flight/device_watch.h",
+        "flight/flight_recorder.h",
+        "flight/issuers.h",
+        "flight/report.h",
+        "flight/watchdog.h",
+        "flight/watched.h",
         "heartbeats.h",
         "progress_engine.h",
         "request_queues.h",
@@ -27,6 +45,28 @@ xl_library(
         ":cache_lines",
         "//core",
     ],
+)
+
+xl_test(
+    name = "flight_test",
+    srcs = [
+        "flight/bulletin_test.cc",
+        "flight/deadlock_test.cc",
+        "flight/report_test.cc",
+    ],
+    deps = [":cpu_communicator"],
+)
+
+xl_library(
+    name = "available_memory",
+    srcs = ["available_memory.cc"],
+    hdrs = ["available_memory.h"],
+    deps = ["//core"],
+)
+
+xl_test(
+    name = "available_memory_test",
+    deps = [":available_memory"],
 )
 
 xl_library(

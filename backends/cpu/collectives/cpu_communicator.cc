@@ -5,6 +5,8 @@
 #include <thread>
 #include <utility>
 
+#include "xla_like/backends/cpu/collectives/flight/report.h"
+#include "xla_like/backends/cpu/collectives/flight/watchdog.h"
 #include "xla_like/backends/cpu/collectives/progress_engine.h"
 #include "xla_like/core/status.h"
 
@@ -14,11 +16,14 @@ namespace {
 class CpuCommunicator final : public Communicator {
  public:
   CpuCommunicator(const CliqueKey& clique, RankId rank, std::unique_ptr<Transport> transport,
-                  absl::Duration timeout)
+                  const CollectivesOptions& options, std::shared_ptr<flight::Watchdog> watchdog)
       : Communicator(clique, rank),
         peer_memory_(transport->peer_memory()),
+        watchdog_(std::move(watchdog)),
         engine_(std::make_shared<ProgressEngine>(clique, rank.value(), std::move(transport),
-                                                 timeout)) {}
+                                                 options.timeout, watchdog_->IssuersOf(device()))) {
+    watchdog_->Add(*engine_, clique, rank, options);
+  }
 
   absl::Status StartProgressThread() {
     try {
@@ -34,6 +39,7 @@ class CpuCommunicator final : public Communicator {
   }
 
   ~CpuCommunicator() override {
+    watchdog_->Remove(device(), *engine_);
     engine_->Close();
     // A callback on the progress thread may drop the last reference to its communicator.
     if (progress_thread_.get_id() == std::this_thread::get_id()) {
@@ -51,13 +57,17 @@ class CpuCommunicator final : public Communicator {
 
   absl::Status HealthCheck() override { return std::shared_ptr(engine_)->HealthCheck(); }
 
-  std::vector<Liveness> RollCall() override { return engine_->RollCall(); }
+  std::vector<Liveness> RollCall() override { return watchdog_->RollCall(device(), *engine_); }
 
-  std::string FlightReport() override { return HealthCheck().ToString(); }
+  std::string FlightReport() override {
+    return flight::Report(watchdog_->CollectLogs(/*peers=*/true));
+  }
 
   PeerMemory* peer_memory() override { return peer_memory_; }
 
  private:
+  DeviceId device() const { return clique().devices()[rank().value()]; }
+
   Future Start(const Operation& operation, const CallOptions& options) override {
     const auto on_device = [](const BufferView& view) {
       return view.kind() == MemoryKind::kDevice;
@@ -73,6 +83,7 @@ class CpuCommunicator final : public Communicator {
   }
 
   PeerMemory* const peer_memory_;
+  const std::shared_ptr<flight::Watchdog> watchdog_;
   std::shared_ptr<ProgressEngine> engine_;
   std::thread progress_thread_;
 };
@@ -82,8 +93,13 @@ class CpuCommunicator final : public Communicator {
 absl::StatusOr<std::unique_ptr<Communicator>> MakeCpuCommunicator(
     const CliqueKey& clique, RankId rank, std::unique_ptr<Transport> transport,
     const CollectivesOptions& options) {
+  const auto watchdog = flight::Watchdog::Of(options.store);
+  if (!watchdog.ok()) {
+    transport->Fail(watchdog.status());
+    return watchdog.status();
+  }
   auto communicator =
-      std::make_unique<CpuCommunicator>(clique, rank, std::move(transport), options.timeout);
+      std::make_unique<CpuCommunicator>(clique, rank, std::move(transport), options, *watchdog);
   XL_RETURN_IF_ERROR(communicator->StartProgressThread());
   return communicator;
 }

@@ -30,6 +30,10 @@ class Heartbeats {
   // used. It is called at least a few times a second.
   virtual void Listen(std::span<PeerNews> news) = 0;
 
+  // For a transport that has no thread of its own to show that this process runs. It is called as
+  // often as Listen, but without the lock, which another thread may hold for long.
+  virtual void ShowLife() {}
+
  protected:
   ~Heartbeats() = default;
 };

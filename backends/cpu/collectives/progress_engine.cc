@@ -1,20 +1,23 @@
 #include "xla_like/backends/cpu/collectives/progress_engine.h"
 
-#include <string>
+#include <optional>
 #include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "xla_like/backends/cpu/collectives/backoff.h"
+#include "xla_like/backends/cpu/collectives/engine_turn.h"
 
 namespace xla_like {
 namespace {
 
 constexpr std::chrono::milliseconds kTick{1};
 constexpr std::chrono::milliseconds kSlowTick{20};
-constexpr std::chrono::milliseconds kPeerCheckInterval{50};
 constexpr int kTicksBeforeParking = 20;
 constexpr Label kNoLabel;
+
+// ThreadWaits::OfThisThread, once the thread has issued anything. This is cheaper to read.
+thread_local const ThreadWaits* issuing_thread = nullptr;
 
 int LaneOf(const Operation& operation) {
   if (!IsPointToPoint(operation.kind)) return kCollectiveLane;
@@ -24,42 +27,14 @@ int LaneOf(const Operation& operation) {
 
 }  // namespace
 
-class ProgressEngine::Turn {
- public:
-  explicit Turn(ProgressEngine& engine) : engine_(engine), lock_(engine.mutex_, std::try_to_lock) {
-    if (lock_.owns_lock()) return;
-    ++engine.turns_wanted_;
-    lock_.lock();
-    --engine.turns_wanted_;
-  }
-  Turn(ProgressEngine& engine, std::try_to_lock_t)
-      : engine_(engine), lock_(engine.mutex_, std::defer_lock) {
-    if (engine.turns_wanted_.load(std::memory_order_relaxed) == 0) (void)lock_.try_lock();
-  }
-  ~Turn() {
-    if (results_.empty()) return;
-    lock_.unlock();
-    for (auto& [promise, status] : results_) promise.Set(std::move(status));
-    engine_.WakeSleepers();
-  }
-
-  bool held() const { return lock_.owns_lock(); }
-  void Resolve(Promise promise, absl::Status status) {
-    results_.emplace_back(std::move(promise), std::move(status));
-  }
-
- private:
-  ProgressEngine& engine_;
-  std::unique_lock<std::mutex> lock_;
-  absl::InlinedVector<std::pair<Promise, absl::Status>, 16> results_;
-};
-
 ProgressEngine::ProgressEngine(CliqueKey clique, int rank, std::unique_ptr<Transport> transport,
-                               absl::Duration timeout)
+                               absl::Duration timeout, std::shared_ptr<flight::Issuers> issuers)
     : clique_(std::move(clique)),
       rank_(rank),
       default_timeout_(timeout),
       wait_policy_(transport->wait_policy()),
+      heartbeats_(transport->heartbeats()),
+      issuers_(std::move(issuers)),
       transport_(std::move(transport)),
       requests_(NumLanes(clique_.size())),
       quiet_ticks_(kTicksBeforeParking) {}
@@ -71,15 +46,22 @@ Future ProgressEngine::Issue(const Operation& operation, const CallOptions& opti
   if (!failure_.ok()) [[unlikely]] {
     return failure_;
   }
+  if (issuing_thread == nullptr || issuing_thread != last_issuer_.get()) [[unlikely]] {
+    last_issuer_ = ThreadWaits::OfThisThread();
+    issuing_thread = last_issuer_.get();
+    issuers_->Add(last_issuer_);
+  }
   const int lane = LaneOf(operation);
   Request& request = requests_.Push(
       lane, operation, options.stands_for != nullptr ? *options.stands_for : operation,
       clique_.size(), options.label != nullptr ? *options.label : kNoLabel);
-  const Progress progress = requests_.front(lane) == &request
-                                ? transport_->Begin(lane, request.operation(), request.signature)
-                                : Progress::kBlocked;
+  request.record.order = issuers_->NextOrder();
+  const Progress progress =
+      requests_.front(lane) == &request
+          ? transport_->Begin(lane, request.operation(), request.record.signature)
+          : Progress::kBlocked;
   if (progress == Progress::kFinished) {
-    requests_.Pop(lane);
+    requests_.Finish(lane);
     return {};
   }
   request.timeout = options.timeout.value_or(default_timeout_);
@@ -106,6 +88,7 @@ bool ProgressEngine::AdvanceLanes(Turn& turn) {
     if (progress == Progress::kFinished) FinishFront(turn, lane);
     if (progress == Progress::kFailed) Fail(turn, transport_->failure());
   }
+  if (advanced) ++advances_;
   return advanced;
 }
 
@@ -113,10 +96,10 @@ void ProgressEngine::FinishFront(Turn& turn, int lane) {
   Progress progress = Progress::kFinished;
   while (progress == Progress::kFinished) {
     turn.Resolve(std::move(requests_.front(lane)->promise), absl::OkStatus());
-    requests_.Pop(lane);
+    requests_.Finish(lane);
     const Request* next = requests_.front(lane);
     if (next == nullptr) return;
-    progress = transport_->Begin(lane, next->operation(), next->signature);
+    progress = transport_->Begin(lane, next->operation(), next->record.signature);
   }
   if (progress == Progress::kFailed) Fail(turn, transport_->failure());
 }
@@ -124,6 +107,7 @@ void ProgressEngine::FinishFront(Turn& turn, int lane) {
 void ProgressEngine::Fail(Turn& turn, const absl::Status& reason) {
   if (!failure_.ok()) return;
   failure_ = reason;
+  abandoned_ = Fronts();
   transport_->Fail(reason);
   while (!requests_.busy_lanes().empty()) {
     const int lane = requests_.busy_lanes().back();
@@ -137,26 +121,12 @@ void ProgressEngine::Abort(const absl::Status& reason) {
   Fail(turn, reason);
 }
 
-absl::Status ProgressEngine::HealthCheck() {
-  Turn turn(*this);
-  if (!failure_.ok()) return failure_;
-  if (const absl::Status status = transport_->CheckPeers(); !status.ok()) Fail(turn, status);
-  return failure_;
-}
-
-std::vector<Liveness> ProgressEngine::RollCall() {
-  const Turn turn(*this);
-  if (Heartbeats* heartbeats = transport_->heartbeats()) heartbeats->Listen(news_);
-  std::vector<Liveness> liveness;
-  for (const PeerNews& news : news_) liveness.push_back(news.presence);
-  return liveness;
-}
-
 void ProgressEngine::Close() {
   {
     Turn turn(*this);
     const absl::Status reason = absl::CancelledError(absl::StrCat(
         "the communicator of ", clique_.DescribeRank(rank_), " was destroyed with work pending"));
+    if (!advice_.verdict.ok()) Fail(turn, advice_.verdict);
     if (!requests_.busy_lanes().empty()) Fail(turn, reason);
     failure_.Update(reason);
     closed_ = true;
@@ -179,10 +149,12 @@ void ProgressEngine::Poll() { TryAdvance(); }
 void ProgressEngine::DriveUntilResolved(const Future& future) {
   ++drivers_;
   Backoff backoff(wait_policy_);
+  std::optional<ScopedWait> blocked;
   while (!future.resolved()) {
     if (TryAdvance()) {
       backoff.Reset();
     } else if (!backoff.Pause()) {
+      if (!blocked.has_value()) blocked.emplace(std::span(&future, 1));
       if (SleepOnTransport(&future)) backoff.Reset();
     }
   }
@@ -223,44 +195,13 @@ void ProgressEngine::WakeSleepers() {
   if (transport_ != nullptr) transport_->Wake();
 }
 
-absl::Status ProgressEngine::TimeoutError(int lane, const Request& request) {
-  std::string awaited;
-  for (int rank : transport_->AwaitedRanks(lane)) {
-    absl::StrAppend(&awaited, awaited.empty() ? ", waiting for " : ", ",
-                    clique_.DescribeRank(rank));
-  }
-  return absl::DeadlineExceededError(absl::StrCat(
-      request.signature.ToString(), " on ", clique_.DescribeRank(rank_), " of clique ",
-      clique_.ToString(), " timed out after ", absl::FormatDuration(request.timeout), awaited));
-}
-
-bool ProgressEngine::Inspect(Turn& turn) {
-  const Clock::time_point now = Clock::now();
-  bool lingering = false;
-  for (int lane : requests_.busy_lanes()) {
-    for (Request* request = requests_.front(lane); request != nullptr; request = request->next) {
-      lingering |= request->first_seen.has_value();
-      const Clock::time_point first_seen = request->first_seen.value_or(now);
-      request->first_seen = first_seen;
-      if (absl::FromChrono(now - first_seen) > request->timeout) {
-        Fail(turn, TimeoutError(lane, *request));
-        return false;
-      }
-    }
-  }
-  if (lingering && now >= next_peer_check_) {
-    next_peer_check_ = now + kPeerCheckInterval;
-    if (const absl::Status status = transport_->CheckPeers(); !status.ok()) Fail(turn, status);
-  }
-  return lingering && failure_.ok();
-}
-
 void ProgressEngine::RunProgressThread() {
   Clock::time_point next_inspection;
   while (!closed_.load()) {
     bool needed = background_wanted_.load();
     {
       Turn turn(*this);
+      if (!advice_.verdict.ok()) Fail(turn, advice_.verdict);
       if (requests_.busy_lanes().empty()) {
         background_wanted_ = needed = false;
       } else if (const Clock::time_point now = Clock::now(); now >= next_inspection) {
@@ -283,13 +224,14 @@ void ProgressEngine::RunProgressThread() {
 void ProgressEngine::RestProgressThread() {
   const uint32_t ticket = progress_thread_bell_.TakeTicket();
   std::chrono::nanoseconds limit = sleepers_.load() != 0 ? kSlowTick : kTick;
+  bool called = background_wanted_.load() && drivers_.load() == 0;
   {
     const Turn turn(*this);
+    called |= failure_.ok() && !advice_.verdict.ok();
     if (requests_.busy_lanes().empty() && ++quiet_ticks_ >= kTicksBeforeParking) {
       limit = std::chrono::hours(1);
     }
   }
-  const bool called = background_wanted_.load() && drivers_.load() == 0;
   if (!called && !closed_.load()) progress_thread_bell_.Sleep(ticket, limit);
   progress_thread_bell_.ReturnTicket();
 }

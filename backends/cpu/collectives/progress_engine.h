@@ -8,7 +8,8 @@
 #include <memory>
 #include <mutex>
 
-#include "absl/container/inlined_vector.h"
+#include "xla_like/backends/cpu/collectives/flight/issuers.h"
+#include "xla_like/backends/cpu/collectives/flight/watched.h"
 #include "xla_like/backends/cpu/collectives/request_queues.h"
 #include "xla_like/backends/cpu/collectives/transport.h"
 #include "xla_like/core/communicator.h"
@@ -16,21 +17,21 @@
 
 namespace xla_like {
 
-// Shared by the communicator, its progress thread and its futures. Thread-safe.
+// Shared by the communicator, its progress thread, its futures and the watchdog. Thread-safe.
 //
 // Waking the progress thread would cost more than a small collective, so issuing does not. While
 // the communicator is in use the thread looks in every millisecond, enforces deadlines, and takes
 // over what nobody is waiting for. After a pause in use it parks.
 class alignas(kApart) ProgressEngine final : public ProgressSource,
+                                             public flight::Watched,
                                              public std::enable_shared_from_this<ProgressEngine> {
  public:
   ProgressEngine(CliqueKey clique, int rank, std::unique_ptr<Transport> transport,
-                 absl::Duration timeout);
+                 absl::Duration timeout, std::shared_ptr<flight::Issuers> issuers);
 
   Future Issue(const Operation& operation, const CallOptions& options);
   void Abort(const absl::Status& reason);
   absl::Status HealthCheck();
-  std::vector<Liveness> RollCall();
 
   // Returns after Close.
   void RunProgressThread();
@@ -41,10 +42,15 @@ class alignas(kApart) ProgressEngine final : public ProgressSource,
   void DriveUntilResolved(const Future& future) override;
   void DriveInBackground() override;
 
+  // Until Close.
+  void ShowLife() override;
+  bool Observe(std::span<const void* const> futures, std::span<PeerNews> news,
+               flight::Observation& observation) override;
+  bool Advise(const flight::Advice& advice) override;
+
  private:
   using Clock = std::chrono::steady_clock;
 
-  // Holds the mutex. Futures are resolved after it is released, so that callbacks may issue.
   class Turn;
 
   // Each of these needs a turn.
@@ -54,6 +60,7 @@ class alignas(kApart) ProgressEngine final : public ProgressSource,
   // Checks deadlines and peers. Returns whether a request has been pending since the last call.
   bool Inspect(Turn& turn);
   absl::Status TimeoutError(int lane, const Request& request);
+  std::vector<flight::Front> Fronts();
 
   // Advances every lane once, unless another thread is at it. Returns whether anything happened.
   bool TryAdvance();
@@ -67,14 +74,19 @@ class alignas(kApart) ProgressEngine final : public ProgressSource,
   const int rank_;
   const absl::Duration default_timeout_;
   const WaitPolicy wait_policy_;
+  Heartbeats* const heartbeats_;
+  const std::shared_ptr<flight::Issuers> issuers_;
 
-  std::mutex mutex_;
+  std::timed_mutex mutex_;
   std::unique_ptr<Transport> transport_;  // Guarded, as are the members up to the next gap.
   RequestQueues requests_;
   absl::Status failure_;
-  std::vector<PeerNews> news_{static_cast<size_t>(clique_.size())};
+  flight::Issuers::Thread last_issuer_;
+  uint64_t advances_ = 0;
   Clock::time_point next_peer_check_;
   int quiet_ticks_ = 0;  // Of the progress thread, since an operation last had to wait.
+  flight::Advice advice_;
+  std::vector<flight::Front> abandoned_;  // At the failure.
 
   std::atomic<int> turns_wanted_ = 0;  // Threads that need the mutex. Pollers give way to them.
   std::atomic<int> drivers_ = 0;       // Threads in DriveUntilResolved.

@@ -34,7 +34,9 @@ Request& RequestQueues::Push(int lane, const Operation& operation, const Operati
   Lane& queue = lanes_[lane];
   request->Assign(operation);
   // Built in place: copying what was just written field by field would stall.
-  new (&request->signature) Signature(Signature::Of(signed_as, num_ranks, queue.issued++, label));
+  new (&request->record.signature)
+      Signature(Signature::Of(signed_as, num_ranks, queue.issued++, label));
+  request->record.lane = lane;
   request->first_seen.reset();
   request->next = nullptr;
   if (queue.first == nullptr) {
@@ -56,6 +58,13 @@ void RequestQueues::Pop(int lane) {
   if (queue.first != nullptr) return;
   *std::find(busy_lanes_.begin(), busy_lanes_.end(), lane) = busy_lanes_.back();
   busy_lanes_.pop_back();
+}
+
+void RequestQueues::Observe(flight::Observation& observation) const {
+  observation.issued.resize(lanes_.size());
+  std::ranges::transform(lanes_, observation.issued.begin(), &Lane::issued);
+  observation.finished.assign(finished_.begin(),
+                              finished_.begin() + std::min(num_finished_, finished_.size()));
 }
 
 }  // namespace xla_like

@@ -3,6 +3,7 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_REQUEST_QUEUES_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_REQUEST_QUEUES_H_
 
+#include <array>
 #include <deque>
 #include <optional>
 #include <span>
@@ -10,6 +11,7 @@
 
 #include "absl/time/time.h"
 #include "xla_like/backends/cpu/collectives/cache_lines.h"
+#include "xla_like/backends/cpu/collectives/flight/watched.h"
 #include "xla_like/core/future.h"
 #include "xla_like/core/operation.h"
 #include "xla_like/core/signature.h"
@@ -22,7 +24,7 @@ class alignas(kApart) Request {
   void Assign(const Operation& operation);
   const Operation& operation() const { return operation_; }
 
-  Signature signature;
+  flight::Record record;
   Promise promise;
   absl::Duration timeout;
   // When the progress thread first saw the request, which spares the issuer a look at the clock.
@@ -47,6 +49,13 @@ class RequestQueues {
   Request& Push(int lane, const Operation& operation, const Operation& signed_as, int num_ranks,
                 const Label& label);
   void Pop(int lane);
+  // Pops a request that has succeeded, and remembers it.
+  void Finish(int lane) {
+    finished_[num_finished_++ % finished_.size()] = lanes_[lane].first->record;
+    Pop(lane);
+  }
+  // Fills in `issued` and `finished`.
+  void Observe(flight::Observation& observation) const;
 
   // Null if the lane is idle.
   Request* front(int lane) const { return lanes_[lane].first; }
@@ -64,6 +73,8 @@ class RequestQueues {
   ApartVector<int> busy_lanes_;
   std::deque<Request> storage_;
   Request* spare_ = nullptr;
+  uint64_t num_finished_ = 0;
+  std::array<flight::Record, flight::kRemembered> finished_;
 };
 
 }  // namespace xla_like

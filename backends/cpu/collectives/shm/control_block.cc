@@ -12,7 +12,8 @@ ControlBlock::ControlBlock(int num_ranks, const Tuning& tuning)
           sizeof(Channel) + Channel::kCells * (sizeof(Cell) + tuning.cell_bytes), PageBytes())),
       ranks_(sizeof(CliqueState)),
       nodes_(ranks_ + num_ranks * sizeof(RankState)),
-      slots_(RoundUp(nodes_ + num_ranks * sizeof(TreeNode), PageBytes())),
+      boards_(nodes_ + num_ranks * sizeof(TreeNode)),
+      slots_(RoundUp(boards_ + num_ranks * sizeof(Board), PageBytes())),
       channels_(slots_ + 2 * num_ranks * slot_stride_),
       end_(ChannelOffset(num_ranks, 0)) {}
 

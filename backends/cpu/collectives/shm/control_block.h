@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "xla_like/backends/cpu/collectives/heartbeats.h"
 #include "xla_like/backends/cpu/collectives/shm/os_handles.h"
 #include "xla_like/backends/cpu/collectives/shm/tuning.h"
 #include "xla_like/core/buffer_view.h"
@@ -35,7 +36,15 @@ struct RankState {
   // Of the current collective. Peers read it only to report a mismatch.
   Signature signature;
   alignas(kApart) absl::StatusCode failure_code;
-  std::array<char, 1024> failure_message;
+  std::array<char, 2048> failure_message;
+};
+
+// What a rank's watchdog writes.
+struct alignas(kApart) Board {
+  std::atomic<uint64_t> pulse;
+  std::atomic<uint64_t> edition;  // Odd while the bulletin is being written.
+  std::atomic<uint64_t> bytes;
+  std::array<std::atomic<uint64_t>, Heartbeats::kMaxBulletinBytes / sizeof(uint64_t)> words;
 };
 
 // What a rank posts. A short payload travels in the line of the step number; a longer one follows
@@ -90,6 +99,7 @@ class ControlBlock {
   CliqueState& clique() const { return At<CliqueState>(0); }
   RankState& rank(int rank) const { return At<RankState>(ranks_ + rank * sizeof(RankState)); }
   TreeNode& node(int index) const { return At<TreeNode>(nodes_ + index * sizeof(TreeNode)); }
+  Board& board(int rank) const { return At<Board>(boards_ + rank * sizeof(Board)); }
 
   // A rank alternates between two slots.
   Slot& slot(int rank, unsigned step) const {
@@ -122,7 +132,7 @@ class ControlBlock {
   int num_ranks_;
   Tuning tuning_;
   int64_t slot_stride_, channel_stride_;
-  int64_t ranks_, nodes_, slots_, channels_, end_;  // Offsets.
+  int64_t ranks_, nodes_, boards_, slots_, channels_, end_;  // Offsets.
   Descriptor file_;
   Mapping mapping_;
   BufferView whole_;

@@ -125,7 +125,8 @@ absl::Status LocalSocket::Send(absl::string_view bytes, std::span<const int> des
   while (sendmsg(socket_.get(), &envelope.header, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) {
     if (errno == EPIPE || errno == ECONNRESET) return Closed();
     // A user's descriptors in flight are limited; receivers are draining them.
-    if (errno == ETOOMANYREFS && absl::Now() < deadline) {
+    if (errno == ETOOMANYREFS) {
+      if (absl::Now() >= deadline) return absl::DeadlineExceededError("timed out");
       absl::SleepFor(absl::Milliseconds(1));
     } else if (errno == EAGAIN) {
       XL_RETURN_IF_ERROR(WaitFor(socket_, POLLOUT, deadline));
@@ -149,8 +150,7 @@ absl::StatusOr<LocalSocket::Message> LocalSocket::Receive(absl::Time deadline) c
     for (int fd : received) message.descriptors.emplace_back(fd);
   }
   if ((envelope.header.msg_flags & MSG_CTRUNC) != 0) {
-    return absl::ResourceExhaustedError(
-        "out of file descriptors (ulimit -n): each peer process needs two");
+    return absl::ErrnoToStatus(EMFILE, "receiving a peer's descriptors");
   }
   return message;
 }

@@ -21,6 +21,7 @@ struct Membership {
   std::shared_ptr<SharedHeap> heap;
   // By rank. Empty when all ranks are threads that share one Collectives.
   std::vector<std::shared_ptr<PeerProcess>> processes;
+  absl::Duration silence_limit;
 };
 
 // A view as a peer can find it.
@@ -42,6 +43,8 @@ class Member {
   const CliqueKey& clique() const { return membership_.clique; }
   const ControlBlock& control() const { return *membership_.control; }
   const Tuning& tuning() const { return control().tuning(); }
+  bool among_threads() const { return membership_.processes.empty(); }
+  absl::Duration silence_limit() const { return membership_.silence_limit; }
   BlockMover& mover() { return mover_; }
 
   // Reference::location, if peers can read or write the view in place.
@@ -94,8 +97,6 @@ class Member {
   void WakeAll() const;
 
  private:
-  bool among_threads() const { return membership_.processes.empty(); }
-
   const Membership membership_;
   const int rank_;
   BlockMover mover_;

@@ -73,11 +73,11 @@ class Meeting {
         key_("shm/" + id),
         options_(options),
         watch_(watch),
-        deadline_(watch.deadline()),
         processes_(clique.size()) {}
 
   absl::StatusOr<std::shared_ptr<ControlBlock>> Lead(Introduction own,
                                                      const std::shared_ptr<PeerProcess>& self) {
+    leads_ = true;
     own.secret = absl::Uniform<uint64_t>(absl::BitGen());
     XL_RETURN_IF_ERROR(Record(own, self));
     absl::StatusOr<std::shared_ptr<ControlBlock>> control = GatherAndWelcome(own.secret);
@@ -100,9 +100,7 @@ class Meeting {
     XL_RETURN_IF_ERROR(WithContext(socket.status(), leader, " has ended or is on another host"));
     XL_RETURN_IF_ERROR(WithContext(Introduce(*socket, own, self), "greeting ", leader));
 
-    // A little longer than the leader waits, to hear from it who is missing.
-    deadline_ = watch_.deadline() + absl::Seconds(1);
-    absl::StatusOr<LocalSocket::Message> welcome = socket->Receive(deadline_);
+    absl::StatusOr<LocalSocket::Message> welcome = Receive(*socket);
     XL_RETURN_IF_ERROR(WithContext(welcome.status(), "waiting for ", leader));
     XL_ASSIGN_OR_RETURN(const Tuning tuning, Decode<Tuning>(*welcome, 1));
     while (present_.count() < clique_.size()) {
@@ -112,7 +110,7 @@ class Meeting {
         std::shared_ptr<ControlBlock> control,
         rendezvous_.MapControlBlock(std::move(welcome->descriptors[0]), clique_.size(), tuning));
     // If the leader has given up, its reason is waiting to be read.
-    socket->Send(kReady, {}, deadline_).IgnoreError();
+    Send(*socket, kReady, {}).IgnoreError();
     XL_RETURN_IF_ERROR(WithContext(AwaitReady(*socket), "hearing from ", leader));
     return control;
   }
@@ -125,14 +123,42 @@ class Meeting {
     std::shared_ptr<PeerProcess> process;
   };
 
+  static const absl::Status& StatusOf(const absl::Status& status) { return status; }
+  static const absl::Status& StatusOf(const auto& result) { return result.status(); }
+
+  // Repeats a wait with a near deadline for as long as the watch allows.
+  template <typename Wait>
+  auto Patiently(Wait wait) -> decltype(wait(absl::Now())) {
+    while (true) {
+      auto result = wait(std::min(absl::Now() + ConnectWatch::kInterval, watch_.deadline()));
+      if (!absl::IsDeadlineExceeded(StatusOf(result))) return result;
+      const absl::Status checked = watch_.Check();
+      if (checked.ok()) continue;
+      if (leads_) return checked;
+      // The leader is about to give up too, and knows better whose fault it is.
+      result = wait(absl::Now() + absl::Milliseconds(500));
+      if (absl::IsDeadlineExceeded(StatusOf(result))) return checked;
+      return result;
+    }
+  }
+
+  absl::Status Send(const LocalSocket& socket, absl::string_view bytes,
+                    std::span<const int> descriptors) {
+    return Patiently([&](absl::Time until) { return socket.Send(bytes, descriptors, until); });
+  }
+
+  absl::StatusOr<LocalSocket::Message> Receive(const LocalSocket& socket) {
+    return Patiently([&](absl::Time until) { return socket.Receive(until); });
+  }
+
   absl::Status Introduce(const LocalSocket& socket, const Introduction& introduction,
-                         const PeerProcess& process) const {
+                         const PeerProcess& process) {
     const int descriptors[] = {process.heap().get(), process.pidfd().get()};
-    return socket.Send(BytesOf(introduction), descriptors, deadline_);
+    return Send(socket, BytesOf(introduction), descriptors);
   }
 
   absl::Status Meet(const LocalSocket& socket, uint64_t secret) {
-    XL_ASSIGN_OR_RETURN(LocalSocket::Message message, socket.Receive(deadline_));
+    XL_ASSIGN_OR_RETURN(LocalSocket::Message message, Receive(socket));
     XL_ASSIGN_OR_RETURN(const Introduction introduction, Decode<Introduction>(message, 2));
     if (introduction.secret != secret) return absl::UnauthenticatedError("it is of another job");
     XL_ASSIGN_OR_RETURN(
@@ -176,7 +202,8 @@ class Meeting {
     XL_ASSIGN_OR_RETURN(const std::string name, listener.Name());
     XL_RETURN_IF_ERROR(options_.store->Set(key_, absl::StrCat(name, " ", secret)));
     while (present_.count() < clique_.size()) {
-      absl::StatusOr<LocalSocket> guest = listener.Accept(deadline_, guests_);
+      absl::StatusOr<LocalSocket> guest =
+          Patiently([&](absl::Time until) { return listener.Accept(until, guests_); });
       for (size_t i = 0; !guest.ok() && i < guests_.size(); ++i) {
         if (guests_[i].IsClosed()) return absl::UnavailableError(DescribeGuest(i) + " has left");
       }
@@ -199,7 +226,7 @@ class Meeting {
     const Tuning tuning = TuningFor(clique_.size(), everyone);
     XL_ASSIGN_OR_RETURN(Descriptor file, ControlBlock::CreateFile(clique_.size(), tuning));
     for (size_t i = 0; i < guests_.size(); ++i) {
-      absl::Status sent = guests_[i].Send(BytesOf(tuning), std::array{file.get()}, deadline_);
+      absl::Status sent = Send(guests_[i], BytesOf(tuning), std::array{file.get()});
       for (const auto& [introduction, process] : attendees_) {
         if (sent.ok()) sent = Introduce(guests_[i], introduction, *process);
       }
@@ -211,8 +238,8 @@ class Meeting {
     return rendezvous_.MapControlBlock(std::move(file), clique_.size(), tuning);
   }
 
-  absl::Status AwaitReady(const LocalSocket& socket) const {
-    XL_ASSIGN_OR_RETURN(const LocalSocket::Message message, socket.Receive(deadline_));
+  absl::Status AwaitReady(const LocalSocket& socket) {
+    XL_ASSIGN_OR_RETURN(const LocalSocket::Message message, Receive(socket));
     return message.bytes == kReady ? absl::OkStatus() : absl::UnavailableError(message.bytes);
   }
 
@@ -221,7 +248,7 @@ class Meeting {
   const std::string key_;
   const CollectivesOptions& options_;
   ConnectWatch& watch_;
-  absl::Time deadline_;
+  bool leads_ = false;
   RankSet present_;
   std::vector<std::shared_ptr<PeerProcess>> processes_;  // By rank.
   std::vector<Attendee> attendees_;
@@ -253,7 +280,7 @@ absl::StatusOr<Membership> Rendezvous::Join(const CliqueKey& clique, std::span<c
   if (control->tuning().crowded) in_crowded_clique_ = true;
   std::vector<std::shared_ptr<PeerProcess>> processes = meeting.TakeProcesses();
   if (std::count(processes.begin(), processes.end(), self) == clique.size()) processes.clear();
-  return Membership{clique, std::move(control), heap_, std::move(processes)};
+  return Membership{clique, std::move(control), heap_, std::move(processes), options.silence_limit};
 }
 
 absl::StatusOr<std::shared_ptr<PeerProcess>> Rendezvous::ThisProcess() {

@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <limits>
 
+#include "xla_like/backends/cpu/collectives/available_memory.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::shm {
@@ -27,16 +27,6 @@ void RequestHugePages(const Descriptor& file, int64_t offset, std::byte* address
   }
 }
 
-absl::Status CheckFitsInMemory(int64_t bytes) {
-  if (bytes < 0) return InvalidArgument("cannot allocate ", bytes, " bytes");
-  struct sysinfo machine = {};
-  sysinfo(&machine);
-  const uint64_t capacity = uint64_t{machine.mem_unit} * (machine.totalram + machine.totalswap);
-  if (bytes <= capacity) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
-      absl::StrCat("cannot allocate ", bytes, " bytes: the machine has ", capacity));
-}
-
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<SharedHeap>> SharedHeap::Create() {
@@ -50,7 +40,7 @@ SharedHeap::SharedHeap(Descriptor file)
       free_ranges_({{0, std::numeric_limits<int64_t>::max()}}) {}
 
 absl::StatusOr<Buffer> SharedHeap::Allocate(int64_t bytes) {
-  XL_RETURN_IF_ERROR(CheckFitsInMemory(bytes));
+  XL_RETURN_IF_ERROR(CheckMemoryIsAvailable(bytes));
   const int64_t length = RoundUp(std::max<int64_t>(bytes, 1), PageBytes());
   std::unique_lock lock(mutex_);
   const int64_t offset = TakeRange(length);
@@ -67,8 +57,10 @@ absl::StatusOr<Buffer> SharedHeap::Allocate(int64_t bytes) {
       address, [heap = shared_from_this(), mapped = *std::move(mapping)](std::byte* freed) {
         heap->Free(freed);
       });
-  RequestHugePages(file_, offset, address, length);
-  XL_RETURN_IF_ERROR(ReservePages(file_, offset, length));
+  XL_RETURN_IF_ERROR(ReserveInPieces(length, [&](int64_t at, int64_t piece) {
+    RequestHugePages(file_, offset + at, address + at, piece);
+    return ReservePages(file_, offset + at, piece);
+  }));
   return Buffer(std::move(memory), bytes, MemoryKind::kLibrary);
 }
 

@@ -3,6 +3,12 @@
 
 #include "xla_like/backends/cpu/collectives/shm/shm_collectives.h"
 
+#include <sys/resource.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "absl/strings/match.h"
 #include "xla_like/backends/cpu/collectives/cpu_communicator.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
@@ -14,6 +20,18 @@ absl::StatusOr<std::unique_ptr<Collectives>> Create(CollectivesOptions options) 
   XL_ASSIGN_OR_RETURN(const ShmAlgorithm algorithm, ParseAlgorithm(options.algorithm));
   XL_ASSIGN_OR_RETURN(const std::shared_ptr<SharedHeap> heap, SharedHeap::Create());
   return std::make_unique<ShmCollectives>(std::move(options), algorithm, heap);
+}
+
+absl::Status WithDescriptorAdvice(const absl::Status& status, int num_ranks) {
+  if (!absl::IsResourceExhausted(status) ||
+      !absl::StrContains(status.message(), std::strerror(EMFILE))) {
+    return status;
+  }
+  rlimit limit = {};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return absl::ResourceExhaustedError(absl::StrCat(
+      status.message(), "; connecting takes up to ", 3 * num_ranks + 2,
+      " descriptors, and the process may have ", limit.rlim_cur, " in all (ulimit -n)"));
 }
 
 [[maybe_unused]] const bool kRegistered =
@@ -38,7 +56,8 @@ absl::StatusOr<Communicators> ShmCollectives::Connect(const CliqueKey& clique,
   }
   const absl::StatusOr<Membership> membership =
       rendezvous_.Join(clique, ranks, id, options(), watch);
-  XL_RETURN_IF_ERROR(WithContext(membership.status(), "connecting clique ", clique.ToString()));
+  XL_RETURN_IF_ERROR(WithContext(WithDescriptorAdvice(membership.status(), clique.size()),
+                                 "connecting clique ", clique.ToString()));
   Communicators communicators;
   for (RankId rank : ranks) {
     XL_ASSIGN_OR_RETURN(

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla_like/backends/cpu/collectives/shm/pair_lane.h"
 #include "xla_like/backends/cpu/collectives/shm/peer_window.h"
+#include "xla_like/backends/cpu/collectives/shm/shm_heartbeats.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::shm {
@@ -14,6 +15,7 @@ class alignas(kApart) ShmTransport final : public Transport {
       : member_(std::move(membership), rank),
         collectives_(member_, algorithm),
         window_(member_),
+        heartbeats_(member_),
         doorbell_(member_.control().rank(rank).doorbell) {
     pairs_.reserve(2 * member_.num_ranks());
     for (int peer = 0; peer < member_.num_ranks(); ++peer) {
@@ -24,8 +26,12 @@ class alignas(kApart) ShmTransport final : public Transport {
 
   Progress Begin(int lane, const Operation& operation, const Signature& signature) override {
     if (member_.CliqueFailed()) return Progress::kFailed;
-    return lane == kCollectiveLane ? collectives_.Begin(operation, signature)
-                                   : pair(lane).Begin(operation, signature);
+    if (lane == kCollectiveLane) return collectives_.Begin(operation, signature);
+    // A short send would otherwise succeed until the ring is full.
+    if (operation.kind == OperationKind::kSend && heartbeats_.IsGone(operation.peer)) [[unlikely]] {
+      return member_.Failed(GoneError(operation.peer));
+    }
+    return pair(lane).Begin(operation, signature);
   }
 
   Progress Advance(int lane) override {
@@ -48,10 +54,7 @@ class alignas(kApart) ShmTransport final : public Transport {
       // In this order: what a peer posted before it left is visible once its leaving is.
       const bool died = member_.HasDied(peer);
       if ((died && idle) || ((died || member_.HasDeparted(peer)) && IsWaitingOn(peer))) {
-        return absl::UnavailableError(absl::StrCat(
-            member_.clique().DescribeRank(peer), " of clique ", member_.clique().ToString(),
-            died ? " is gone: its process has ended"
-                 : " destroyed its communicator while a peer still waited for it"));
+        return GoneError(peer);
       }
     }
     return absl::OkStatus();
@@ -63,6 +66,7 @@ class alignas(kApart) ShmTransport final : public Transport {
     window_.Recall();
   }
 
+  Heartbeats* heartbeats() override { return &heartbeats_; }
   PeerMemory* peer_memory() override { return &window_; }
 
   WaitPolicy wait_policy() const override { return member_.tuning().wait_policy; }
@@ -83,6 +87,13 @@ class alignas(kApart) ShmTransport final : public Transport {
  private:
   PairLane& pair(int lane) { return pairs_[lane - SendLane(0)]; }
 
+  absl::Status GoneError(int peer) const {
+    return absl::UnavailableError(absl::StrCat(
+        member_.clique().DescribeRank(peer), " of clique ", member_.clique().ToString(),
+        member_.HasDeparted(peer) ? " destroyed its communicator while a peer still needed it"
+                                  : " is gone: its process has ended"));
+  }
+
   bool IsWaitingOn(int peer) {
     const auto blocked = [&](int lane) { return pair(lane).busy() && pair(lane).IsBlocked(); };
     return (collectives_.busy() && collectives_.lockstep().IsWaitingOn(peer)) ||
@@ -93,6 +104,7 @@ class alignas(kApart) ShmTransport final : public Transport {
   CollectiveLane collectives_;
   ApartVector<PairLane> pairs_;
   PeerWindow window_;
+  ShmHeartbeats heartbeats_;
   Doorbell& doorbell_;
 };
 

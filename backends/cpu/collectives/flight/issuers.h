@@ -1,0 +1,50 @@
+// The threads that issue one device's operations, in any clique.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_FLIGHT_ISSUERS_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_FLIGHT_ISSUERS_H_
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "xla_like/backends/cpu/collectives/cache_lines.h"
+#include "xla_like/core/thread_waits.h"
+
+namespace xla_like::flight {
+
+// Thread-safe.
+class alignas(kApart) Issuers {
+ public:
+  using Thread = std::shared_ptr<ThreadWaits>;
+
+  // Sorts the operations of several cliques for showing. Racing threads may get the same number,
+  // which is cheaper than a locked instruction on every call.
+  uint64_t NextOrder() {
+    const uint64_t order = order_.load(std::memory_order_relaxed) + 1;
+    order_.store(order, std::memory_order_relaxed);
+    return order;
+  }
+
+  void Add(const Thread& thread) {
+    const std::lock_guard lock(mutex_);
+    if (std::ranges::count(threads_, thread) == 0) threads_.push_back(thread);
+  }
+
+  // Those that have not ended.
+  std::vector<Thread> Living() {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(threads_, [](const Thread& thread) { return thread->Read().ended; });
+    return threads_;
+  }
+
+ private:
+  std::atomic<uint64_t> order_ = 0;
+  std::mutex mutex_;
+  std::vector<Thread> threads_;
+};
+
+}  // namespace xla_like::flight
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_FLIGHT_ISSUERS_H_
