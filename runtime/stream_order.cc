@@ -58,7 +58,10 @@ Future StreamOrder::Issue(const Call& call) {
     return call.communicator->Issue(*call.operation,
                                     {.label = call.label, .stream = stream_.compute()});
   }
-  if (recording_ == nullptr) return Watch(call, stream_.Fork(), GraphUse::kNone);
+  if (recording_ == nullptr) {
+    communication_queued_ = true;
+    return Watch(call, stream_.Fork(), GraphUse::kNone);
+  }
   recording_->calls.push_back(call);
   return call.communicator
       ->Issue(*call.operation,
@@ -114,6 +117,7 @@ void StreamOrder::JoinCommunication() {
   stream_.Fork();
   stream_.MarkCommunication(joint_);
   stream_.Join(joint_);
+  communication_queued_ = false;
 }
 
 void StreamOrder::Drain() {
@@ -143,6 +147,8 @@ absl::StatusOr<StreamOrder::Recording> StreamOrder::Capture(
 }
 
 absl::Status StreamOrder::Replay(const Recording& recording) {
+  // Its collectives must follow those on the communication queue.
+  if (!recording.calls.empty() && communication_queued_) JoinCommunication();
   stream_.Launch(recording.graph);
   for (const Call& call : recording.calls) {
     XL_RETURN_IF_ERROR(Watch(call, stream_.compute(), GraphUse::kReplay));

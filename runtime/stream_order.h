@@ -67,6 +67,7 @@ class StreamOrder {
   const Stream::Event joint_;
   std::vector<int64_t> graph_sizes_;  // By routine; kNone if it cannot be a graph.
   Recording* recording_ = nullptr;
+  bool communication_queued_ = false;  // Since it was last joined.
   std::deque<InFlight> in_flight_;
   Buffer pinned_;
 };

@@ -1,12 +1,54 @@
-load("//tools:defs.bzl", "xl_test")
+load("//tools:defs.bzl", "xl_library", "xl_test")
+
+package(default_testonly = True)
+
+xl_library(
+    name = "support",
+    srcs = [
+        "random_program.cc",
+        "support.cc",
+    ],
+    hdrs = glob(["*.h"]),
+    deps = [
+        "//core:test_support",
+        "//xla_like:client",
+    ],
+)
+
+xl_library(
+    name = "on_any_device",
+    srcs = [
+        "collectives_test.cc",
+        "random_program_test.cc",
+    ],
+    deps = [":support"],
+    alwayslink = True,
+)
 
 # The runtime with real kernels and a real backend.
 xl_test(
     name = "runtime_test",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = [
+        "buffer_plan_test.cc",
+        "executor_test.cc",
+        "place_on_cpu.cc",
+        "steady_state_test.cc",
+    ],
     tags = ["tsan"],
-    deps = ["//xla_like:client"],
+    deps = [":on_any_device"],
+)
+
+xl_test(
+    name = "streams_test",
+    srcs = [
+        "place_on_streams.cc",
+        "streams_test.cc",
+    ],
+    env = {"XLA_LIKE_FAKE_GPUS": "8"},
+    deps = [
+        ":on_any_device",
+        "//backends/gpu/cuda:cuda_stream",
+        "//backends/gpu/double",
+        "//backends/gpu/nccl",
+    ],
 )

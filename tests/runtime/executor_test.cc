@@ -24,7 +24,7 @@ ENTRY main {
   ASSERT_TRUE(job);
   job->NumberArguments();
   std::atomic<bool> released = false;
-  XL_ASSERT_OK(job->loaded.ForEachDevice([&](int index, LoadedDevice& device) {
+  XL_ASSERT_OK(job->loaded().ForEachDevice([&](int index, LoadedDevice& device) {
     if (index == 3) released.wait(false);
     absl::Status status = device.Execute(job->buffers[index]);
     if (index == 1) {
@@ -87,7 +87,7 @@ TEST(Executor, OneDevicesErrorReachesEveryOther) {
   ASSERT_TRUE(job);
   job->buffers[0].results.clear();
   std::vector<absl::Status> errors(4);
-  XL_ASSERT_OK(job->loaded.ForEachDevice([&](int index, LoadedDevice& device) {
+  XL_ASSERT_OK(job->loaded().ForEachDevice([&](int index, LoadedDevice& device) {
     errors[index] = device.Execute(job->buffers[index]);
     return absl::OkStatus();
   }));

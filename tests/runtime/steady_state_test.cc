@@ -55,7 +55,7 @@ TEST(SteadyState, ExecutionsDoNotAllocate) {
   const auto job = Job::Start(Loop(5), {});
   ASSERT_TRUE(job);
   ASSERT_GT(allocations, 0);
-  XL_ASSERT_OK(job->loaded.ForEachDevice([&](int index, LoadedDevice& device) -> absl::Status {
+  XL_ASSERT_OK(job->loaded().ForEachDevice([&](int index, LoadedDevice& device) -> absl::Status {
     int allocating = 0;
     for (int run = 0; run < 300; ++run) {
       const int64_t before = allocations;

@@ -1,8 +1,7 @@
 #include "tests/runtime/support.h"
 
 #include <algorithm>
-
-#include "xla_like/core/collectives_registry.h"
+#include <future>
 
 namespace xla_like {
 namespace {
@@ -10,12 +9,10 @@ namespace {
 absl::StatusOr<std::unique_ptr<Job>> TryStart(const std::string& text,
                                               const CompileOptions& options,
                                               const LoadOptions& load_options) {
-  XL_ASSIGN_OR_RETURN(const Executable executable, Executable::Compile(text, options));
-  XL_ASSIGN_OR_RETURN(auto threads, CreateCollectives("threads", {.timeout = absl::Seconds(60)}));
-  XL_ASSIGN_OR_RETURN(auto loaded, LoadedExecutable::Load(executable, *threads, load_options));
-  auto job = std::make_unique<Job>(std::move(threads), std::move(loaded));
-  for (int device = 0; device < executable.num_devices(); ++device) {
-    XL_ASSIGN_OR_RETURN(job->buffers.emplace_back(), job->loaded.AllocateBuffers());
+  XL_ASSIGN_OR_RETURN(Placement placement, Place(text, options, load_options));
+  auto job = std::make_unique<Job>(std::move(placement));
+  for (int device = 0; device < job->executable().num_devices(); ++device) {
+    XL_ASSIGN_OR_RETURN(job->buffers.emplace_back(), job->loaded(device).AllocateBuffers());
   }
   return job;
 }
@@ -85,8 +82,17 @@ void Job::NumberArguments() {
 }
 
 absl::Status Job::Execute() {
-  return loaded.ForEachDevice(
-      [&](int index, LoadedDevice& device) { return device.Execute(buffers[index]); });
+  const auto execute = [&](LoadedExecutable* part) {
+    return part->ForEachDevice(
+        [&](int, LoadedDevice& device) { return device.Execute(buffers[device.id().value()]); });
+  };
+  std::vector<std::future<absl::Status>> others;
+  for (LoadedExecutable& part : std::span(placement.loaded).subspan(1)) {
+    others.push_back(std::async(std::launch::async, execute, &part));
+  }
+  absl::Status status = execute(&loaded());
+  for (std::future<absl::Status>& other : others) status.Update(other.get());
+  return status;
 }
 
 PerDevice Job::Argument(int index) const { return Read(buffers, &DeviceBuffers::arguments, index); }

@@ -26,14 +26,28 @@ std::string CountTo(absl::string_view name, absl::string_view state, int trips);
 // The tests of the plan take the module as it is written.
 inline const CompileOptions kUnoptimised = {.passes = {.optimize = false}};
 
+struct Placement {
+  std::vector<std::unique_ptr<Collectives>> backends;
+  std::vector<LoadedExecutable> loaded;  // One for all the devices, or one for each.
+};
+
+// The test's program links one definition: on the CPU, or on the streams of the GPU's double.
+absl::StatusOr<Placement> Place(const std::string& text, const CompileOptions& options,
+                                const LoadOptions& load_options);
+
 struct Job {
   // Fails the test if the module does not load, and is then null.
   static std::unique_ptr<Job> Start(const std::string& text,
                                     const CompileOptions& options = kUnoptimised,
                                     const LoadOptions& load_options = {});
 
-  const Executable& executable() const { return loaded.executable(); }
-  LoadedDevice& device(int index) { return loaded.devices()[index]; }
+  LoadedExecutable& loaded(int device = 0) {
+    return placement.loaded[device % placement.loaded.size()];
+  }
+  const Executable& executable() const { return placement.loaded[0].executable(); }
+  LoadedDevice& device(int index) {
+    return loaded(index).devices()[index / placement.loaded.size()];
+  }
 
   // Passes each donatable argument as its result, from now on.
   void Donate();
@@ -44,8 +58,7 @@ struct Job {
   PerDevice Argument(int index) const;
   PerDevice Result(int index) const;
 
-  std::unique_ptr<Collectives> collectives;
-  LoadedExecutable loaded;
+  Placement placement;
   std::vector<DeviceBuffers> buffers;
 };
 

@@ -7,6 +7,7 @@
 #define XLA_LIKE_BACKENDS_GPU_DOUBLE_FAKE_DRIVER_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 
 #include "absl/strings/string_view.h"
@@ -25,6 +26,9 @@ void RequireDeviceMemory(const void* data, size_t bytes);
 // Runs `work` in the order of `stream`, or adds it to the graph that `stream` is capturing.
 void Enqueue(void* stream, std::function<void()> work);
 bool IsCapturing(void* stream);
+
+// By this process, so far.
+int64_t GraphsLaunched();
 
 }  // namespace xla_like::gpu::fake
 

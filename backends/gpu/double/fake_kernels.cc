@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <fstream>
@@ -28,6 +29,10 @@ constexpr char kEmulation[] =
     ;
 constexpr int kCompilationError = 6;
 constexpr int kNotFound = 500;
+
+// Bazel gives a test no home, and without a cache every rank would compile every kernel.
+const char* const kTestFolder = std::getenv("TEST_TMPDIR");
+const bool kHasCache = kTestFolder != nullptr && setenv("XDG_CACHE_HOME", kTestFolder, 0) == 0;
 
 class MemoryFile {
  public:

@@ -1,6 +1,7 @@
 // The driver's streams, events and graphs.
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <map>
@@ -119,7 +120,11 @@ void WaitInCapture(FakeStream& stream, const FakeEvent& event) {
   }
 }
 
+std::atomic<int64_t> graphs_launched = 0;
+
 }  // namespace
+
+int64_t GraphsLaunched() { return graphs_launched; }
 
 bool IsCapturing(void* stream) { return StreamOf(stream).capture != nullptr; }
 
@@ -216,6 +221,7 @@ int cuGraphExecDestroy(void* executable) { return cuGraphDestroy(executable); }
 
 int cuGraphLaunch(void* executable, void* stream) {
   Require(!IsCapturing(stream), "a graph is not launched in a capture");
+  ++graphs_launched;
   Enqueue(stream, [graph = *static_cast<Graph*>(executable)] {
     for (const Work& work : *graph) work();
   });

@@ -16,7 +16,7 @@ class Connector {
  public:
   Connector(Connection& connection, ConnectWatch& watch)
       : connection_(connection),
-        host_(*connection.host),
+        host_(*connection.handshakes),
         resources_(connection.resources),
         watch_(watch) {}
 

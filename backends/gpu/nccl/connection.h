@@ -44,7 +44,7 @@ struct Connection {
   std::shared_ptr<GpuResources> resources;
   // Compares signatures, and notices a peer's failure, without the GPU.
   std::unique_ptr<Communicator> host;
-  // Carries a receiver's word that it is ready, outside the order of the caller's messages.
+  // Carries the set-up, and a receiver's word that it is ready, outside the caller's order.
   std::unique_ptr<Communicator> handshakes;
   Handle stream;  // For calls that name none.
   Workspace workspace;

@@ -1,0 +1,104 @@
+// What only a device with streams does.
+
+#include <thread>
+
+#include "tests/runtime/support.h"
+#include "xla_like/backends/gpu/double/fake_driver.h"
+#include "xla_like/core/collectives_registry.h"
+
+namespace xla_like {
+namespace {
+
+// Doubles its argument by an all-reduce as often as the instruction `limit` says.
+std::string DoublingLoop(absl::string_view limit) {
+  return Module(2, absl::StrCat(R"(
+condition {
+  s = (s32[], s32[], s32[4]) parameter(0)
+  i = s32[] get-tuple-element(s), index=0
+  n = s32[] get-tuple-element(s), index=1
+  ROOT more = pred[] compare(i, n), direction=LT
+}
+body {
+  s = (s32[], s32[], s32[4]) parameter(0)
+  i = s32[] get-tuple-element(s), index=0
+  n = s32[] get-tuple-element(s), index=1
+  x = s32[4] get-tuple-element(s), index=2
+  one = s32[] constant(1)
+  next = s32[] add(i, one)
+  y = s32[4] all-reduce(x), replica_groups={}, to_apply=sum
+  ROOT t = (s32[], s32[], s32[4]) tuple(next, n, y)
+}
+ENTRY main {
+  x = s32[4] parameter(0)
+  zero = s32[] constant(0)
+  n = s32[] )",
+                                limit, R"(
+  first = (s32[], s32[], s32[4]) tuple(zero, n, x)
+  last = (s32[], s32[], s32[4]) while(first), condition=condition, body=body
+  ROOT y = s32[4] get-tuple-element(last), index=2
+})"));
+}
+
+TEST(Streams, ARepeatedRunWithACountedLoopIsOneGraph) {
+  const auto job = Job::Start(DoublingLoop("constant(5)"));
+  ASSERT_TRUE(job);
+  for (int run = 0; run < 4; ++run) {
+    job->SetArgument(0, {{run, 1, 2, 3}, {0, 1, 0, 1}});
+    const int64_t before = gpu::fake::GraphsLaunched();
+    XL_ASSERT_OK(job->Execute());
+    EXPECT_EQ(job->Result(0), PerDevice(2, {16 * run, 32, 32, 64}));
+    if (run > 0) {
+      EXPECT_EQ(gpu::fake::GraphsLaunched() - before, 2);
+    }
+  }
+}
+
+TEST(Streams, AnUncountedLoopRunsAsOftenAsItsArgumentSays) {
+  const auto job = Job::Start(DoublingLoop("parameter(1)"));
+  ASSERT_TRUE(job);
+  job->SetArgument(0, PerDevice(2, {1, 2, 3, 4}));
+  for (int trips : {7, 0, 1, 8, 7}) {
+    job->SetArgument(1, {{trips}, {trips}});
+    XL_ASSERT_OK(job->Execute());
+    EXPECT_EQ(job->Result(0), PerDevice(2, {1 << trips, 2 << trips, 3 << trips, 4 << trips}));
+  }
+}
+
+TEST(Streams, ARankThatStopsEarlyFailsTheGraphsOfTheOthers) {
+  const auto job = Job::Start(DoublingLoop("parameter(1)"));
+  ASSERT_TRUE(job);
+  job->SetArgument(1, {{9}, {7}});
+  absl::Status longer;
+  {
+    const std::jthread first([&] { longer = job->device(0).Execute(job->buffers[0]); });
+    XL_EXPECT_OK(job->device(1).Execute(job->buffers[1]));
+    EXPECT_TRUE(FailsWith(job->device(1).Barrier(), {"barrier #7", "all-reduce #7"}));
+  }
+  EXPECT_TRUE(FailsWith(longer, {"barrier #7", "all-reduce #7", "y = "}));
+}
+
+TEST(Streams, HostAndMisalignedMemoryIsCopied) {
+  const auto job = Job::Start(Module(1, R"(ENTRY main {
+    x = s32[2] parameter(0)
+    ROOT y = s32[2] negate(x)
+  })"));
+  ASSERT_TRUE(job);
+  XL_ASSERT_OK_AND_ASSIGN(const Buffer device, job->placement.backends[0]->Allocate(12));
+  Ints host = {3, -4};
+  const BufferView on_host[] = {BufferView::Of(host)}, misaligned[] = {device.view(4, 8)};
+  XL_ASSERT_OK(job->device(0).Execute(on_host, misaligned));
+  EXPECT_EQ(device.As<int32_t>()[2], 4);
+  device.As<int32_t>()[1] = 9;
+  XL_ASSERT_OK(job->device(0).Execute(misaligned, on_host));
+  EXPECT_EQ(host, (Ints{-9, -4}));
+}
+
+TEST(Streams, AModuleForTheCpuIsRefused) {
+  XL_ASSERT_OK_AND_ASSIGN(const auto executable,
+                          Executable::Compile(Module(1, "ENTRY e { ROOT c = s32[] constant(1) }")));
+  XL_ASSERT_OK_AND_ASSIGN(const auto nccl, CreateCollectives("nccl"));
+  EXPECT_TRUE(FailsWith(LoadedExecutable::Load(executable, *nccl).status(), {"for the CPU"}));
+}
+
+}  // namespace
+}  // namespace xla_like
