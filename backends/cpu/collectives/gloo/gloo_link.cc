@@ -57,7 +57,7 @@ std::string FarewellMessage(const absl::Status& status) {
 GlooLink::GlooLink(const CliqueKey& clique, int rank)
     : clique_(clique),
       rank_(rank),
-      frame_bytes_(FrameBytesFor(clique.size(), 512 << 10)),
+      frame_bytes_(FrameBytesFor(clique.size())),
       peers_(clique.size()) {}
 
 absl::Status GlooLink::Listen(const SocketAddress& address) {
@@ -135,7 +135,7 @@ absl::Status GlooLink::AwaitConnected(ConnectWatch& watch) {
     lock.lock();
   }
   mesh_->Hurry(false);
-  mesh_->KeepFromChildren();
+  mesh_->AdjustSockets();
   return absl::OkStatus();
 }
 

@@ -20,6 +20,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "xla_like/backends/cpu/collectives/network/signal_guards.h"
+#include "xla_like/backends/cpu/collectives/network/socket_options.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::network {
@@ -148,7 +149,7 @@ class Mesh final : public GlooMesh {
   }
 
   // Gloo does not show its descriptors, but each connection has one end at a listening address.
-  void KeepFromChildren() override {
+  void AdjustSockets() override {
     std::set<std::string> own;
     std::set<std::string> theirs;
     for (const Peer& peer : peers_) {
@@ -159,6 +160,7 @@ class Mesh final : public GlooMesh {
       if (own.contains(SocketAddress::OwnEndOf(fd).ToString()) ||
           theirs.contains(SocketAddress::FarEndOf(fd).ToString())) {
         fcntl(fd, F_SETFD, FD_CLOEXEC);
+        AvoidPacing(fd);
       }
     }
   }

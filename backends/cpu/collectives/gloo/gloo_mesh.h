@@ -35,9 +35,9 @@ class GlooMesh {
   // Waits until `peer` has called it too.
   virtual absl::Status Connect(int peer, absl::string_view peer_address) = 0;
 
-  // Marks the connected sockets close-on-exec. A program that this process starts would otherwise
-  // hold them open, and hide its death from the peers.
-  virtual void KeepFromChildren() = 0;
+  // Stops the pacing of the connected sockets, and marks them close-on-exec: a program that this
+  // process starts would otherwise hold them open.
+  virtual void AdjustSockets() = 0;
 
   // Gloo connects and closes a pair only when its event loop wakes, which is every 10 ms unless it
   // is hurried.

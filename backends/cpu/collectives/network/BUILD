@@ -26,6 +26,7 @@ xl_library(
         "signal_guards.h",
         "signature_audit.h",
         "socket_address.h",
+        "socket_options.h",
         "step_evaluator.h",
     ],
     deps = [

@@ -59,10 +59,10 @@ absl::StatusOr<std::unique_ptr<Collectives>> CreateLinkCollectives(std::string n
   return std::make_unique<LinkCollectives>(std::move(name), connect, std::move(options), selector);
 }
 
-int64_t FrameBytesFor(int num_peers, int64_t most) {
+int64_t FrameBytesFor(int num_peers) {
   const int64_t share = std::bit_floor<uint64_t>((2 << 20) / std::max(1, num_peers - 1));
   const int64_t least = std::max<int64_t>(16 << 10, std::bit_ceil<uint64_t>(8 * num_peers));
-  return std::max(least, std::min(share, most)) + Link::kNoticeBytes;
+  return std::max(least, std::min<int64_t>(share, 512 << 10)) + Link::kNoticeBytes;
 }
 
 std::string DescriptorAdvice(absl::string_view what, int needed) {

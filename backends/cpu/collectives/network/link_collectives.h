@@ -25,9 +25,9 @@ absl::StatusOr<std::unique_ptr<Collectives>> CreateLinkCollectives(std::string n
                                                                    LinkConnector connect,
                                                                    CollectivesOptions options);
 
-// What a frame holds: a power of two up to `most`, and a little for a header. Many peers get
+// What a frame holds: a power of two, and a little for a header. Many peers get
 // smaller frames, to bound the memory.
-int64_t FrameBytesFor(int num_peers, int64_t most);
+int64_t FrameBytesFor(int num_peers);
 
 // Says that `what` takes `needed` descriptors, and what the limit is.
 std::string DescriptorAdvice(absl::string_view what, int needed);

@@ -12,6 +12,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
+#include "xla_like/backends/cpu/collectives/network/socket_options.h"
 #include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 
@@ -39,6 +40,7 @@ absl::StatusOr<Descriptor> OpenSocket(const SocketAddress& address) {
                                            "cannot open a socket"));
   const int on = 1;
   setsockopt(made.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+  network::AvoidPacing(made.get());
   return made;
 }
 

@@ -17,7 +17,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int64_t kLargestFrameBytes = 256 << 10;
 // How long a failed rank tries to tell its peers.
 constexpr std::chrono::milliseconds kPatienceAfterFailure{200};
 constexpr std::chrono::milliseconds kOutputPollInterval{2};
@@ -42,10 +41,10 @@ absl::StatusOr<std::unique_ptr<TcpLink>> TcpLink::Open(const CollectivesOptions&
                                                        const network::Roster& roster, int self,
                                                        const LinkOptions& link_options) {
   XL_ASSIGN_OR_RETURN(const auto address, network::SocketAddress::ForListening(options));
-  std::unique_ptr<TcpLink> link(new TcpLink(
-      roster, self,
-      link_options.frame_bytes != 0 ? link_options.frame_bytes
-                                    : network::FrameBytesFor(roster.size(), kLargestFrameBytes)));
+  std::unique_ptr<TcpLink> link(new TcpLink(roster, self,
+                                            link_options.frame_bytes != 0
+                                                ? link_options.frame_bytes
+                                                : network::FrameBytesFor(roster.size())));
   const absl::Status status = [&] {
     XL_RETURN_IF_ERROR(link->poller_bell_.Open());
     XL_ASSIGN_OR_RETURN(Switchboard switchboard,
