@@ -56,6 +56,7 @@ xl_library(
         ":device",
         "//core",
         "//hlo",
+        "//hlo/analysis:transfers",
     ],
 )
 

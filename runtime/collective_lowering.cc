@@ -38,13 +38,6 @@ bool PrefersInPlace(OperationKind kind) {
   return kind == OperationKind::kAllReduce || kind == OperationKind::kBroadcast;
 }
 
-// Whether a send or recv goes straight to its done, and nowhere else.
-bool IsDirectTransfer(const HloInstruction& start) {
-  return (start.opcode() == HloOpcode::kSend || start.opcode() == HloOpcode::kRecv) &&
-         !start.is_root() && start.uses().size() == 1 &&
-         IsPointToPoint(start.uses()[0].user->opcode());
-}
-
 // A tuple is sent as one message, with its arrays back to back.
 Step TupleCopy(const RoutineBuilder& builder, const HloInstruction& origin, const ValueIds& arrays,
                ValueId message, bool packing) {
@@ -261,22 +254,26 @@ void CollectiveLowering::LowerTransfer(const HloInstruction& instruction,
   communication.type = data.is_array() ? data.type() : ElementType::kU8;
   std::vector<ValueView>& side = sending ? communication.sends : communication.recvs;
   side.push_back(WholeView(message));
-  if (direct) {
-    AddCommunication(instruction, std::move(communication), false);
-    transfer_steps_[instruction.id()] = builder_.next_step() - 1;
-    return;
-  }
-  Step step{
-      .instruction = &instruction,
-      .action = BeginTransferAction{std::make_unique<Communication>(std::move(communication))},
-      .ordered = true};
+  Step step{.instruction = &instruction, .ordered = true};
   if (sending) {
     step.reads = {message};
   } else {
-    step.writes = arrays;
+    step.writes = direct ? ValueIds{message} : arrays;
   }
-  step.writes.push_back(context);
+  // Reading what they received keeps this behind them.
+  for (const HloInstruction* done : token_order_.ReceivesBefore(instruction)) {
+    const ValueIds& received = builder_.leaves(*done);
+    step.reads.insert(step.reads.end(), received.begin(), received.end() - 1);
+  }
+  auto owned = std::make_unique<Communication>(std::move(communication));
+  if (direct) {
+    step.action = CommunicateAction{std::move(owned)};
+  } else {
+    step.action = BeginTransferAction{std::move(owned)};
+    step.writes.push_back(context);
+  }
   builder_.Add(std::move(step));
+  if (direct) transfer_steps_[instruction.id()] = builder_.next_step() - 1;
 }
 
 void CollectiveLowering::LowerTransferDone(const HloInstruction& done) {

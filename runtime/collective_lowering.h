@@ -8,6 +8,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "xla_like/hlo/analysis/transfers.h"
 #include "xla_like/runtime/grouping_table.h"
 #include "xla_like/runtime/routine_builder.h"
 #include "xla_like/runtime/view_folding.h"
@@ -61,6 +62,7 @@ class CollectiveLowering {
   std::vector<bool> folded_;                              // By instruction.
   absl::flat_hash_map<int32_t, CollectiveViews> views_;   // By instruction.
   absl::flat_hash_map<int32_t, int32_t> transfer_steps_;  // By instruction.
+  TokenOrder token_order_;
 };
 
 }  // namespace xla_like::runtime

@@ -39,12 +39,30 @@ void Lower(HloInstruction* instruction) {
   Substitute(instruction, is_identity ? state : ElementOf(builder, state, 1));
 }
 
+// Control edges change no result, and communication starts in order without them. Only a transfer
+// that must follow the end of a recv needs to be told, which its token does.
+void DropControlEdges(HloInstruction* instruction) {
+  if (instruction->opcode() == kSend || instruction->opcode() == kRecv) {
+    HloBuilder builder(instruction);
+    Instructions tokens = {instruction->operands().back()};
+    for (HloInstruction* before : instruction->control_predecessors()) {
+      if (before->opcode() == kRecvDone) tokens.push_back(builder.GetTupleElement(before, 1));
+    }
+    if (tokens.size() > 1) {
+      instruction->SetOperand(instruction->operand_count() - 1, builder.Op(kAfterAll, tokens));
+    }
+  }
+  instruction->DropControlEdges();
+}
+
 }  // namespace
 
 absl::Status LowerAsyncForms(HloModule& module, const PassContext& /*context*/) {
   for (HloComputation* computation : module.Computations()) {
-    // Control edges change no result, and the order of communication is kept without them.
-    for (HloInstruction* instruction : computation->instructions()) instruction->DropControlEdges();
+    // From the end, as an instruction drops the edges to its successors too.
+    for (HloInstruction* at = computation->last(); at != nullptr; at = at->previous()) {
+      DropControlEdges(at);
+    }
     for (HloInstruction* instruction : computation->instructions()) {
       if (ClassOf(instruction->opcode()) == OpcodeClass::kAsync) Lower(instruction);
     }

@@ -69,6 +69,7 @@ xl_library(
     ],
     deps = [
         ":command",
+        "//hlo/analysis:deadlocks",
         "//xla_like:client",
         "//xla_like/io",
     ],

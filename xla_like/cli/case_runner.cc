@@ -7,6 +7,7 @@
 #include "xla_like/cli/module_source.h"
 #include "xla_like/cli/rank_execution.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/analysis/deadlocks.h"
 #include "xla_like/hlo/parser.h"
 #include "xla_like/io/case_folder.h"
 
@@ -47,7 +48,10 @@ class CaseRunner {
 
   absl::StatusOr<Executable> Compile() const {
     XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, ParseModule(text_, module_path_));
-    return Executable::Compile(std::move(module), options_.compile);
+    XL_ASSIGN_OR_RETURN(Executable executable,
+                        Executable::Compile(std::move(module), options_.compile));
+    XL_RETURN_IF_ERROR(FindCertainDeadlock(executable.module(), executable.grid()));
+    return executable;
   }
 
   // The text of the lowest rank that has one.

@@ -5,6 +5,7 @@
 #include "xla_like/cli/rank_execution.h"
 #include "xla_like/cli/run_report.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/analysis/deadlocks.h"
 #include "xla_like/hlo/printer.h"
 #include "xla_like/io/case_folder.h"
 #include "xla_like/io/pending_files.h"
@@ -49,6 +50,7 @@ class RunCommand : public Command {
 
   absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
     XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile());
+    XL_RETURN_IF_ERROR(FindCertainDeadlock(executable.module(), executable.grid()));
     local_ranks_ = launch_.LocalRanks(executable.num_devices());
     XL_RETURN_IF_ERROR(executable.CheckMemoryFits(local_ranks_.count));
     XL_ASSIGN_OR_RETURN(const ArgumentSource arguments,
