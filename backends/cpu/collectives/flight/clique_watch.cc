@@ -14,12 +14,9 @@ namespace {
 
 using std::chrono_literals::operator""ms;
 
-constexpr auto kLongWait = 100ms;
 // By then the peers have heard that this rank waits, and have answered.
-constexpr auto kCountsAreFresh = 700ms;
+constexpr auto kCountsAreFresh = 1500ms;
 constexpr auto kTimeForLastLogs = 250ms;
-constexpr auto kUsualInterval = 1000ms;
-constexpr auto kIntervalWhileAwaited = 200ms;
 constexpr size_t kMostNeeds = 8;
 constexpr size_t kMostSourceBytes = 160;
 
@@ -53,7 +50,7 @@ CliqueWatch::CliqueWatch(Watched& watched, const CliqueKey& clique, int rank,
       news_(clique.size()),
       bulletins_(clique.size()) {
   // A large clique has enough to do while it starts.
-  if (Slowdown(num_ranks()) > 1) published_.time = Clock::now();
+  if (!is_small()) published_.time = Clock::now();
 }
 
 bool CliqueWatch::Look(std::span<const void* const> futures, Clock::time_point now) {
@@ -229,17 +226,18 @@ absl::Status CliqueWatch::CompareSignatures() {
 }
 
 bool CliqueWatch::IsBulletinDue(uint64_t version, bool device_waits, Clock::time_point now) const {
-  if (num_ranks() == 1) return false;
-  const Headline& last = published_.headline;
-  if (device_waits || last.waiting != 0 || knows_of_failure_ != last.knows_of_failure) return true;
-  const auto interval = knows_of_failure_ ? 0ms
-                        : peer_waits_     ? kIntervalWhileAwaited
-                                          : kUsualInterval * Slowdown(num_ranks());
-  return version != published_.version && now - published_.time >= interval * Slowdown(num_ranks());
+  if (knows_of_failure_ != published_.headline.knows_of_failure) return true;
+  if (version == published_.version) return false;
+  // In a job that runs well, the whole clique reads at most about a thousand bulletins a second.
+  const int64_t seconds = device_waits || peer_waits_ || knows_of_failure_
+                              ? Slowdown(num_ranks())
+                              : 1 + int64_t{num_ranks()} * num_ranks() / 1024;
+  return now - published_.time >= std::chrono::seconds(seconds);
 }
 
 void CliqueWatch::PrepareBulletin(std::span<const Log* const> logs, bool device_waits,
                                   Clock::time_point now) {
+  if (num_ranks() == 1) return;
   Bulletin bulletin = {
       .headline = {published_.headline.serial + 1, logs[0]->id, device_waits, knows_of_failure_},
       .log = *logs[0],

@@ -18,6 +18,10 @@ namespace xla_like::flight {
 // Stretches the watchdog's intervals for a large clique, where every rank hears every other.
 constexpr int Slowdown(int num_ranks) { return (num_ranks + 63) / 64; }
 
+// A shorter wait is normal, and costs no bulletin. An operation that may finish without its peers,
+// such as a short send, has done so by then.
+constexpr std::chrono::milliseconds kLongWait{250};
+
 class CliqueWatch {
  public:
   CliqueWatch(Watched& watched, const CliqueKey& clique, int rank,
@@ -55,6 +59,8 @@ class CliqueWatch {
 
   // Whether the peers need to hear of a device that is at `version`.
   bool IsBulletinDue(uint64_t version, bool device_waits, Clock::time_point now) const;
+  // Whether bulletins are so few that one more, which nobody has asked for, does no harm.
+  bool is_small() const { return num_ranks() <= 16; }
   // `logs` are the device's own, and then those that it waits for.
   void PrepareBulletin(std::span<const Log* const> logs, bool device_waits, Clock::time_point now);
   void Condemn(const absl::Status& verdict) { advice_.verdict.Update(verdict); }

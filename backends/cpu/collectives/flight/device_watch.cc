@@ -12,8 +12,6 @@ namespace {
 
 using std::chrono_literals::operator""ms;
 
-// An operation that may finish without its peers, such as a short send, has done so by then.
-constexpr auto kStandstill = 250ms;
 constexpr auto kRefreshOfTimes = 1000ms;
 constexpr size_t kMostUnfinished = 12;
 
@@ -91,10 +89,10 @@ void DeviceWatch::Look(Clock::time_point now) {
     slowdown_ = std::max(slowdown_, Slowdown(clique.num_ranks()));
   }
   if (std::exchange(log_.version, version) != version) version_since_ = now;
-  const bool still = now - version_since_ >= kStandstill;
+  still_ = now - version_since_ >= kLongWait * slowdown_;
   // A future that is not ours may end at any time.
-  log_.blocked = still && all_blocked && found == futures.size();
-  log_.one_issuer = still && threads.size() == 1;
+  log_.blocked = still_ && all_blocked && found == futures.size();
+  log_.one_issuer = still_ && threads.size() == 1;
   log_.idle_creator =
       creator != nullptr && std::ranges::count(threads, creator) == 0 && !creator->Read().ended;
 }
@@ -127,8 +125,10 @@ std::vector<DeviceWatch::Wait> DeviceWatch::WriteLog(Clock::time_point now) {
     for (const Need& need : entry.needs) MixInto(content, need.id, need.version);
     log_.entries.push_back(std::move(entry));
   }
-  if (std::exchange(content_, content) != content ||
-      (waiting_ && now - written_at_ >= kRefreshOfTimes * slowdown_ * slowdown_)) {
+  // Only the times change in a long wait, and they need not be exact.
+  const Clock::duration refresh = std::max<Clock::duration>(kRefreshOfTimes * slowdown_ * slowdown_,
+                                                            (now - version_since_) / 8);
+  if (std::exchange(content_, content) != content || (waiting_ && now - written_at_ >= refresh)) {
     ++log_.serial;
     written_at_ = now;
   }
@@ -186,7 +186,8 @@ void DeviceWatch::Round(Clock::time_point now, Warnings* warnings, const CliqueW
   std::vector<CliqueWatch*> due;
   for (CliqueWatch& clique : cliques_) {
     clique.Condemn(deadlock);
-    if (&clique == leaving || clique.IsBulletinDue(log_.version, waiting_, now))
+    if (&clique == leaving || (waiting_ && still_) ||
+        clique.IsBulletinDue(log_.version, waiting_, now))
       due.push_back(&clique);
   }
   if (!waiting_) overdue_.clear();

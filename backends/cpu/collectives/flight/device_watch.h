@@ -63,6 +63,7 @@ class DeviceWatch {
   uint64_t missed_looks_ = 0;
   int slowdown_ = 1;
   bool waiting_ = false;
+  bool still_ = false;     // The version has stood for long.
   std::set<int> overdue_;  // The devices that a warning has named, and that are still late.
 };
 

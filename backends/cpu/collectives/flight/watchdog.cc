@@ -134,7 +134,7 @@ void Watchdog::Remove(DeviceId id, const Watched& watched) {
   Lock lock(mutex_);
   DeviceWatch& device = WatchOf(id);
   CliqueWatch& clique = device.Find(watched);
-  device.Round(Clock::now(), nullptr, Slowdown(clique.num_ranks()) == 1 ? &clique : nullptr);
+  device.Round(Clock::now(), nullptr, clique.is_small() ? &clique : nullptr);
   if (keeps_logs_ && clique.failed()) {
     AwaitLastLogs(lock, device);
     std::vector<Log> logs;
