@@ -126,6 +126,8 @@ def main() -> int:
     for header in set(cpp).difference(*map(with_headers, sources)):
         users = [f for f in project_files() if f.suffix == ".cc" and header in with_headers(f)]
         sources.update(users[:1])
+    # Debian's FFTW-MPI headers would bring in a second MPI.
+    sources.discard(Path("bench/fft/fftw_mpi_driver.cc"))
 
     format_mode = ["-i"] if arguments.fix else ["--dry-run", "--Werror"]
     verdicts = [
