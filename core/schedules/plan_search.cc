@@ -117,9 +117,12 @@ std::optional<Plan> FindPlan(const Topology& topology, const Problem& problem,
     return search.TakeBest();
   }
   // A flat plan never sends less between groups, so it is left for what cannot be nested.
-  search.TryNested(topology, Nesting::kShards, preference.algorithm);
-  if (preference.form == Form::kShards) return search.TakeBest();
-  search.TryNested(topology, Nesting::kLeaders, preference.algorithm);
+  if (preference.form != Form::kLeaders) {
+    search.TryNested(topology, Nesting::kShards, preference.algorithm);
+  }
+  if (preference.form != Form::kShards) {
+    search.TryNested(topology, Nesting::kLeaders, preference.algorithm);
+  }
   std::optional<Plan> best = search.TakeBest();
   if (best.has_value() || preference.form != Form::kAny) return best;
   // The model does not route, so it would underrate what Bruck's longer way costs on a mesh.

@@ -16,9 +16,10 @@ struct Preference {
     kAny,
     kFlat,       // `algorithm` over all ranks.
     kHierarchy,  // Nested, with `algorithm`, if there is one, on the outermost axis.
-    kShards,     // The same, with a share for every rank on every axis.
-    kMesh,       // Dimension by dimension, along chains to one rank and back.
-    kTorus,      // Dimension by dimension, in shares around rings.
+    kShards,     // The same, with one kind of nesting.
+    kLeaders,
+    kMesh,   // Dimension by dimension, along chains to one rank and back.
+    kTorus,  // Dimension by dimension, in shares around rings.
   };
 
   Form form = Form::kAny;

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
 #include "xla_like/core/schedules/algorithms.h"
 #include "xla_like/core/status.h"
 
@@ -19,6 +18,7 @@ constexpr int kSignificantBits = 3;
 std::map<std::string, Preference> NamedPreferences() {
   std::map<std::string, Preference> named = {{"hierarchy", {Form::kHierarchy}},
                                              {"shards", {Form::kShards}},
+                                             {"leaders", {Form::kLeaders}},
                                              {"mesh", {Form::kMesh}},
                                              {"torus", {Form::kTorus}}};
   for (const Algorithm* algorithm : kAlgorithms) {
@@ -39,14 +39,23 @@ std::string ListAlgorithms(bool rank_order_only) {
   return absl::StrJoin(names, ", ");
 }
 
-std::optional<Preference> ParsePreference(absl::string_view name) {
-  const bool shards = absl::ConsumePrefix(&name, "shards:");
-  const bool nested = shards || absl::ConsumePrefix(&name, "hierarchy:");
+bool Nests(Form form) {
+  return form == Form::kHierarchy || form == Form::kShards || form == Form::kLeaders;
+}
+
+// "NAME", or "NESTING:NAME".
+std::optional<Preference> ParsePreference(absl::string_view text) {
   const std::map<std::string, Preference> named = NamedPreferences();
-  const auto found = named.find(std::string(name));
-  if (found == named.end() || (nested && found->second.form != Form::kFlat)) return std::nullopt;
-  if (!nested) return found->second;
-  return Preference{shards ? Form::kShards : Form::kHierarchy, found->second.algorithm};
+  const size_t colon = text.find(':');
+  const auto whole = named.find(std::string(text.substr(0, colon)));
+  if (whole == named.end()) return std::nullopt;
+  if (colon == absl::string_view::npos) return whole->second;
+  const auto outermost = named.find(std::string(text.substr(colon + 1)));
+  if (!Nests(whole->second.form) || outermost == named.end() ||
+      outermost->second.form != Form::kFlat) {
+    return std::nullopt;
+  }
+  return Preference{whole->second.form, outermost->second.algorithm};
 }
 
 int64_t SizeClass(int64_t count) {
@@ -60,6 +69,7 @@ std::vector<std::string> AlgorithmNames(OperationKind kind) {
   const Pattern pattern = *PatternsOf(kind, Nesting::kShards, true).out;
   std::vector<std::string> names;
   for (const auto& [name, preference] : NamedPreferences()) {
+    if (preference.form == Form::kShards && IsRooted(kind)) continue;
     const bool flat = preference.form == Form::kFlat;
     if (flat ? preference.algorithm->supports(pattern) : pattern < Pattern::kAllToAll) {
       names.push_back(name);

@@ -10,9 +10,14 @@
 
 namespace xla_like::conformance {
 
+// A test binary may set it, to run the suite on several hosts.
+inline decltype(Job::prepare_process) prepare_every_process;
+
 inline Job JobOf(int num_ranks) {
   const char* backend = std::getenv("XLA_LIKE_TEST_BACKEND");
-  return {backend != nullptr ? backend : "threads", num_ranks};
+  return {.backend = backend != nullptr ? backend : "threads",
+          .num_ranks = num_ranks,
+          .prepare_process = prepare_every_process};
 }
 
 // A check inside a rank, where GoogleTest's assertions would not reach the test's process.

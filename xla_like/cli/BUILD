@@ -22,6 +22,7 @@ xl_library(
     ],
     deps = [
         "//backends/cpu/collectives/gloo",
+        "//backends/cpu/collectives/hierarchy",
         "//backends/cpu/collectives/shm",
         "//backends/cpu/collectives/tcp",
         "//backends/gpu/nccl",

@@ -7,7 +7,6 @@
 #include "xla_like/cli/outcomes.h"
 #include "xla_like/cli/stop_watcher.h"
 #include "xla_like/cli/task.h"
-#include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/distributed/discovery.h"
@@ -134,8 +133,7 @@ absl::Status CheckRankCount(const LaunchOptions& options, int num_ranks) {
 }  // namespace
 
 std::string LaunchOptions::BackendName() const {
-  if (backend != "auto") return backend;
-  return joins_job() && std::ranges::count(RegisteredCollectives(), "auto") > 0 ? "auto" : "shm";
+  return backend == "auto" && !joins_job() && algorithm.empty() ? "shm" : backend;
 }
 
 RankRange LaunchOptions::LocalRanks(int num_ranks) const {

@@ -17,8 +17,10 @@ AddressExchange::AddressExchange(const CollectivesOptions& options, Roster roste
       settings_(std::move(settings)),
       watch_(watch) {}
 
-AddressExchange AddressExchange::Beside(absl::string_view name) const {
-  return {options_, roster_, absl::StrCat(id_, "/", name), settings_, watch_};
+AddressExchange AddressExchange::Beside(absl::string_view name,
+                                        std::span<const int> authors) const {
+  return {options_, authors.empty() ? roster_ : roster_.Select(authors),
+          absl::StrCat(id_, "/", name), settings_, watch_};
 }
 
 std::string AddressExchange::KeyOf(int peer) const { return absl::StrCat(id_, "/", peer); }

@@ -4,6 +4,7 @@
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_ADDRESS_EXCHANGE_H_
 
 #include <functional>
+#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -24,8 +25,8 @@ class AddressExchange {
   const Roster& roster() const { return roster_; }
   ConnectWatch& watch() const { return watch_; }
 
-  // An exchange among the same peers, under other keys.
-  AddressExchange Beside(absl::string_view name) const;
+  // An exchange under other keys, among the same peers or with entry i from peer `authors[i]`.
+  AddressExchange Beside(absl::string_view name, std::span<const int> authors = {}) const;
 
   absl::Status Publish(int peer, absl::string_view address) const;
 

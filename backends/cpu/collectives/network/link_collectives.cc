@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "xla_like/backends/cpu/collectives/cpu_communicator.h"
+#include "xla_like/backends/cpu/collectives/network/link_probe.h"
 #include "xla_like/backends/cpu/collectives/network/network_transport.h"
 #include "xla_like/backends/cpu/collectives/network/socket_address.h"
 #include "xla_like/core/status.h"
@@ -17,34 +18,48 @@ namespace {
 class LinkCollectives final : public Collectives {
  public:
   LinkCollectives(std::string name, LinkConnector connect, CollectivesOptions options,
-                  const schedules::AlgorithmSelector& selector)
+                  const schedules::AlgorithmSelector& selector, bool on_loopback)
       : Collectives(std::move(options)),
         name_(std::move(name)),
         connect_(connect),
-        selector_(selector) {}
+        selector_(selector),
+        on_loopback_(on_loopback) {}
 
  private:
   absl::StatusOr<Communicators> Connect(const CliqueKey& clique, std::span<const RankId> ranks,
                                         const std::string& id, ConnectWatch& watch) override {
     std::vector<int> peers(ranks.size());
     std::ranges::transform(ranks, peers.begin(), &RankId::value);
-    const AddressExchange exchange(options(), Roster(clique), absl::StrCat(id, "/network"),
-                                   absl::StrCat(name_, ", ", selector_.ToString()), watch);
+    const AddressExchange exchange =
+        ExchangeFor(absl::StrCat(name_, on_loopback_ ? " on loopback" : ""), selector_, options(),
+                    clique, id, watch);
     absl::StatusOr<Links> links = connect_(exchange, peers);
+    const absl::StatusOr<schedules::AlgorithmSelector> selector =
+        links.ok() ? SelectorFor(exchange, peers, *links) : links.status();
     XL_RETURN_IF_ERROR(
-        WithContext(links.status(), "connecting clique ", clique.ToString(), " over ", name_));
-    Communicators communicators;
-    for (size_t i = 0; i < ranks.size(); ++i) {
-      auto transport = MakeNetworkTransport(clique, ranks[i], selector_, std::move((*links)[i]));
-      XL_ASSIGN_OR_RETURN(communicators.emplace_back(),
-                          MakeCpuCommunicator(clique, ranks[i], std::move(transport), options()));
-    }
-    return communicators;
+        WithContext(selector.status(), "connecting clique ", clique.ToString(), " over ", name_));
+    return MakeCommunicators(exchange, peers, *selector, *std::move(links));
+  }
+
+  // Whether ranks are dealt to hosts in blocks or in turn, one of the two routes leaves a host.
+  absl::StatusOr<schedules::AlgorithmSelector> SelectorFor(const AddressExchange& exchange,
+                                                           std::span<const int> own_peers,
+                                                           const Links& links) const {
+    const int size = exchange.roster().size();
+    const auto on = [&](const schedules::LinkCost& link) {
+      return schedules::Topology::Grid({{.size = size, .link = link}});
+    };
+    if (on_loopback_ || size <= 2) return selector_.On(on(schedules::kNetworkLink));
+    const Route routes[] = {{0, 1}, {0, static_cast<int>(std::bit_floor<unsigned>(size - 1))}};
+    XL_ASSIGN_OR_RETURN(const auto costs, MeasureRoutes(routes, exchange, own_peers, links));
+    return selector_.On(on(schedules::kNetworkLink),
+                        on(std::ranges::max(costs, {}, &schedules::LinkCost::latency)));
   }
 
   const std::string name_;
   const LinkConnector connect_;
   const schedules::AlgorithmSelector selector_;
+  const bool on_loopback_;
 };
 
 }  // namespace
@@ -52,11 +67,35 @@ class LinkCollectives final : public Collectives {
 absl::StatusOr<std::unique_ptr<Collectives>> CreateLinkCollectives(std::string name,
                                                                    LinkConnector connect,
                                                                    CollectivesOptions options) {
-  XL_RETURN_IF_ERROR(SocketAddress::ForListening(options).status());
+  XL_ASSIGN_OR_RETURN(const SocketAddress address, SocketAddress::ForListening(options));
   XL_ASSIGN_OR_RETURN(
       const schedules::AlgorithmSelector selector,
       schedules::AlgorithmSelector::Create(options.algorithm, options.reproducible));
-  return std::make_unique<LinkCollectives>(std::move(name), connect, std::move(options), selector);
+  return std::make_unique<LinkCollectives>(std::move(name), connect, std::move(options), selector,
+                                           address.IsLoopback());
+}
+
+AddressExchange ExchangeFor(absl::string_view backend, const schedules::AlgorithmSelector& selector,
+                            const CollectivesOptions& options, const CliqueKey& clique,
+                            const std::string& id, ConnectWatch& watch) {
+  return {options, Roster(clique), absl::StrCat(id, "/network"),
+          absl::StrCat(backend, ", ", selector.ToString()), watch};
+}
+
+absl::StatusOr<Communicators> MakeCommunicators(const AddressExchange& exchange,
+                                                std::span<const int> own_peers,
+                                                const schedules::AlgorithmSelector& selector,
+                                                Links links) {
+  const CliqueKey& clique = exchange.roster().clique();
+  Communicators communicators;
+  for (size_t i = 0; i < own_peers.size(); ++i) {
+    const RankId rank(own_peers[i]);
+    auto transport = MakeNetworkTransport(clique, rank, selector, std::move(links[i]));
+    XL_ASSIGN_OR_RETURN(
+        communicators.emplace_back(),
+        MakeCpuCommunicator(clique, rank, std::move(transport), exchange.options()));
+  }
+  return communicators;
 }
 
 int64_t FrameBytesFor(int num_peers) {

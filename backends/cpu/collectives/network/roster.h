@@ -4,6 +4,7 @@
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_ROSTER_H_
 
 #include <numeric>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,6 +27,13 @@ class Roster {
   const CliqueKey& clique() const { return clique_; }
   int size() const { return static_cast<int>(members_.size()); }
   std::string Describe(int peer) const { return clique_.DescribeRank(members_[peer]); }
+
+  // A roster whose peer i is this one's `peers[i]`.
+  Roster Select(std::span<const int> peers) const {
+    std::vector<int> members(peers.size());
+    for (size_t i = 0; i < peers.size(); ++i) members[i] = members_[peers[i]];
+    return Roster(clique_, std::move(members));
+  }
 
  private:
   CliqueKey clique_;

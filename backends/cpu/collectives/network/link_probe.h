@@ -1,0 +1,32 @@
+// Measures links while a clique connects, for the choice of algorithms.
+
+#ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_LINK_PROBE_H_
+#define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_LINK_PROBE_H_
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "xla_like/backends/cpu/collectives/network/address_exchange.h"
+#include "xla_like/backends/cpu/collectives/network/link.h"
+#include "xla_like/core/schedules/topology.h"
+
+namespace xla_like::network {
+
+// The path from one peer to another.
+struct Route {
+  int from;
+  int to;
+};
+
+// Every peer calls it with the same routes, before any other use of its links, and gets the same
+// figures. `links` are those of `own_peers`, and `exchange` is the one that connected them. After
+// an error they have failed.
+absl::StatusOr<std::vector<schedules::LinkCost>> MeasureRoutes(
+    std::span<const Route> routes, const AddressExchange& exchange, std::span<const int> own_peers,
+    std::span<const std::unique_ptr<Link>> links);
+
+}  // namespace xla_like::network
+
+#endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_LINK_PROBE_H_
