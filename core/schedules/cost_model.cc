@@ -6,6 +6,9 @@
 namespace xla_like::schedules {
 namespace {
 
+// A byte that is folded on arrival costs a little more than one that is only stored.
+constexpr double kFoldingCost = 1.05;
+
 struct Cost {
   double waiting = 0;   // For links' latency, which all strands do at once.
   double handling = 0;  // Of frames.
@@ -34,8 +37,8 @@ class StrandModel {
     }
     const int sum_bytes =
         load.forwards_sums || inside > 1 ? payload_.partial_bytes : payload_.element_bytes;
-    const double bytes =
-        range * (load.reducing * sum_bytes + load.spreading * payload_.element_bytes);
+    const double bytes = range * (load.reducing * sum_bytes * kFoldingCost +
+                                  load.spreading * payload_.element_bytes);
     const double relayed = load.relays * range / chunks_ * sum_bytes * round_trips_;
     const double frame = static_cast<double>(problem_.frame_elements) *
                          (algorithm.frames == Algorithm::Frames::kWholeRange ? 1 : axis.size);

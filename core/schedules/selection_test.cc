@@ -70,7 +70,8 @@ TEST(SelectionTest, ChoosesBySize) {
 TEST(SelectionTest, ChoosesByTopology) {
   EXPECT_EQ(AllReduceOn(Selector().On(Hosts(4, 1)), 4, 256 << 10), "direct");
   EXPECT_EQ(AllReduceOn(Selector().On(Hosts(4, 1, kSlowLink)), 4, 256 << 10), "exchange");
-  EXPECT_EQ(AllReduceOn(Selector().On(Hosts(2, 4)), 8, 16 << 20), "shards: exchange / direct");
+  EXPECT_EQ(AllReduceOn(Selector().On(Hosts(2, 4)), 8, 64), "leaders: exchange / star");
+  EXPECT_EQ(AllReduceOn(Selector().On(Hosts(2, 4)), 8, 16 << 20), "shards: direct / direct");
   const Axis ring = {16, Wiring::kRing, {1e-6, 4.5e10}};
   const Problem large = {OperationKind::kAllReduce, 0, 256, 1 << 28, 1 << 28};
   EXPECT_EQ(Selector().On(Topology::Grid({ring, ring})).Select(large, kFloats).ToString(),
