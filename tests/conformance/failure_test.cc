@@ -108,15 +108,10 @@ TEST(Conformance, OneRanksBadArgumentsFailThePeersToo) {
 }
 
 TEST(Conformance, ATimeoutNamesTheMissingRank) {
-  const auto failed = SharedByAllRanks<std::atomic<int>>();
   ExpectAllFail(
       2, {"timed out", "waiting for rank 1"}, [&](auto& communicator, auto& buffer, bool odd) {
-        if (odd) return Future(WaitUntil([&] { return *failed > 0; }));
-        const absl::Status status =
-            AllReduce(communicator, buffer, 4, kF32, {}, {.timeout = absl::Milliseconds(30)})
-                .Await();
-        ++*failed;
-        return Future(status);
+        if (odd) return Future(WaitUntil([&] { return !communicator.HealthCheck().ok(); }));
+        return AllReduce(communicator, buffer, 4, kF32, {}, {.timeout = absl::Milliseconds(30)});
       });
 }
 
