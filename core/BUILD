@@ -14,6 +14,13 @@ xl_library(
 )
 
 xl_library(
+    name = "host_access",
+    srcs = ["host_access.cc"],
+    hdrs = ["host_access.h"],
+    deps = [":core"],
+)
+
+xl_library(
     name = "patience",
     hdrs = ["patience.h"],
 )

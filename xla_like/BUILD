@@ -17,6 +17,7 @@ xl_library(
         "//backends/cpu/collectives/shm",
         "//backends/cpu/kernels",
         "//core",
+        "//core:host_access",
         "//hlo",
         "//hlo/passes",
         "//runtime",

@@ -6,7 +6,6 @@ xl_library(
     name = "launcher",
     srcs = [
         "child_processes.cc",
-        "host_access.cc",
         "launcher.cc",
         "outcomes.cc",
         "outcomes.h",
@@ -17,7 +16,6 @@ xl_library(
     ],
     hdrs = [
         "child_processes.h",
-        "host_access.h",
         "launcher.h",
     ],
     deps = [
@@ -27,6 +25,7 @@ xl_library(
         "//backends/cpu/collectives/tcp",
         "//backends/gpu/nccl",
         "//core",
+        "//core:host_access",
         "//runtime/distributed",
         "//xla_like/io:file",
     ],

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "xla_like/cli/host_access.h"
+#include "xla_like/core/host_access.h"
 #include "xla_like/core/narrow_float.h"
 #include "xla_like/core/status.h"
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <numeric>
 
-#include "xla_like/cli/host_access.h"
+#include "xla_like/core/host_access.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like {

@@ -1,7 +1,7 @@
-// Lets a command fill and read a backend's buffers, which may be on a GPU.
+// Lets the host fill and read a backend's buffers, which may be on a GPU.
 
-#ifndef XLA_LIKE_CLI_HOST_ACCESS_H_
-#define XLA_LIKE_CLI_HOST_ACCESS_H_
+#ifndef XLA_LIKE_CORE_HOST_ACCESS_H_
+#define XLA_LIKE_CORE_HOST_ACCESS_H_
 
 #include <functional>
 
@@ -19,4 +19,4 @@ absl::StatusOr<Buffer> OnHost(Collectives& collectives, const Buffer& buffer);
 
 }  // namespace xla_like
 
-#endif  // XLA_LIKE_CLI_HOST_ACCESS_H_
+#endif  // XLA_LIKE_CORE_HOST_ACCESS_H_

@@ -1,4 +1,4 @@
-#include "xla_like/cli/host_access.h"
+#include "xla_like/core/host_access.h"
 
 #include "xla_like/core/status.h"
 
