@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "UNOPTIMISED", "xl_library")
+load("//tools:defs.bzl", "xl_library")
 
 package(default_visibility = ["//:hlo_users"])
 
@@ -7,15 +7,4 @@ xl_library(
     srcs = ["shard_layout.cc"],
     hdrs = ["shard_layout.h"],
     deps = ["//hlo:ir"],
-)
-
-xl_library(
-    name = "labelled_array",
-    srcs = ["labelled_array.cc"],
-    hdrs = ["labelled_array.h"],
-    copts = UNOPTIMISED,
-    deps = [
-        ":shard_layout",
-        "//hlo",
-    ],
 )

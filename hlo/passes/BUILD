@@ -11,6 +11,7 @@ xl_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//hlo",
+        "//hlo/labelled",
         "//hlo/text",
     ],
 )

@@ -18,6 +18,7 @@ absl::Status OptimizeLoops(HloModule& module, const PassContext& context);
 absl::Status MergeCommonSubexpressions(HloModule& module, const PassContext& context);
 absl::Status FoldIntoCollectives(HloModule& module, const PassContext& context);
 absl::Status CreateReduceScatters(HloModule& module, const PassContext& context);
+absl::Status DistributeFfts(HloModule& module, const PassContext& context);
 absl::Status CombineCollectives(HloModule& module, const PassContext& context);
 absl::Status DelayUpdates(HloModule& module, const PassContext& context);
 absl::Status OverlapCollectives(HloModule& module, const PassContext& context);

@@ -29,6 +29,8 @@ constexpr HloPass kPasses[] = {
     {"cse", "Merges instructions that compute the same value", false, MergeCommonSubexpressions},
     {"reduce-scatter", "Turns an all-reduce and a slice by rank into a reduce-scatter", false,
      CreateReduceScatters},
+    {"distribute-fft", "Turns all-gathers, an fft and a slice by rank into ffts and all-to-alls",
+     false, DistributeFfts},
     {"fold-collectives", "Folds slices, transposes and converts into collectives", false,
      FoldIntoCollectives},
     {"simplify-again", "Simplifies what the passes since the first time have exposed", false,

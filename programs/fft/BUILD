@@ -13,7 +13,7 @@ xl_library(
     copts = UNOPTIMISED,
     deps = [
         "//hlo",
-        "//programs:labelled_array",
+        "//hlo/labelled",
         "//programs:shard_layout",
     ],
 )

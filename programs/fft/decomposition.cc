@@ -9,12 +9,14 @@
 #include "absl/strings/str_join.h"
 #include "xla_like/core/alignment.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/labelled/twiddles.h"
 #include "xla_like/programs/fft/lengths.h"
 
 namespace xla_like::programs {
 namespace {
 
 using enum FftDecomposition;
+using labelled::SmallDivisors;
 
 // The square of an index must fit in 64 bits, and the convolution is about twice as long.
 constexpr int64_t kMaxBluesteinLength = int64_t{1} << 32;

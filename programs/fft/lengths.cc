@@ -20,12 +20,4 @@ int64_t NextFastLength(int64_t length) {
   return best;
 }
 
-std::vector<int64_t> SmallDivisors(int64_t number) {
-  std::vector<int64_t> divisors;
-  for (int64_t divisor = 1; divisor * divisor <= number; ++divisor) {
-    if (number % divisor == 0) divisors.push_back(divisor);
-  }
-  return divisors;
-}
-
 }  // namespace xla_like::programs

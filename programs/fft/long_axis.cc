@@ -4,17 +4,16 @@
 
 #include "xla_like/programs/fft/long_axis.h"
 
-#include <numbers>
-
 #include "xla_like/core/alignment.h"
-#include "xla_like/programs/fft/lengths.h"
+#include "xla_like/hlo/labelled/twiddles.h"
 
 namespace xla_like::programs {
 namespace {
 
 using enum HloOpcode;
 using enum ComparisonDirection;
-using Array = LabelledArray;
+using labelled::Label;
+using Array = labelled::LabelledArray;
 
 class LongAxis {
  public:
@@ -122,7 +121,7 @@ class LongAxis {
   // Makes `gathered` whole, with its true size, and splits the other label.
   void Turn(Array& x, Label gathered, Label split, int64_t size) const {
     PadToDeal(x, split);
-    x.Exchange(gathered, split, {ranks_, 1}, ranks_).MoveLast({gathered}).Slice(gathered, 0, size);
+    x.Exchange(gathered, split, {ranks_}).MoveLast({gathered}).Slice(gathered, 0, size);
   }
 
   // The first pass of a real transform gives only k1 up to N1 / 2. The others follow from
@@ -172,31 +171,8 @@ class LongAxis {
     x.Where(index.Compare(kLt, given_), Array::Scalar(builder_, x.type(), 0));
   }
 
-  // A table for every element would cost more than the transform. With one index as coarse + fine,
-  // the factor is a product from two small tables.
-  void Twiddle(Array& x, Label whole, Label split, double sign, double scale) const {
-    const int64_t count = x.size(whole), block = x.size(split);
-    const Label fine = second_ + 1;
-    const double turns = sign / (static_cast<double>(rows_) * columns_);
-    const auto table = [&](Array of_split, const Array& of_whole, double modulus) {
-      return Polar(of_split.Apply(kMultiply, of_whole).Apply(kMultiply, turns), modulus);
-    };
-    const int64_t of_block = SmallDivisors(block).back(), of_count = SmallDivisors(count).back();
-    if (std::max(of_block, of_count) == 1) {
-      x.Apply(kMultiply, table(Split(split, block), Whole(whole, count), scale));
-    } else if (of_block > 4 * of_count || of_count == 1) {
-      x.Split(split, fine, of_block)
-          .Apply(kMultiply, table(Split(split, block / of_block).Apply(kMultiply, of_block),
-                                  Whole(whole, count), scale))
-          .Apply(kMultiply, table(Whole(fine, of_block), Whole(whole, count), 1))
-          .Merge(split, fine);
-    } else {
-      x.Split(whole, fine, of_count)
-          .Apply(kMultiply, table(Split(split, block),
-                                  Whole(whole, count / of_count).Apply(kMultiply, of_count), scale))
-          .Apply(kMultiply, table(Split(split, block), Whole(fine, of_count), 1))
-          .Merge(whole, fine);
-    }
+  void Twiddle(Array& x, Label whole, Label split, int64_t sign, double scale) const {
+    MultiplyByTwiddles(x, whole, split, Rank(), sign * rows_ * columns_, scale);
   }
 
   // The transform of the chirp at the distances k - n, the negative ones wrapped around.
@@ -213,16 +189,7 @@ class LongAxis {
   // exp(sign pi i n^2 / N). The square is reduced in integers, where that is exact.
   Array Chirp(Array n, double sign) const {
     n.Convert(ElementType::kU64).Apply(kMultiply, n).Apply(kRemainder, 2.0 * length_);
-    return Polar(n.Convert(ElementType::kF64).Apply(kMultiply, sign / (2.0 * length_)), 1);
-  }
-
-  // Computed in double precision, and rounded once.
-  Array Polar(Array turns, double modulus) const {
-    turns.Apply(kMultiply, 2 * std::numbers::pi);
-    const auto part = [&](HloOpcode function) {
-      return Array(turns).Apply(function).Apply(kMultiply, modulus).Convert(geometry_.real_type());
-    };
-    return part(kCos).Apply(kComplex, part(kSin));
+    return Polar(n.Convert(ElementType::kF64).Apply(kMultiply, sign / (2.0 * length_)), 1, geometry_.complex_type());
   }
 
   static Array Conjugate(const Array& x) {
@@ -233,9 +200,12 @@ class LongAxis {
   Array Whole(Label label, int64_t size) const {
     return Array::Iota(builder_, ElementType::kF64, label, size);
   }
+  Array Rank() const {
+    return Array(builder_, builder_.Op(kReplicaId, {}), {}).Convert(ElementType::kF64);
+  }
   Array Split(Label label, int64_t block) const {
     return Whole(label, block)
-        .Apply(kAdd, Array::Rank(builder_, ElementType::kF64).Apply(kMultiply, block));
+        .Apply(kAdd, Rank().Apply(kMultiply, block));
   }
   // n, for this rank's n2 and the first `rows` of n1.
   Array Samples(int64_t rows) const {
@@ -260,8 +230,8 @@ class LongAxis {
 
 }  // namespace
 
-void TransformLongAxis(HloBuilder& builder, const FftPlan& plan, LabelledArray& x) {
-  LongAxis(builder, plan).Transform(x);
+void TransformLongAxis(const FftPlan& plan, labelled::LabelledArray& x) {
+  LongAxis(x.builder(), plan).Transform(x);
 }
 
 }  // namespace xla_like::programs

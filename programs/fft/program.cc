@@ -6,23 +6,32 @@
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/builder.h"
 #include "xla_like/programs/fft/long_axis.h"
-#include "xla_like/programs/labelled_array.h"
 
 namespace xla_like {
 namespace {
 
+using labelled::Label;
+using labelled::LabelledArray;
 using programs::Decomposition;
-using programs::Label;
-using programs::LabelledArray;
 
 constexpr size_t kMaxAxesOfOneFft = 3;
+
+labelled::Peers PeersAlong(MeshAxis axis, int ranks) {
+  if (axis.size == ranks) return {ranks};
+  IdLists groups;
+  for (int first = 0; first < ranks; ++first) {
+    if (axis.PositionOf(first) != 0) continue;
+    std::vector<int64_t>& group = groups.emplace_back();
+    for (int64_t i = 0; i < axis.size; ++i) group.push_back(first + i * axis.stride);
+  }
+  return {axis.size, {.replica_groups = std::make_shared<const IdLists>(std::move(groups))}};
+}
 
 // Between transforms, every axis has its padded size.
 class ProgramWriter {
  public:
   ProgramWriter(HloBuilder& builder, const FftPlan& plan)
-      : builder_(builder),
-        plan_(plan),
+      : plan_(plan),
         geometry_(plan.geometry),
         decomposition_(plan.decomposition),
         x_(builder, builder.Parameter(plan.input.shard()),
@@ -54,7 +63,7 @@ class ProgramWriter {
     const bool is_real_axis = decomposition_.axes[0] == geometry_.real_axis;
     const bool whole_axes_first = is_real_axis == geometry_.inverse();
     if (whole_axes_first) TransformWholeAxes(1);
-    TransformLongAxis(builder_, plan_, x_);
+    programs::TransformLongAxis(plan_, x_);
     if (!whole_axes_first) TransformWholeAxes(1);
   }
 
@@ -81,12 +90,12 @@ class ProgramWriter {
 
   void Gather(int64_t link) {
     const Dims& axes = decomposition_.axes;
-    x_.Exchange(axes[link], axes[link + 1], decomposition_.mesh[link], plan_.ranks);
+    x_.Exchange(axes[link], axes[link + 1], PeersAlong(decomposition_.mesh[link], plan_.ranks));
   }
 
   void Scatter(int64_t link) {
     const Dims& axes = decomposition_.axes;
-    x_.Exchange(axes[link + 1], axes[link], decomposition_.mesh[link], plan_.ranks);
+    x_.Exchange(axes[link + 1], axes[link], PeersAlong(decomposition_.mesh[link], plan_.ranks));
   }
 
   // Those that are not split in the signal.
@@ -120,7 +129,6 @@ class ProgramWriter {
     for (size_t i = 0; i < axes.size(); ++i) x_.Resize(axes[i], x_.size(axes[i]), rooms[i]);
   }
 
-  HloBuilder& builder_;
   const FftPlan& plan_;
   const FftGeometry& geometry_;
   const Decomposition& decomposition_;

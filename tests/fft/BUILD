@@ -5,7 +5,10 @@ xl_library(
     testonly = True,
     srcs = ["reference.cc"],
     hdrs = ["reference.h"],
-    deps = ["//programs/fft"],
+    deps = [
+        "//programs/fft",
+        "@gtest",
+    ],
 )
 
 xl_test(

@@ -55,7 +55,7 @@ void ExpectAccurate(const FftProblem& problem, int ranks, const FftOverrides& ov
 }
 
 void TryRandomProblems(std::optional<FftDecomposition> kind, int least_axes, int count) {
-  std::mt19937 random(GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0);
+  std::mt19937 random(TestSeed());
   for (int tried = 0; tried < count && !testing::Test::HasFailure();) {
     const FftProblem problem = RandomProblem(random, least_axes + random() % (4 - least_axes));
     const int ranks = 1 + tried % 8;

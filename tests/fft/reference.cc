@@ -1,5 +1,7 @@
 #include "xla_like/tests/fft/reference.h"
 
+#include <gtest/gtest.h>
+
 #include <algorithm>
 #include <cstring>
 #include <limits>
@@ -154,6 +156,10 @@ double RelativeError(const ExactArray& found, const ExactArray& expected) {
     size += std::norm(expected.values[i]);
   }
   return error == 0 ? 0 : static_cast<double>(std::sqrt(error / size));
+}
+
+uint32_t TestSeed() {
+  return GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0;
 }
 
 FftProblem RandomProblem(std::mt19937& random, int num_axes) {

@@ -35,6 +35,9 @@ inline double Tolerance(const FftProblem& problem) {
   return problem.double_precision ? 1e-14 : 1e-6;
 }
 
+// Fixed, unless the tests are run with --gtest_shuffle.
+uint32_t TestSeed();
+
 // Any type, norm and order, with `num_axes` transformed axes, and batch axes and padding at times.
 FftProblem RandomProblem(std::mt19937& random, int num_axes);
 std::string Describe(const FftProblem& problem);

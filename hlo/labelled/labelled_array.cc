@@ -1,26 +1,14 @@
-#include "xla_like/programs/labelled_array.h"
+#include "xla_like/hlo/labelled/labelled_array.h"
 
 #include <algorithm>
-#include <memory>
 #include <utility>
 
-namespace xla_like::programs {
+namespace xla_like::labelled {
 namespace {
 
 using enum HloOpcode;
 
 constexpr Label kPeers = -1;
-
-Collective GroupsAlong(MeshAxis axis, int ranks) {
-  if (axis.size == ranks) return {};
-  IdLists groups;
-  for (int first = 0; first < ranks; ++first) {
-    if (axis.PositionOf(first) != 0) continue;
-    std::vector<int64_t>& group = groups.emplace_back();
-    for (int64_t i = 0; i < axis.size; ++i) group.push_back(first + i * axis.stride);
-  }
-  return {.replica_groups = std::make_shared<const IdLists>(std::move(groups))};
-}
 
 bool Contains(DimSpan labels, Label label) { return std::ranges::count(labels, label) > 0; }
 
@@ -43,11 +31,12 @@ LabelledArray LabelledArray::Iota(HloBuilder& builder, ElementType type, Label l
   return {builder, builder.Iota(Shape(type, {size}), 0), {label}};
 }
 
-LabelledArray LabelledArray::Rank(HloBuilder& builder, ElementType type) {
-  return {builder, builder.Convert(builder.Op(kReplicaId, {}), type), {}};
-}
-
 HloInstruction* LabelledArray::value() { return unjoined_ ? Arrange(Order()).value_ : value_; }
+
+int64_t LabelledArray::size(Label label) const {
+  const Shape& shape = value_->shape();
+  return shape.dim(PositionOf(label)) * (label == unjoined_ ? shape.dim(PositionOf(kPeers)) : 1);
+}
 
 int64_t LabelledArray::PositionOf(Label label) const {
   return std::ranges::find(labels_, label) - labels_.begin();
@@ -58,11 +47,8 @@ Dims LabelledArray::Order() const { return Without(labels_, {kPeers}); }
 LabelledArray& LabelledArray::Arrange(DimSpan order) {
   Dims permutation, dims;
   for (const Label label : order) {
-    dims.push_back(value_->shape().dim(PositionOf(label)));
-    if (label == unjoined_) {
-      permutation.push_back(PositionOf(kPeers));
-      dims.back() *= value_->shape().dim(permutation.back());
-    }
+    dims.push_back(size(label));
+    if (label == unjoined_) permutation.push_back(PositionOf(kPeers));
     permutation.push_back(PositionOf(label));
   }
   value_ = builder_->Reshape(builder_->Transpose(value_, permutation), dims);
@@ -107,6 +93,7 @@ LabelledArray& LabelledArray::Merge(Label outer, Label inner) {
 }
 
 LabelledArray& LabelledArray::Slice(Label label, int64_t start, int64_t limit) {
+  if (start == 0 && limit == size(label)) return *this;
   Dims limits = value()->shape().dims(), starts(limits.size());
   starts[PositionOf(label)] = start;
   limits[PositionOf(label)] = limit;
@@ -147,11 +134,11 @@ LabelledArray& LabelledArray::Transform(FftType type, DimSpan labels, DimSpan le
   return *this;
 }
 
-LabelledArray& LabelledArray::Exchange(Label gathered, Label split, MeshAxis axis, int ranks) {
-  if (axis.size == 1) return *this;
-  const int64_t block = size(split) / axis.size;
-  Rename(split, kPeers).Split(kPeers, split, block);
-  value_ = builder_->AllToAll(value_, PositionOf(kPeers), GroupsAlong(axis, ranks));
+LabelledArray& LabelledArray::Exchange(Label gathered, Label split, const Peers& peers) {
+  if (peers.count == 1) return *this;
+  const int64_t block = size(split) / peers.count;
+  Arrange(Order()).Rename(split, kPeers).Split(kPeers, split, block);
+  value_ = builder_->AllToAll(value_, PositionOf(kPeers), peers.groups);
   unjoined_ = gathered;
   return *this;
 }
@@ -207,4 +194,4 @@ LabelledArray& LabelledArray::Where(LabelledArray keep, LabelledArray other) {
   return *this;
 }
 
-}  // namespace xla_like::programs
+}  // namespace xla_like::labelled

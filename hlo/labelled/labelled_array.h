@@ -1,21 +1,25 @@
 // An HLO array whose dimensions go by labels, so that a program need not track their order.
 
-#ifndef XLA_LIKE_PROGRAMS_LABELLED_ARRAY_H_
-#define XLA_LIKE_PROGRAMS_LABELLED_ARRAY_H_
+#ifndef XLA_LIKE_HLO_LABELLED_LABELLED_ARRAY_H_
+#define XLA_LIKE_HLO_LABELLED_LABELLED_ARRAY_H_
 
 #include <cstdint>
 #include <optional>
 
 #include "xla_like/hlo/builder.h"
-#include "xla_like/programs/shard_layout.h"
 
-namespace xla_like::programs {
+namespace xla_like::labelled {
 
 // Any number from 0 up.
 using Label = int64_t;
 
-// Methods add instructions, none where nothing would change, and make this the new value. Ranks
-// are replicas.
+// Who takes part in an exchange.
+struct Peers {
+  int64_t count = 1;
+  Collective groups;
+};
+
+// Methods add instructions, none where nothing would change, and make this the new value.
 class LabelledArray {
  public:
   LabelledArray(HloBuilder& builder, HloInstruction* value, Dims labels)
@@ -24,11 +28,11 @@ class LabelledArray {
   static LabelledArray Scalar(HloBuilder& builder, ElementType type, double value);
   // 0, 1, ..., `size` - 1.
   static LabelledArray Iota(HloBuilder& builder, ElementType type, Label label, int64_t size);
-  static LabelledArray Rank(HloBuilder& builder, ElementType type);
 
+  HloBuilder& builder() const { return *builder_; }
   HloInstruction* value();
   ElementType type() const { return value_->shape().type(); }
-  int64_t size(Label label) { return value()->shape().dim(PositionOf(label)); }
+  int64_t size(Label label) const;
 
   LabelledArray& Arrange(DimSpan order);
   LabelledArray& MoveLast(DimSpan labels);
@@ -47,9 +51,9 @@ class LabelledArray {
 
   // Over 1 to 3 dimensions, which end up last.
   LabelledArray& Transform(FftType type, DimSpan labels, DimSpan lengths);
-  // An all-to-all along one axis of a mesh of `ranks`: the blocks of `gathered` are joined, and
-  // `split`, whose size the mesh axis divides, is dealt out.
-  LabelledArray& Exchange(Label gathered, Label split, MeshAxis axis, int ranks);
+  // An all-to-all: the peers' blocks of `gathered` are joined, and `split`, whose size their
+  // number divides, is dealt out.
+  LabelledArray& Exchange(Label gathered, Label split, const Peers& peers);
 
   LabelledArray& Convert(ElementType type);
   LabelledArray& Apply(HloOpcode opcode);
@@ -75,6 +79,6 @@ class LabelledArray {
   std::optional<Label> unjoined_;
 };
 
-}  // namespace xla_like::programs
+}  // namespace xla_like::labelled
 
-#endif  // XLA_LIKE_PROGRAMS_LABELLED_ARRAY_H_
+#endif  // XLA_LIKE_HLO_LABELLED_LABELLED_ARRAY_H_
