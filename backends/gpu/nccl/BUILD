@@ -25,7 +25,7 @@ xl_library(
     ),
     deps = [
         ":api",
-        "//backends/cpu/collectives/shm",
+        "//backends/cpu/collectives/hierarchy",
         "//backends/gpu/cuda:element_source",
         "//core:patience",
     ],

@@ -12,7 +12,7 @@
 namespace xla_like::gpu {
 namespace {
 
-constexpr char kHostBackend[] = "shm";
+constexpr char kHostBackend[] = "auto";
 
 absl::StatusOr<std::string> InterfaceOf(const std::string& address) {
   return address.empty() || address == "127.0.0.1" ? "lo" : "eth0";
