@@ -34,15 +34,18 @@ absl::Status AddressExchange::Publish(int peer, absl::string_view address) const
 
 absl::StatusOr<std::string> AddressExchange::Fetch(
     int peer, const std::function<absl::Status()>& trouble) const {
-  absl::StatusOr<std::string> entry;
   while (true) {
-    entry = options_.store->Get(
-        KeyOf(peer), std::clamp(watch_.deadline() - absl::Now(), {}, ConnectWatch::kInterval));
-    if (!absl::IsDeadlineExceeded(entry.status())) break;
+    absl::StatusOr<std::string> address =
+        Look(peer, std::clamp(watch_.deadline() - absl::Now(), {}, ConnectWatch::kInterval));
+    if (!absl::IsDeadlineExceeded(address.status())) return address;
     XL_RETURN_IF_ERROR(trouble());
     XL_RETURN_IF_ERROR(WithContext(watch_.Check(), "waiting for ", roster_.Describe(peer)));
     XL_RETURN_IF_ERROR(FailureLeftByPeer());
   }
+}
+
+absl::StatusOr<std::string> AddressExchange::Look(int peer, absl::Duration limit) const {
+  const absl::StatusOr<std::string> entry = options_.store->Get(KeyOf(peer), limit);
   XL_RETURN_IF_ERROR(WithContext(entry.status(), "waiting for ", roster_.Describe(peer)));
   auto [settings, address] =
       std::pair<std::string, std::string>(absl::StrSplit(*entry, absl::MaxSplits('\n', 1)));

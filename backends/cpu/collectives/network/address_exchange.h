@@ -34,6 +34,9 @@ class AddressExchange {
   // second, returns an error, or if a peer has called GiveUp.
   absl::StatusOr<std::string> Fetch(int peer, const std::function<absl::Status()>& trouble) const;
 
+  // What `peer` has published, or DeadlineExceeded if it has not after `limit`.
+  absl::StatusOr<std::string> Look(int peer, absl::Duration limit = {}) const;
+
   // Leaves `error` for the peers that are still connecting. Returns it, or if it may be a
   // consequence of an earlier one, that.
   absl::Status GiveUp(const absl::Status& error) const;

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "xl_library")
+load("//tools:defs.bzl", "UNOPTIMISED", "xl_library", "xl_test")
 
 package(default_visibility = ["//:backend_users"])
 
@@ -37,4 +37,16 @@ xl_library(
         "//core/os",
         "@nettle",
     ],
+)
+
+xl_test(
+    name = "tcp_test",
+    srcs = [
+        "gossip_test.cc",
+        "stream_test.cc",
+        "tcp_link_test.cc",
+    ],
+    copts = UNOPTIMISED,
+    tags = ["tsan"],
+    deps = [":tcp_link"],
 )

@@ -77,10 +77,8 @@ Attendant::~Attendant() {
 }
 
 bool Attendant::NeedsConnection(int peer) const {
-  const Stream& stream = table_.peers[peer].stream;
-  return stream.state() == Stream::State::kUnconnected &&
-         (!table_.leaving || stream.has_backlog()) &&
-         table_.gossip.presence(peer) != Liveness::kSilent;
+  return table_.peers[peer].stream.unconnected() && !table_.leaving &&
+         table_.gossip.presence(peer) == Liveness::kAlive;
 }
 
 void Attendant::OnConnected(int peer, Descriptor socket) {
@@ -93,10 +91,7 @@ void Attendant::OnCallFailed(int peer, int error) {
   state.call_error = error;
   if (!IsFinal(error)) return;
   // A rank may leave when nobody needs it. Had it died, its neighbours would have said so.
-  const bool harmless = table_.gossip.presence(peer) != Liveness::kAlive
-                            ? !state.stream.has_backlog()
-                            : !state.needed;
-  if (harmless || !table_.announced.ok()) {
+  if (!state.needed || !table_.announced.ok()) {
     state.stream.MarkLeft();
   } else if (++state.failed_calls >= kCallsBeforeGivingUp) {
     table_.Lose(peer, Liveness::kDead, CallError(state));
@@ -115,7 +110,6 @@ void Attendant::Run() {
   while (!stopping_) {
     table_.Review();
     DialWanted();
-    table_.awaits_verdict = switchboard_.AwaitsVerdict();
     WatchStreams();
     switchboard_.Watch(watched_);
     lock.unlock();
@@ -134,6 +128,10 @@ void Attendant::Run() {
 void Attendant::DialWanted() {
   for (int peer : table_.wanted) {
     Peer& state = table_.peers[peer];
+    state.awaits_verdict = switchboard_.AwaitsVerdict(peer);
+    // A peer says farewell only once it is connected to all that it has frames for.
+    const bool gone = table_.gossip.presence(peer) >= Liveness::kLeft;
+    if (gone && state.stream.unconnected() && !state.awaits_verdict) state.stream.MarkLeft();
     if (NeedsConnection(peer) && state.endpoint && !std::exchange(state.called, true)) {
       switchboard_.Dial(peer, *state.endpoint, *this);
     }
@@ -172,17 +170,19 @@ void Attendant::Tick(std::chrono::nanoseconds elapsed) {
   if (beats) since_heartbeat_ = {};
   for (int peer : table_.wanted) {
     Peer& state = table_.peers[peer];
-    state.called = state.driven = false;
+    state.called = false;
+    // Callers may have used it only to send.
+    if (std::exchange(state.driven, false) && state.stream.bytes_read() == state.bytes_heard)
+      ReadAll(state.stream);
     if (beats && state.stream.open() && !state.stream.has_backlog()) state.stream.SendReport();
-    if (state.endpoint || state.stream.open()) CountSilence(peer, elapsed);
+    const bool calling = state.awaits_verdict || (state.endpoint && NeedsConnection(peer));
+    if (calling || state.stream.open()) CountSilence(peer, elapsed);
   }
 }
 
 void Attendant::CountSilence(int peer, std::chrono::nanoseconds elapsed) {
   Peer& state = table_.peers[peer];
   Stream& stream = state.stream;
-  // Callers may use a stream only to send.
-  if (stream.bytes_read() == state.bytes_heard) ReadAll(stream);
   state.silence += elapsed;
   if (stream.bytes_read() != state.bytes_heard) state.silence = {};
   state.bytes_heard = stream.bytes_read();

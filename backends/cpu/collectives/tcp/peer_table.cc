@@ -28,7 +28,7 @@ void PeerTable::Want(int peer) {
 void PeerTable::Connect(int peer, Descriptor socket) {
   Want(peer);
   Stream& stream = peers[peer].stream;
-  if (stream.state() != Stream::State::kUnconnected) return;
+  if (!stream.unconnected()) return;
   peers[peer].silence = {};
   stream.Open(std::move(socket));
   if (!announced.ok()) SendFailure(stream);

@@ -30,7 +30,8 @@ struct Peer {
   bool called = false;   // It has been dialled since the last tick.
   bool settled = false;  // The stream's end has been dealt with.
 
-  int call_error = 0;  // Of the latest call, as in Switchboard::Owner.
+  bool awaits_verdict = false;  // As in Switchboard.
+  int call_error = 0;           // Of the latest call, as in Switchboard::Owner.
   int failed_calls = 0;
   uint64_t bytes_heard = 0;
   std::chrono::nanoseconds silence{0};
@@ -59,12 +60,11 @@ struct PeerTable {
   std::mutex mutex;  // Guards the rest.
   std::condition_variable changed;
   FramePool pool;
-  std::deque<Peer> peers;
+  std::deque<Peer> peers;  // The list itself never changes.
   // The peers, apart from this rank, that have or are to get a connection. It only grows.
   std::vector<int> wanted;
   Gossip gossip;
   bool leaving = false;
-  bool awaits_verdict = false;  // As in Switchboard.
   absl::Status announced;
   absl::Status failure;  // Constant, and needs no lock, once `failed`.
   std::atomic<bool> failed = false;

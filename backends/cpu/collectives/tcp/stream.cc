@@ -98,6 +98,7 @@ void Stream::Transmit(Frame* frame, uint8_t kind, int64_t bytes, std::span<const
   controls_in_outbox_ += kind >= network::kNumChannels;
   if (state_ != State::kToSelf) return outbox_.Push(frame);
   frame->arrived = frame->bytes();
+  ++flows_[kind].arrived;
   flows_[kind].inbox.Push(frame);
 }
 

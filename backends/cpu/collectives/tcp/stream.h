@@ -4,6 +4,7 @@
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_TCP_STREAM_H_
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -20,7 +21,7 @@ using network::Channel;
 
 // A channel may have only kWindow frames that the receiver has not released. So the receiver can
 // always read on, and a full channel holds up no other. Frames wait in an outbox while there is no
-// socket yet, or while it is full. Nothing here waits, and nothing is thread-safe.
+// socket yet, or while it is full. Nothing here waits. Calls come from one thread at a time.
 class Stream {
  public:
   static constexpr int kWindow = 8;
@@ -43,9 +44,12 @@ class Stream {
   // For a peer that has gone without ever connecting.
   void MarkLeft() { state_ = State::kLeft; }
 
+  // These four are thread-safe.
   State state() const { return state_; }
+  bool unconnected() const { return state_ == State::kUnconnected; }
   bool open() const { return state_ == State::kOpen; }
   bool ended() const { return state_ >= State::kLeft; }
+
   const absl::Status& ending() const { return ending_; }
   int socket() const { return socket_.get(); }
   // Grows whenever anything arrives.
@@ -56,6 +60,10 @@ class Stream {
   void Send(Channel channel, int64_t bytes, std::span<const std::byte> tail = {});
   // The oldest frame, which may still be arriving; null if there is none.
   Frame* Oldest(Channel channel) const { return FlowOf(channel).inbox.front(); }
+  // Whether Oldest is worth asking for. It is thread-safe against all but Release.
+  bool MayHaveFrame(Channel channel) const {
+    return FlowOf(channel).arrived != FlowOf(channel).released;
+  }
   bool ReceiveInto(Channel channel, int64_t offset, std::byte* to);
   void Release(Channel channel);
 
@@ -82,7 +90,7 @@ class Stream {
     FrameQueue inbox;
     uint8_t sent = 0;
     uint8_t released_by_peer = 0;
-    uint8_t arrived = 0;
+    std::atomic<uint8_t> arrived = 0;
     uint8_t released = 0;
     uint8_t reported = 0;  // What the peer has been told of `released`.
   };
@@ -101,7 +109,7 @@ class Stream {
 
   FramePool& pool_;
   Descriptor socket_;
-  State state_ = State::kUnconnected;
+  std::atomic<State> state_ = State::kUnconnected;
   bool said_farewell_ = false;
   absl::Status ending_;
   std::array<Flow, network::kNumChannels> flows_;

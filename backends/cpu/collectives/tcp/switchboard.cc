@@ -125,8 +125,9 @@ void Switchboard::Tick() {
   });
 }
 
-bool Switchboard::AwaitsVerdict() const {
-  return std::ranges::count(calls_, Call::Awaits::kVerdict, &Call::awaits) != 0;
+bool Switchboard::AwaitsVerdict(int peer) const {
+  const auto call = std::ranges::find(calls_, peer, &Call::peer);
+  return call != calls_.end() && call->awaits == Call::Awaits::kVerdict;
 }
 
 // A few at a time, so that a flood of strangers cannot push out a peer that is about to reply.

@@ -58,8 +58,8 @@ class Switchboard {
   // Serve takes the entries that Watch has appended, with no other call in between.
   void Watch(std::vector<pollfd>& watched) const;
   void Serve(const pollfd* watched, Owner& owner);
-  // Whether a peer may count on a connection that this end has yet to hear of.
-  bool AwaitsVerdict() const;
+  // Whether `peer` may count on a connection that this end has yet to hear of.
+  bool AwaitsVerdict(int peer) const;
   // Hangs up on other calls that have taken too long. Call it a few times a second.
   void Tick();
 

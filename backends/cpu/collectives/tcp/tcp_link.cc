@@ -30,9 +30,10 @@ std::span<const std::byte> IfArrived(Frame* frame, int64_t enough) {
 // Whether any output has yet to pass the point that the ioctl `queue` measures. A socket that is
 // closed with input unread drops what is left.
 bool HasOutput(const Stream& stream, int queue) {
+  if (!stream.open()) return false;
   int bytes = 0;
-  if (stream.open()) ioctl(stream.socket(), queue, &bytes);
-  return !stream.ended() && (stream.has_backlog() || bytes > 0);
+  ioctl(stream.socket(), queue, &bytes);
+  return stream.has_backlog() || bytes > 0;
 }
 
 }  // namespace
@@ -75,6 +76,12 @@ absl::Status TcpLink::Meet(int peer, absl::string_view address) {
   return absl::OkStatus();
 }
 
+void TcpLink::Watch(int peer) {
+  const std::lock_guard lock(table_.mutex);
+  table_.Want(peer);
+  attendant_->Nudge();
+}
+
 absl::Status TcpLink::AwaitNeighbours(ConnectWatch& watch) {
   std::vector<std::string> missing;
   auto connected = [&] {
@@ -101,15 +108,20 @@ absl::Status TcpLink::AwaitNeighbours(ConnectWatch& watch) {
 TcpLink::~TcpLink() {
   if (!attendant_) return;
   std::unique_lock lock(table_.mutex);
+  Clock::time_point limit = Clock::time_point::max();
+  auto wait_while_any = [&](auto pending) {
+    while (std::ranges::any_of(table_.peers, pending) && Clock::now() < limit) {
+      if (!table_.announced.ok()) limit = std::min(limit, Clock::now() + kPatienceAfterFailure);
+      table_.changed.wait_for(lock, kOutputPollInterval);
+    }
+  };
+  wait_while_any([&](const Peer& peer) {
+    return peer.stream.unconnected() && peer.stream.has_backlog() && table_.announced.ok();
+  });
   table_.SayFarewell();
   attendant_->Nudge();
-  auto undelivered = [&](int peer) { return HasOutput(table_.peers[peer].stream, SIOCOUTQ); };
-  Clock::time_point limit = Clock::time_point::max();
-  while ((table_.awaits_verdict || std::ranges::any_of(table_.wanted, undelivered)) &&
-         Clock::now() < limit) {
-    if (!table_.announced.ok()) limit = std::min(limit, Clock::now() + kPatienceAfterFailure);
-    table_.changed.wait_for(lock, kOutputPollInterval);
-  }
+  wait_while_any(
+      [](const Peer& peer) { return peer.awaits_verdict || HasOutput(peer.stream, SIOCOUTQ); });
 }
 
 void TcpLink::Fail(const absl::Status& error) {
@@ -117,11 +129,8 @@ void TcpLink::Fail(const absl::Status& error) {
   std::unique_lock lock(table_.mutex);
   table_.Announce(error);
   attendant_->Nudge();
-  auto untold = [&](int peer) {
-    const Stream& stream = table_.peers[peer].stream;
-    return stream.open() && HasOutput(stream, SIOCOUTQNSD);
-  };
-  while (std::ranges::any_of(table_.wanted, untold) && Clock::now() < limit) {
+  auto untold = [](const Peer& peer) { return HasOutput(peer.stream, SIOCOUTQNSD); };
+  while (std::ranges::any_of(table_.peers, untold) && Clock::now() < limit) {
     table_.changed.wait_for(lock, kOutputPollInterval);
   }
 }
@@ -142,10 +151,11 @@ absl::Status TcpLink::failure() const {
 }
 
 bool TcpLink::HasLeft(int peer) const {
-  const std::lock_guard lock(table_.mutex);
   const Stream& stream = table_.peers[peer].stream;
+  if (stream.state() != Stream::State::kLeft) return false;
   // It may have failed first, and that must be known by then.
-  return stream.state() == Stream::State::kLeft && !stream.has_control();
+  const std::lock_guard lock(table_.mutex);
+  return !stream.has_control();
 }
 
 int TcpLink::CountConnections() const {
@@ -218,6 +228,7 @@ std::span<const std::byte> TcpLink::PeekHead(int peer, Channel channel) {
 }
 
 std::span<const std::byte> TcpLink::Glance(int peer, Channel channel) {
+  if (!table_.peers[peer].stream.MayHaveFrame(channel)) return {};
   const std::lock_guard lock(table_.mutex);
   return IfArrived(table_.peers[peer].stream.Oldest(channel), kNoticeBytes);
 }
@@ -237,6 +248,7 @@ void TcpLink::Release(int peer, Channel channel) {
 }
 
 void TcpLink::Rest() {
+  if (!may_have_backlog_) return;
   const std::lock_guard lock(table_.mutex);
   FlushBacklogs();
   if (!may_have_backlog_) return;

@@ -24,7 +24,7 @@
 namespace xla_like::tcp {
 
 struct LinkOptions {
-  // The same on all peers. Zero: chosen by their number.
+  // The same on all peers, and at least 16 KiB. Zero: chosen by their number.
   int64_t frame_bytes = 0;
   // Called by the link's own thread whenever it may have changed anything. It must not block.
   std::function<void()> on_change;
@@ -40,6 +40,8 @@ class TcpLink final : public network::Link, private Heartbeats {
   // What the peers pass to Meet.
   std::string address() const { return attendant_->endpoint().ToString(); }
   absl::Status Meet(int peer, absl::string_view address);
+  // Connects to `peer`, which has been met, so as to notice its end.
+  void Watch(int peer);
   // Call it once all the peers have been met.
   absl::Status AwaitNeighbours(ConnectWatch& watch);
 
@@ -88,7 +90,7 @@ class TcpLink final : public network::Link, private Heartbeats {
   void FlushBacklogs();
 
   mutable PeerTable table_;
-  bool may_have_backlog_ = false;  // Guarded by the table's lock.
+  bool may_have_backlog_ = false;
 
   // One sleeper at a time waits on the sockets, and any others on the doorbell.
   Doorbell doorbell_;
