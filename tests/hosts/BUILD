@@ -42,3 +42,14 @@ xl_test(
     name = "hosts_test",
     deps = [":test_support"],
 )
+
+xl_test(
+    name = "links_test",
+    copts = UNOPTIMISED,
+    deps = [
+        ":test_support",
+        "//backends/cpu/collectives/gloo",
+        "//backends/cpu/collectives/tcp",
+        "//tests/conformance:harness",
+    ],
+)

@@ -241,6 +241,11 @@ absl::Status ScheduleRun::CheckFrame(const Place& place, int64_t count,
     return MismatchError(self_.clique, self_.rank, header_.signature, place.index,
                          theirs.signature);
   }
+  if (theirs.history != header_.history) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        self_.clique.DescribeRank(place.index), " and ", self_.clique.DescribeRank(self_.rank),
+        " issued different operations before ", header_.signature.ToString()));
+  }
   if (theirs.declines != place.declines) {
     return PermuteMismatchError(self_.clique, place.index, self_.rank, place.declines);
   }
