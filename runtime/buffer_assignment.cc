@@ -18,6 +18,17 @@ namespace {
 constexpr int64_t kAlwaysHeldBytes = 4096;
 constexpr int32_t kMaxHeldSteps = 256;
 
+// The least memory that is worth one more copy of a donated result.
+constexpr int64_t kBytesWorthACopy = 32 << 20;
+
+// Appends a step that moves `result` to a new value.
+void CopyAtEnd(Routine& routine, Routine::Result& result) {
+  const auto copy = static_cast<ValueId>(routine.values.size());
+  routine.values.push_back(Value(routine.values[result.value]));
+  routine.steps.push_back(MakeCopyStep(routine, *routine.computation->root(), result.value, copy));
+  result.value = copy;
+}
+
 // Times are step numbers.
 struct Life {
   int32_t written = kNone;
@@ -100,11 +111,7 @@ class Assigner {
     for (Routine::Result& result : routine_.results) {
       if (result.value == kNone || result.shares == kNone) continue;
       if (MayShare(routine_.parameters[result.shares].value, result.value)) continue;
-      const auto copy = static_cast<ValueId>(routine_.values.size());
-      routine_.values.push_back(Value(value(result.value)));
-      routine_.steps.push_back(
-          MakeCopyStep(routine_, *routine_.computation->root(), result.value, copy));
-      result.value = copy;
+      CopyAtEnd(routine_, result);
     }
     return num_steps() > steps_before;
   }
@@ -228,9 +235,41 @@ class Assigner {
   std::vector<TimedBlock> vacancies_;  // By result.
 };
 
+void ForceCopyOfResult(Routine& routine) {
+  CopyAtEnd(routine, routine.results[0]);
+  routine.steps.back().overwrites.clear();
+}
+
+// Leaves the routine as it was.
+int64_t TemporaryBytes(Routine& routine, bool with_copy) {
+  const std::vector<Value> values = routine.values;
+  const std::vector<Routine::Result> results = routine.results;
+  std::vector<int32_t> needed_at;
+  for (const Step& step : routine.steps) needed_at.push_back(step.needed_at);
+  if (with_copy) ForceCopyOfResult(routine);
+  Assigner(routine, /*reuse=*/true).Run(Sharing::kRequired);
+  routine.values = values;
+  routine.results = results;
+  routine.steps.resize(needed_at.size());
+  for (size_t i = 0; i < needed_at.size(); ++i) routine.steps[i].needed_at = needed_at[i];
+  return routine.temporary_bytes;
+}
+
+// Steps that cannot work in place take turns with a donated array and one temporary. An odd number
+// of them needs a second temporary, or else a copy at the end.
+bool CopySavesATemporary(Routine& routine) {
+  if (routine.results.size() != 1) return false;
+  const auto [value, shares] = routine.results[0];
+  return value != kNone && shares != kNone && routine.values[value].bytes >= kBytesWorthACopy &&
+         TemporaryBytes(routine, true) + kBytesWorthACopy <= TemporaryBytes(routine, false);
+}
+
 }  // namespace
 
 void AssignBuffers(Routine& routine, Sharing sharing, bool reuse) {
+  if (reuse && sharing == Sharing::kRequired && CopySavesATemporary(routine)) {
+    ForceCopyOfResult(routine);
+  }
   Assigner(routine, reuse).Run(sharing);
 }
 

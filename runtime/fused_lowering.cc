@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/printer.h"
 
 namespace xla_like::runtime {
 namespace {
@@ -20,25 +21,22 @@ absl::Status AddExchange(const FusedStage::Outline& outline, CollectiveTables& t
   XL_ASSIGN_OR_RETURN(const int32_t grouping, tables.groupings.Resolve(all_to_all));
   const int64_t ranks = tables.plan.cliques[tables.plan.groupings[grouping].cliques[0]].size();
   const BufferView whole(nullptr, all_to_all.shape().byte_size());
-  // With the description in the label, ranks that would lay out the data differently do not meet.
-  action.communication = std::make_unique<Communication>(
-      Communication{.kind = OperationKind::kAllToAll,
-                    .type = all_to_all.shape().type(),
-                    .grouping = grouping,
-                    .sends = {{step.reads[0], 0, whole}},
-                    .recvs = {{step.writes[0], 0, whole}},
-                    .label = Label(absl::StrCat(all_to_all.name(), " ", outline.description))});
+  // Ranks whose fusions differ would lay out the data differently, so they must not meet.
+  const Label label(
+      absl::StrCat(all_to_all.name(), " in ",
+                   absl::Hex(Fingerprint(*all_to_all.parent()) + outline.result_bytes)));
+  action.communication =
+      std::make_unique<Communication>(Communication{.kind = OperationKind::kAllToAll,
+                                                    .type = all_to_all.shape().type(),
+                                                    .grouping = grouping,
+                                                    .sends = {{step.reads[0], 0, whole}},
+                                                    .recvs = {{step.writes[0], 0, whole}},
+                                                    .label = label});
   const Chunking chunking(outline, ranks);
   step.scratch.push_back(
       builder.NewValue(2 * chunking.in_flight * ranks * chunking.message_bytes, kCacheLineBytes));
   step.ordered = true;
   return absl::OkStatus();
-}
-
-// Whether the fusion turns a parameter into the whole result, which may be given its memory.
-bool IsDonated(const HloInstruction& fusion, const Plan& plan) {
-  return &fusion == plan.module->entry()->root() && !plan.module->header().aliases.empty() &&
-         fusion.operand(0)->opcode() == HloOpcode::kParameter;
 }
 
 }  // namespace
@@ -63,7 +61,6 @@ absl::Status LowerFusedExchanges(const HloInstruction& fusion, CollectiveTables&
                                  RoutineBuilder& builder) {
   XL_ASSIGN_OR_RETURN(const FusedStages stages, tables.plan.device->CompileStages(fusion));
   ValueIds reads = builder.OperandLeaves(fusion);
-  bool any_in_place = false;
   for (const std::shared_ptr<const FusedStage>& stage : stages) {
     const FusedStage::Outline& outline = stage->outline();
     const ValueId result = builder.NewValue(outline.result_bytes, ByteWidth(fusion.shape().type()));
@@ -79,15 +76,6 @@ absl::Status LowerFusedExchanges(const HloInstruction& fusion, CollectiveTables&
     const ReadAndWrite in_place{0, result};
     builder.Add(std::move(step), {&in_place, stage->MayOverwrite(0, 0) ? 1U : 0U});
     reads[0] = result;
-    any_in_place |= stage->MayOverwrite(0, 0);
-  }
-  // Stages take turns with two arrays. An odd number of them would need a third to end in the
-  // memory of a donated input.
-  if (stages.size() % 2 == 1 && !any_in_place && IsDonated(fusion, tables.plan)) {
-    const ValueId result = builder.NewValue(fusion.shape());
-    Step copy = MakeCopyStep(builder.routine(), fusion, std::exchange(reads[0], result), result);
-    copy.overwrites.clear();
-    builder.Add(std::move(copy));
   }
   builder.leaves(fusion) = {reads[0]};
   return absl::OkStatus();

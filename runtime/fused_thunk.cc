@@ -71,6 +71,8 @@ class ExchangeThunk final : public Thunk {
         num_ranks_(communicator_.num_ranks()),
         type_(action.communication->type),
         options_{.label = &action.communication->label},
+        whole_{OperationKind::kAllToAll, type_, action.communication->sends[0].pattern},
+        control_options_{.label = options_.label, .stands_for = &whole_},
         chunking_(outline_, num_ranks_),
         result_(site.AddressOf(site.step.writes[0])),
         messages_(site.AddressOf(site.step.scratch[1])),
@@ -117,7 +119,7 @@ class ExchangeThunk final : public Thunk {
     XL_RETURN_IF_ERROR(Communicating([&] {
       return communicator_
           .AllGather(BufferView(&location_, sizeof(location_)), BufferView::Of(locations_),
-                     ElementType::kS64, options_)
+                     ElementType::kS64, control_options_)
           .Await();
     }));
     return std::ranges::count(locations_, kNoLocation) == 0 ? WriteToPeers(peers) : SendChunks();
@@ -137,7 +139,7 @@ class ExchangeThunk final : public Thunk {
       XL_RETURN_IF_ERROR(
           peers.Write([&] { stage_.Scatter(bound_, rank_, pieces, destinations_); }));
     }
-    return Communicating([&] { return communicator_.Barrier(options_).Await(); });
+    return Communicating([&] { return communicator_.Barrier(control_options_).Await(); });
   }
 
   absl::Status SendChunks() {
@@ -198,6 +200,9 @@ class ExchangeThunk final : public Thunk {
   const int rank_, num_ranks_;
   const ElementType type_;
   const CallOptions options_;
+  // The steps that open and close the exchange bear its name in errors.
+  const Operation whole_;
+  const CallOptions control_options_;
   const Chunking chunking_;
   const Address result_, messages_;
   const Step exchange_step_;

@@ -54,7 +54,9 @@ void RoutineBuilder::SetOverwrites(Step& step, absl::Span<const ReadAndWrite> al
   for (const auto [read, write] : allowed) {
     const Value& from = routine_.values[step.reads[read]];
     const Value& to = routine_.values[write];
-    if (from.bytes == to.bytes && from.alignment == to.alignment) {
+    // A caller that passes one buffer as a parameter and as a result aligns it for both.
+    const bool aligned = from.alignment == to.alignment || from.location.space == Space::kParameter;
+    if (from.bytes == to.bytes && aligned) {
       pairs.push_back({step.reads[read], write});
     }
   }

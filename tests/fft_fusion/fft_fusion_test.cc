@@ -181,6 +181,24 @@ TEST(FftFusionTest, DonationNeedsOneMoreShard) {
   }
 }
 
+TEST(FftFusionTest, LastOfThreeStagesWorksInPlace) {
+  ChainWriter chain(2, {16, 34});
+  chain.AllToAll(1, 0).Transpose({1, 0}).Fft("IFFT").Transpose({1, 0}).AllToAll(0, 1);
+  chain.Resize(1, 33).Fft("IRFFT", 1, 64).Resize(1, 68);
+  const std::string thunks = ExpectSameAsUnfused(chain, {{.donate = true}});
+  EXPECT_TRUE(absl::StrContains(thunks, "(result0) -> (result0)")) << thunks;
+}
+
+TEST(FftFusionTest, ResizesOfSeveralAxesNeedNoPassOfTheirOwn) {
+  ChainWriter chain(2, {4, 20, 36}, /*is_double=*/false, /*is_real=*/true);
+  chain.Resize(1, 17).Resize(2, 30).Fft("RFFT", 2).Resize(1, 18).Resize(2, 19).AllToAll(1, 0);
+  EXPECT_EQ(Count(ExpectSameAsUnfused(chain, {{}}), "fused rfft 30, fft 17, all-to-all"), 1);
+}
+
+TEST(FftFusionTest, FewLongRows) {
+  ExpectWhollyFused(ChainWriter(2, {2, 3072}).Fft("FFT").AllToAll(1, 0), 1);
+}
+
 void AddRandomStep(ChainWriter& chain, std::mt19937& random) {
   const Dims dims = chain.dims();
   const int64_t rank = std::ssize(dims), dim = random() % rank, choice = random() % 12;
@@ -242,7 +260,8 @@ TEST(FftFusionTest, RanksThatDisagreeOnTheTransformAreAnError) {
       return loaded.devices()[0].Execute(buffers);
     };
     for (const absl::Status& status : OnEachRank(2, backend, run)) {
-      EXPECT_TRUE(absl::StrContains(status.message(), " ifft 32")) << status;
+      EXPECT_TRUE(absl::StrContains(status.message(), "all-to-all #0 (256 c64 a rank) at v5"))
+          << status;
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "xla_like/backends/cpu/kernels/fft/tile_transform.h"
@@ -16,6 +17,22 @@ using enum HloOpcode;
 // A larger tile would not stay in any cache.
 constexpr int64_t kMaxTileBytes = 4608 << 10;
 constexpr int64_t kMaxCopiedAxis = 4096;
+constexpr int64_t kMinSplitLength = 256, kMaxWholeTwiddles = 16384;
+
+// A divisor near the square root, or 1. Factors that fill whole lines count as nearer.
+int64_t MiddleDivisor(int64_t number, bool both_are_lanes) {
+  const auto waste = [](int64_t lanes) { return lanes % 8 == 0 ? 1.0 : 2 + 64.0 / lanes; };
+  std::pair<double, int64_t> best(std::numeric_limits<double>::infinity(), 1);
+  for (int64_t small = 2; small * small <= number && small <= kMaxTileBytes / kLineBytes; ++small) {
+    if (number % small != 0) continue;
+    for (const int64_t high : {small, number / small}) {
+      const double cost =
+          number / small * waste(number / high) * (both_are_lanes ? waste(high) : 1);
+      best = std::min(best, {cost, high});
+    }
+  }
+  return best.second;
+}
 
 // Whether a pad or slice only adds zeros at the ends of dimensions, or cuts the ends off.
 bool OnlyResizes(const HloInstruction& instruction) {
@@ -41,7 +58,8 @@ int64_t GroupSize(const HloInstruction& all_to_all) {
 // After a method has returned false, the tracer is of no more use.
 class Tracer {
  public:
-  explicit Tracer(const Shape& input) : is_real_(!IsComplex(input.type())) {
+  explicit Tracer(const Shape& input)
+      : input_is_real_(!IsComplex(input.type())), is_real_(input_is_real_) {
     for (const int64_t size : input.dims()) dims_.push_back(tree().New(size));
     chain_.input = AllDigits();
     chain_.element_bytes = ByteWidth(input.type()) * (is_real_ ? 2 : 1);
@@ -65,10 +83,14 @@ class Tracer {
     }
   }
 
-  // A last pass that only copies is better left to other kernels.
+  // A last pass that only copies is better left to other kernels. Reals are only ever read by the
+  // first pass, and written by the last.
   bool CanEnd() const {
-    return !chain_.passes.empty() &&
-           (chain_.passes.back().type.has_value() || chain_.passes.back().all_to_all != nullptr);
+    const std::vector<Pass>& passes = chain_.passes;
+    if (passes.empty() || (!passes.back().type && passes.back().all_to_all == nullptr))
+      return false;
+    return input_is_real_ == (passes.front().type == FftType::kRfft) &&
+           std::ranges::count(passes.begin(), passes.end() - 1, FftType::kIrfft, &Pass::type) == 0;
   }
 
   Chain Finish() && {
@@ -113,21 +135,30 @@ class Tracer {
     return pass != nullptr && tree().Leaves(pass->stored) == tree().Leaves(axis);
   }
 
-  // Reals are read only by the first pass, which becomes an rfft, and written only by the last.
-  Pass* NewPass() {
-    if (is_real_ && !chain_.passes.empty()) return nullptr;
-    return &chain_.passes.emplace_back();
+  // The pass that left `axis` as it is, if the passes since treat all its elements alike.
+  Pass* EarlierPassAlong(const Digits& axis) {
+    for (auto pass = chain_.passes.rbegin(); pass != chain_.passes.rend(); ++pass) {
+      if (pass->all_to_all != nullptr) break;
+      if (IsAlong(&*pass, axis)) return &*pass;
+      if (!pass->before.empty() || !pass->after.empty()) break;
+    }
+    return nullptr;
   }
 
-  // An open pass along `axis`, which is yet to get a transform if `for_transform`.
-  Pass* PassAlong(const Digits& axis, bool for_transform) {
-    Pass* pass = OpenPass();
-    if (IsAlong(pass, axis) && !(for_transform && pass->type.has_value())) return pass;
-    if (pass == nullptr || !HasNoAxisYet(*pass)) pass = NewPass();
-    if (pass == nullptr) return nullptr;
-    pass->loaded = pass->stored = axis;
-    pass->stored_count = tree().SizeOf(axis);
-    for (Table& table : pass->after) table.axis = axis;
+  // An open pass that copies along `axis`. One that has resized the axis is put off until now.
+  Pass& CopyAlong(const Digits& axis) {
+    std::vector<Pass>& passes = chain_.passes;
+    Pass* earlier = EarlierPassAlong(axis);
+    if (earlier != nullptr && !earlier->type &&
+        (earlier == &passes.back() || earlier->after.empty())) {
+      std::rotate(earlier, earlier + 1, &passes.back() + 1);
+      return passes.back();
+    }
+    Pass& pass = OpenPass() != nullptr && HasNoAxisYet(passes.back()) ? passes.back()
+                                                                      : passes.emplace_back();
+    pass.loaded = pass.stored = axis;
+    pass.stored_count = tree().SizeOf(axis);
+    for (Table& table : pass.after) table.axis = axis;
     return pass;
   }
 
@@ -149,7 +180,7 @@ class Tracer {
   }
 
   bool AddFft(const HloInstruction& fft) {
-    const auto [type, lengths] = fft.fft();
+    const auto& [type, lengths] = fft.fft();
     const int64_t rank = std::ssize(dims_), first = rank - std::ssize(lengths);
     Dims order;
     for (int64_t dim = rank - 1; dim >= first; --dim) order.push_back(dim);
@@ -160,37 +191,64 @@ class Tracer {
                           [&](int64_t dim) { return IsAlong(OpenPass(), dims_[dim]); });
     const bool inverse = type == FftType::kIfft || type == FftType::kIrfft;
     const FftType complex_type = inverse ? FftType::kIfft : FftType::kFft;
-    return std::ranges::all_of(order, [&, last_type = type, &sizes = lengths](int64_t dim) {
-      return Transform(dims_[dim], dim == rank - 1 ? last_type : complex_type, sizes[dim - first],
-                       fft.shape().dim(dim));
-    });
-  }
-
-  bool Transform(Digits& dim, FftType type, int64_t length, int64_t result_size) {
-    Pass* pass = PassAlong(dim, /*for_transform=*/true);
-    if (pass == nullptr || TileTransform::EstimateTileBytes(type, length) > kMaxTileBytes) {
-      return false;
+    for (const int64_t dim : order) {
+      const int64_t length = lengths[dim - first];
+      const bool done = dim == rank - 1 && type != complex_type
+                            ? Transform(dims_[dim], type, length, fft.shape().dim(dim))
+                            : TransformComplex(dims_[dim], complex_type, length);
+      if (!done) return false;
     }
-    pass->type = type;
-    pass->length = length;
-    pass->before = std::exchange(pass->after, {});
-    pass->loaded_count = std::exchange(pass->stored_count, result_size);
-    pass->stored = dim = tree().New(result_size);
-    is_real_ = type == FftType::kIrfft;
     return true;
   }
 
+  // Transforms that are too long for a tile, or too few for its lanes, are folded into a matrix:
+  // its columns are transformed, multiplied by twiddles, and then its rows.
+  bool TransformComplex(Digits& dim, FftType type, int64_t length) {
+    const bool few = tree().SizeOf(AllDigits()) / length * chain_.element_bytes < kLineBytes;
+    const bool folds = few ? length >= kMinSplitLength
+                           : TileTransform::EstimateTileBytes(type, length) > kMaxTileBytes / 2;
+    const int64_t rows = folds ? MiddleDivisor(length, true) : 1, columns = length / rows;
+    Digits low = dim;
+    std::optional<Digits> high = tree().TakeLeading(low, rows);
+    if (rows == 1 || !high.has_value()) return Transform(dim, type, length, length);
+    if (!Transform(*high, type, rows, rows)) return false;
+    // Two small tables stand for a large one.
+    Digits rest = *high;
+    int64_t step = rows;
+    const int64_t coarse = length > kMaxWholeTwiddles ? MiddleDivisor(rows, false) : 1;
+    for (const int64_t size : {coarse, rows / coarse}) {
+      if (size == 1) continue;
+      step /= size;
+      const Twiddles twiddles = {size, columns, type == FftType::kFft ? step : length - step,
+                                 length};
+      const Digits part = tree().TakeLeading(rest, size).value_or(Digits());
+      chain_.passes.back().after.push_back({twiddles, Join(part, low), *high});
+    }
+    if (!Transform(low, type, columns, columns)) return false;
+    dim = Join(low, *high);
+    return true;
+  }
+
+  bool Transform(Digits& dim, FftType type, int64_t length, int64_t result_size) {
+    Pass& pass = CopyAlong(dim);
+    pass.type = type;
+    pass.length = length;
+    pass.before = std::exchange(pass.after, {});
+    pass.loaded_count = std::exchange(pass.stored_count, result_size);
+    pass.stored = dim = tree().New(result_size);
+    is_real_ = type == FftType::kIrfft;
+    return TileTransform::EstimateTileBytes(type, length) <= kMaxTileBytes;
+  }
+
   bool Resize(DimSpan sizes) {
-    Dims order = IotaDims(std::ssize(sizes));
-    std::stable_partition(order.begin(), order.end(),
-                          [&](int64_t dim) { return IsAlong(OpenPass(), dims_[dim]); });
-    for (const int64_t dim : order) {
+    for (size_t dim = 0; dim < sizes.size(); ++dim) {
       const int64_t size = sizes[dim], old_size = tree().SizeOf(dims_[dim]);
       if (size == old_size) continue;
-      Pass* pass = PassAlong(dims_[dim], /*for_transform=*/false);
-      if (pass == nullptr || std::max(size, old_size) > kMaxTileBytes / kLineBytes) return false;
-      pass->stored_count = std::min(pass->stored_count, size);
-      pass->stored = dims_[dim] = tree().New(size);
+      if (std::max(size, old_size) > kMaxTileBytes / kLineBytes) return false;
+      Pass* earlier = EarlierPassAlong(dims_[dim]);
+      Pass& pass = earlier != nullptr ? *earlier : CopyAlong(dims_[dim]);
+      pass.stored_count = std::min(pass.stored_count, size);
+      pass.stored = dims_[dim] = tree().New(size);
     }
     return true;
   }
@@ -201,9 +259,8 @@ class Tracer {
     Pass* pass = OpenPass();
     // Zeros that pad an axis are not in the tile, but a table could turn them into NaN.
     if (pass == nullptr || (!scale && pass->stored_count < tree().SizeOf(pass->stored))) {
-      pass = NewPass();
+      pass = &chain_.passes.emplace_back();
     }
-    if (pass == nullptr) return false;
     if (scale.has_value()) {
       pass->scale *= instruction.opcode() == kDivide ? 1 / *scale : *scale;
       // The transform's own scale is yet to join it, in single precision.
@@ -211,7 +268,7 @@ class Tracer {
     }
     Table& table = pass->after.emplace_back(Table{factor.operand(0), {}, pass->stored});
     for (const int64_t dim : factor.dimensions()) table.digits = Join(table.digits, dims_[dim]);
-    return !is_real_ && tree().SizeOf(table.digits) == table.array->shape().element_count();
+    return !is_real_ && tree().SizeOf(table.digits) == factor.operand(0)->shape().element_count();
   }
 
   bool Exchange(const HloInstruction& all_to_all) {
@@ -225,7 +282,7 @@ class Tracer {
     const size_t in_batch =
         pass == nullptr ? 0 : Without(*receiver, tree().Leaves(pass->stored)).size();
     if (pass == nullptr || HasNoAxisYet(*pass) || (in_batch > 0 && in_batch < receiver->size())) {
-      pass = PassAlong(tree().SizeOf(whole) <= kMaxCopiedAxis ? whole : *receiver, false);
+      pass = &CopyAlong(tree().SizeOf(whole) <= kMaxCopiedAxis ? whole : *receiver);
     }
     pass->all_to_all = &all_to_all;
     pass->receiver = *receiver;
@@ -237,6 +294,7 @@ class Tracer {
 
   Chain chain_;
   std::vector<Digits> dims_;  // Of the last instruction's result.
+  const bool input_is_real_;
   bool is_real_;
 };
 

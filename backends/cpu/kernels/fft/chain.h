@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "xla_like/backends/cpu/kernels/fft/digit_tree.h"
@@ -16,9 +17,14 @@
 
 namespace xla_like::kernels::fft {
 
+// The matrix whose element (j, k) is exp(-2 pi i step j k / order).
+struct Twiddles {
+  int64_t rows, columns, step, order;
+};
+
 // A multiplication by an array that is broadcast.
 struct Table {
-  const HloInstruction* array;
+  std::variant<const HloInstruction*, Twiddles> array;
   Digits digits;  // Of the array.
   Digits axis;    // Of the pass's axis, at the time.
 };

@@ -65,9 +65,8 @@ class Stage final : public FusedStage {
                                            result.bytes / kMinBytesPerThread, outline_.pieces}),
                                  1, kMaxThreads);
     // Each piece then writes just the bytes that it has read.
-    in_place_ = outline_.all_to_all == nullptr && source.bytes == result.bytes &&
-                std::ranges::all_of(has_slabs ? stage.outer : chain.passes[stage.begin].batch,
-                                    [&](Digit digit) { return source[digit] == result[digit]; });
+    in_place_ = outline_.all_to_all == nullptr &&
+                source.Matches(result, has_slabs ? stage.outer : chain.passes[stage.begin].batch);
   }
 
   const Outline& outline() const override { return outline_; }
@@ -194,7 +193,9 @@ absl::StatusOr<FusedStages> CompileFftStages(const HloInstruction& fusion) {
   std::ranges::reverse(members);
   const std::optional<fft::Chain> chain = members.empty() ? std::nullopt : fft::TraceChain(members);
   if (!chain.has_value()) return absl::InternalError("the fusion is no chain of transforms");
-  const fft::ChainLayout layout = fft::LayOutChain(*chain);
+  // Unless a parameter is still in use, the first stage may be given the memory of a donated one.
+  const fft::ChainLayout layout =
+      fft::LayOutChain(*chain, fusion.operand(0)->opcode() == HloOpcode::kParameter);
   FusedStages stages;
   for (const fft::StageLayout& stage : layout.stages) {
     stages.push_back(std::make_shared<fft::Stage>(*chain, layout, stage));

@@ -133,8 +133,16 @@ TEST(FftChainTest, TakesInTheOperationsAroundATransform) {
             "fusion");
 }
 
-TEST(FftChainTest, LeavesASingleRowAlone) {
-  EXPECT_EQ(KernelsAfterPreparing(Case{"FFT", {1, 4096}, false}.Text()), "fft");
+TEST(FftChainTest, FoldsTransformsThatAreFewOrLong) {
+  std::mt19937 random(3);
+  for (const Dims& dims : {Dims{1, 256}, {3, 1000}, {1, 19 * 1024}, {8, 40000}}) {
+    CheckSomeOutputs({"FFT", dims, false}, random);
+    CheckSomeOutputs({"IFFT", dims, true}, random);
+  }
+}
+
+TEST(FftChainTest, LeavesASingleRowOfPrimeLengthAlone) {
+  EXPECT_EQ(KernelsAfterPreparing(Case{"FFT", {1, 4099}, false}.Text()), "fft");
 }
 
 }  // namespace

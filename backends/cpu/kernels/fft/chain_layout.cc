@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
+#include <optional>
 #include <utility>
 
 #include "xla_like/backends/cpu/kernels/fft/tile_transform.h"
@@ -16,6 +18,7 @@ constexpr int64_t kSmallArrayBytes = 256 << 10;
 // Costs of an element, in units of what turning it between lanes and runs costs.
 constexpr double kScalarMoveCost = 5;
 constexpr double kTransformCost = 8;
+constexpr double kMemoryPassCost = 6;
 
 // One side of an array. It can use vectors if the innermost digit is its lane or in its axis.
 struct Side {
@@ -25,8 +28,9 @@ struct Side {
 
 class Planner {
  public:
-  explicit Planner(const Chain& chain)
+  Planner(const Chain& chain, bool may_grow)
       : chain_(chain),
+        may_grow_(may_grow),
         tree_(chain.digits),
         passes_(chain.passes),
         in_line_(kLineBytes / chain.element_bytes) {}
@@ -44,6 +48,7 @@ class Planner {
       }
     }
     AddEnd(chain_.output, passes_.back().type == FftType::kIrfft);
+    if (layout_.stages.size() > 1 && layout_.stages.size() % 2 == 1) LetLastStageWorkInPlace();
     return std::move(layout_);
   }
 
@@ -78,9 +83,6 @@ class Planner {
       const double cost = MoveCost(writer, digit) + MoveCost(reader, digit);
       if (cost < best.first) best = {cost, digit};
     }
-    // A third digit for the writer's lanes would keep the two passes from sharing a small slab.
-    const bool is_third = writer.lane != reader.lane && !Contains(reader.axis, writer.lane);
-    if (is_third && index > 0 && index < passes_.size()) best.first += 0.5;
     return best;
   }
 
@@ -95,6 +97,29 @@ class Planner {
            2 * kScalarMoveCost * ScalarShare(lane);
   }
 
+  // Whether array `index` can stay in cache, as one slab for each value of `outer`.
+  bool StaysInCache(size_t index, const Digits& outer) const {
+    const Pass& reader = passes_[index];
+    const int64_t bytes =
+        tree_.SizeOf(Join(Without(reader.batch, outer), reader.loaded)) * chain_.element_bytes;
+    return passes_[index - 1].all_to_all == nullptr &&
+           bytes <= (outer.empty() ? kSmallArrayBytes : kMaxSlabBytes);
+  }
+
+  Digits OuterCandidates(size_t index, Digit lane) const {
+    return Without(passes_[index].batch, Join(passes_[index].receiver, {lane}));
+  }
+
+  double ArrayCost(size_t index, Digit writer_lane, Digit reader_lane) const {
+    double cost = Innermost(index, writer_lane, reader_lane).first;
+    if (index == 0 || index == passes_.size()) return cost;
+    // A third digit in the writer's lanes scatters its stores, and makes a slab larger.
+    if (writer_lane != reader_lane && !Contains(passes_[index].loaded, writer_lane)) cost += 0.5;
+    const Digits outer =
+        Common(OuterCandidates(index - 1, writer_lane), OuterCandidates(index, reader_lane));
+    return cost + (StaysInCache(index, outer) ? 0 : kMemoryPassCost);
+  }
+
   // The cheapest path through each pass's choices.
   void ChooseLanes() {
     using Path = std::pair<double, Digits>;
@@ -107,8 +132,7 @@ class Planner {
       for (const Digit lane : lanes) {
         Path& best = longer.emplace_back(std::numeric_limits<double>::infinity(), Digits());
         for (const auto& [cost, earlier] : paths) {
-          const double total =
-              cost + Innermost(index, earlier.back(), lane).first + IdleLaneCost(lane);
+          const double total = cost + ArrayCost(index, earlier.back(), lane) + IdleLaneCost(lane);
           if (total < best.first) best = {total, Join(earlier, {lane})};
         }
       }
@@ -133,21 +157,14 @@ class Planner {
     layout_.passes[index].band_lanes = tiles * in_line_;
   }
 
-  Digits OuterCandidates(size_t index) const {
-    return Without(passes_[index].batch, Join(passes_[index].receiver, {LaneOf(index)}));
-  }
-
   StageLayout LongestStage(size_t begin) const {
     StageLayout stage = {begin, begin + 1};
-    Digits outer = OuterCandidates(begin);
-    int64_t array_bytes = 0;
-    while (stage.end < passes_.size() && passes_[stage.end - 1].all_to_all == nullptr) {
-      const Pass& next = passes_[stage.end];
-      outer = Without(outer, Without(outer, OuterCandidates(stage.end)));
-      array_bytes =
-          std::max(array_bytes, tree_.SizeOf(Join(next.batch, next.loaded)) * chain_.element_bytes);
-      const int64_t limit = outer.empty() ? kSmallArrayBytes : kMaxSlabBytes;
-      if (array_bytes / tree_.SizeOf(outer) > limit) break;
+    Digits outer = OuterCandidates(begin, LaneOf(begin));
+    while (stage.end < passes_.size()) {
+      outer = Common(outer, OuterCandidates(stage.end, LaneOf(stage.end)));
+      for (size_t index = begin + 1; index <= stage.end; ++index) {
+        if (!StaysInCache(index, outer)) return stage;
+      }
       stage = {begin, stage.end + 1, outer};
     }
     return stage;
@@ -156,6 +173,29 @@ class Planner {
   void AddEnd(const Digits& order, bool is_real) {
     layout_.arrays.push_back(
         ArrayLayout::RowMajor(tree_, order, chain_.element_bytes / (is_real ? 2 : 1)));
+  }
+
+  // Stages take turns with two arrays, so an odd number of them end in the memory that they began
+  // in only if one works in place. The last can, if its pieces lie where those of the output do.
+  void LetLastStageWorkInPlace() {
+    const StageLayout& stage = layout_.stages.back();
+    const Pass& first = passes_[stage.begin];
+    const Digits& pieces = stage.end - stage.begin > 1 ? stage.outer : first.batch;
+    const auto in_piece = [&](Digit digit) { return !Contains(pieces, digit); };
+    const auto begin = std::ranges::find_if(chain_.output, in_piece);
+    const Digits outside(chain_.output.begin(), begin);
+    const Digits inside(std::find_if_not(begin, chain_.output.end(), in_piece),
+                        chain_.output.end());
+    const Digits order = Join(Join(outside, Without(Join(first.batch, first.loaded), pieces)),
+                              Common(inside, pieces));
+    if (passes_.back().all_to_all != nullptr || order.empty()) return;
+    ArrayLayout array = ArrayLayout::RowMajor(tree_, order, chain_.element_bytes);
+    const ArrayLayout& output = layout_.arrays.back();
+    const double cost = MoveCost(Writer(stage.begin, LaneOf(stage.begin - 1)), order.back()) +
+                        MoveCost(Reader(stage.begin, LaneOf(stage.begin)), order.back());
+    if (cost < kMemoryPassCost && array.Matches(output, pieces)) {
+      layout_.arrays[stage.begin] = std::move(array);
+    }
   }
 
   // In the order in which pass `index` reads it, so that each band is one piece of memory.
@@ -175,7 +215,9 @@ class Planner {
         ArrayLayout::RowMajor(tree_, inside, chain_.element_bytes * (whole ? 1 : block));
     if (!whole) {
       array.placements[lane] =
-          block == 1 ? Placement{array.bytes} : Placement{chain_.element_bytes, block, array.bytes};
+          block == 1
+              ? Placement{array.bytes}
+              : Placement{chain_.element_bytes, std::countr_zero<uint64_t>(block), array.bytes};
       array.bytes *= CeilDiv(SizeOf(lane), block);
     }
     for (auto digit = outside.rbegin(); digit != outside.rend(); ++digit) {
@@ -188,11 +230,12 @@ class Planner {
   // the memory of the output, which has no room for that.
   int64_t BlockOf(size_t index, bool in_cache) const {
     const int64_t size = SizeOf(LaneOf(index)), block = layout_.passes[index].band_lanes;
-    const int64_t room = in_cache ? size : layout_.stages.size() <= 2 ? size / 8 : 0;
+    const int64_t room = in_cache ? size : may_grow_ && layout_.stages.size() <= 2 ? size / 8 : 0;
     return RoundUp(size, block) - size <= room ? block : size;
   }
 
   const Chain& chain_;
+  const bool may_grow_;
   const DigitTree& tree_;
   const std::vector<Pass>& passes_;
   const int64_t in_line_;
@@ -219,6 +262,14 @@ int64_t ArrayLayout::OffsetOf(const DigitTree& tree, const Digits& digits, int64
   return offset;
 }
 
-ChainLayout LayOutChain(const Chain& chain) { return Planner(chain).Run(); }
+bool ArrayLayout::Matches(const ArrayLayout& other, const Digits& digits) const {
+  return bytes == other.bytes && std::ranges::all_of(digits, [&](Digit digit) {
+           return placements[digit] == other.placements[digit];
+         });
+}
+
+ChainLayout LayOutChain(const Chain& chain, bool may_grow) {
+  return Planner(chain, may_grow).Run();
+}
 
 }  // namespace xla_like::kernels::fft

@@ -5,7 +5,6 @@
 #define XLA_LIKE_BACKENDS_CPU_KERNELS_FFT_CHAIN_LAYOUT_H_
 
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "xla_like/backends/cpu/kernels/fft/chain.h"
@@ -17,12 +16,13 @@ inline constexpr Digit kNoDigit = -1;
 // What a digit's value adds to an address. It may be cut into blocks that lie apart.
 struct Placement {
   int64_t At(int64_t value) const {
-    return value < block ? value * stride : value / block * block_stride + value % block * stride;
+    const int64_t block = value >> block_bits;
+    return block * block_stride + (value - (block << block_bits)) * stride;
   }
   bool operator==(const Placement&) const = default;
 
   int64_t stride = 0;
-  int64_t block = std::numeric_limits<int64_t>::max();
+  int block_bits = 63;
   int64_t block_stride = 0;
 };
 
@@ -34,6 +34,8 @@ struct ArrayLayout {
   }
   // `index` is a number that `digits` spell.
   int64_t OffsetOf(const DigitTree& tree, const Digits& digits, int64_t index) const;
+  // Whether each value of `digits` selects the same bytes in both.
+  bool Matches(const ArrayLayout& other, const Digits& digits) const;
 
   std::vector<Placement> placements;  // By digit. One that the array lacks adds nothing.
   int64_t bytes = 0;
@@ -57,7 +59,8 @@ struct ChainLayout {
   std::vector<ArrayLayout> arrays;  // The input, and what each pass writes.
 };
 
-ChainLayout LayOutChain(const Chain& chain);
+// `may_grow` if the first array between stages may be a little larger than the input.
+ChainLayout LayOutChain(const Chain& chain, bool may_grow = false);
 
 }  // namespace xla_like::kernels::fft
 

@@ -25,6 +25,11 @@ Digits Without(Digits digits, const Digits& others) {
   return digits;
 }
 
+Digits Common(Digits digits, const Digits& others) {
+  std::erase_if(digits, [&](Digit digit) { return !Contains(others, digit); });
+  return digits;
+}
+
 Digits Join(Digits digits, const Digits& others) {
   digits.insert(digits.end(), others.begin(), others.end());
   return digits;

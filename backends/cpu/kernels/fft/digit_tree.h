@@ -15,6 +15,7 @@ using Digits = std::vector<Digit>;  // The most significant first. None has the 
 
 bool Contains(const Digits& digits, Digit digit);
 Digits Without(Digits digits, const Digits& others);
+Digits Common(Digits digits, const Digits& others);
 Digits Join(Digits digits, const Digits& others);
 
 class DigitTree {

@@ -31,13 +31,12 @@ Sweep::Sweep(const Chain& chain, const ChainLayout& layout, const StageLayout& s
   const Pass& pass = chain.passes[index];
   PlanLoops(tree, pass, stage.outer);
   PlanLoad(tree, pass);
-  if (index > stage.begin) footprint_.clear();
-  for (const Table& table : pass.before) {
-    before_.push_back(PlanMultiplier(tree, table, transform_.inputs(), pass.loaded_count));
-  }
-  for (const Table& table : pass.after) {
-    after_.push_back(PlanMultiplier(tree, table, transform_.outputs(), pass.stored_count));
-  }
+  if (index > stage.begin || !pass.type.has_value()) footprint_.clear();
+  before_ =
+      PlanProducts(chain, pass.before, std::span(transform_.inputs()).first(pass.loaded_count));
+  after_ =
+      PlanProducts(chain, pass.after, std::span(transform_.outputs()).first(pass.stored_count));
+  computes_ = pass.type.has_value() || !after_.empty();
   PlanStores(tree, pass);
   if (pass.all_to_all != nullptr) PlanMessages();
 }
@@ -54,10 +53,9 @@ void Sweep::PlanLoops(const DigitTree& tree, const Pass& pass, const Digits& out
   bands_in_item_ = std::exchange(items_, 1);
   const int64_t first = std::ssize(loops_);
   add_loops(Without(pass.batch, Join(pass.receiver, outer)));
-  // Bands that are close in memory follow one another.
-  std::ranges::stable_sort(loops_.begin() + first, loops_.end(), {}, [&](const Loop& loop) {
-    return std::min(source_[loop.digit].At(loop.step), target_[loop.digit].At(loop.step));
-  });
+  // Scattered reads cost more than scattered writes.
+  std::ranges::stable_sort(loops_.begin() + first, loops_.end(), {},
+                           [&](const Loop& loop) { return source_[loop.digit].At(loop.step); });
   add_loops(outer);
 }
 
@@ -69,7 +67,8 @@ void Sweep::PlanLoad(const DigitTree& tree, const Pass& pass) {
   load_ = MakeTransfer(std::move(entries), source_[lane_].stride, element_bytes_,
                        pass.type == FftType::kRfft);
   cleared_ = transform_.LinesToClear(pass.loaded_count);
-  cleared_.push_back(static_cast<int32_t>(transform_.tile_bytes()));
+  if (pass.stored_count < tree.SizeOf(pass.stored))
+    cleared_.push_back(static_cast<int32_t>(transform_.tile_bytes()));
 
   const int64_t lanes = std::min(lane_size_, band_tiles_ * in_line_);
   for (int64_t lane = 0; lane < lanes;
@@ -116,31 +115,14 @@ void Sweep::PlanMessages() {
   }
 }
 
-Sweep::Multiplier Sweep::PlanMultiplier(const DigitTree& tree, const Table& table,
-                                        const Places& places, int64_t count) {
-  Multiplier multiplier = {table.array->parameter_number(),
-                           ArrayLayout::RowMajor(tree, table.digits, element_bytes_)};
-  const ArrayLayout distinct = ArrayLayout::RowMajor(
-      tree, Without(table.digits, Without(table.digits, table.axis)), kLineBytes);
-  table_bytes_ = std::max(table_bytes_, distinct.bytes);
-  std::vector<TransferEntry> entries;
-  std::vector<std::pair<int32_t, int32_t>> products;
-  std::vector<bool> loaded(distinct.bytes / kLineBytes);
-  for (int64_t i = 0; i < count; ++i) {
-    const auto place = static_cast<int32_t>(distinct.OffsetOf(tree, table.axis, i));
-    products.emplace_back(places[i], place);
-    if (loaded[place / kLineBytes]) continue;
-    loaded[place / kLineBytes] = true;
-    entries.push_back({multiplier.layout.OffsetOf(tree, table.axis, i), place});
+std::vector<Multiplier> Sweep::PlanProducts(const Chain& chain, const std::vector<Table>& tables,
+                                            std::span<const int32_t> places) {
+  std::vector<Multiplier> multipliers;
+  for (const Table& table : tables) {
+    multipliers.emplace_back(chain, table, lane_, places);
+    table_bytes_ = std::max(table_bytes_, multipliers.back().scratch_bytes());
   }
-  multiplier.load =
-      MakeTransfer(std::move(entries), multiplier.layout[lane_].stride, element_bytes_);
-  std::ranges::sort(products);
-  for (const auto& [place, factor] : products) {
-    multiplier.products.first.push_back(place);
-    multiplier.products.second.push_back(factor);
-  }
-  return multiplier;
+  return multipliers;
 }
 
 void Sweep::Locate(int64_t index, const ArrayLayout& array, Band& band) const {
@@ -172,15 +154,8 @@ void Sweep::Run(int64_t item, const Memory& memory) const {
       prefetch = {memory.source + band.bases[0], footprint_.data(),
                   std::to_address(footprint_.end())};
     }
-    Locate(index, source_, band);
-    const int64_t tiles = CeilDiv(band.lanes, in_line_);
-    // Whatever was left in idle lanes could be subnormal, and slow.
-    if (band.lanes % in_line_ != 0)
-      std::memset(band.tiles + (tiles - 1) * tile_pitch_, 0, tile_pitch_);
-    for (int64_t tile = 0; tile < tiles; ++tile)
-      ClearLines(cleared_, band.tiles + tile * tile_pitch_);
-    kernels_.load(load_, band, memory.source);
-    for (int64_t tile = 0; tile < tiles; ++tile) {
+    Load(index, memory.source, band);
+    for (int64_t tile = 0; computes_ && tile * in_line_ < band.lanes; ++tile) {
       Multiply(before_, index, tile, memory);
       transform_.Run(band.tiles + tile * tile_pitch_, prefetch);
       Multiply(after_, index, tile, memory);
@@ -194,16 +169,25 @@ void Sweep::Run(int64_t item, const Memory& memory) const {
   }
 }
 
+void Sweep::Load(int64_t index, const std::byte* source, Band& band) const {
+  Locate(index, source_, band);
+  for (int64_t tile = 0; !cleared_.empty() && tile * in_line_ < band.lanes; ++tile) {
+    ClearLines(cleared_, band.tiles + tile * tile_pitch_);
+  }
+  // Whatever was left in idle lanes could be subnormal, and slow.
+  if ((band.lanes & (in_line_ - 1)) != 0)
+    std::memset(band.tiles + band.lanes / in_line_ * tile_pitch_, 0, tile_pitch_);
+  kernels_.load(load_, band, source);
+}
+
 void Sweep::Multiply(const std::vector<Multiplier>& multipliers, int64_t index, int64_t tile,
                      const Memory& memory) const {
   for (const Multiplier& multiplier : multipliers) {
     Band factors = {memory.scratch + band_tiles_ * tile_pitch_};
-    Locate(index, multiplier.layout, factors);
+    Locate(index, multiplier.layout(), factors);
     factors.lanes = std::min(factors.lanes - tile * in_line_, in_line_);
     factors.bases[0] = factors.bases[tile];
-    if (factors.lanes < in_line_) std::memset(factors.tiles, 0, table_bytes_);
-    kernels_.load(multiplier.load, factors, memory.operands[multiplier.operand]);
-    kernels_.multiply(multiplier.products, memory.scratch + tile * tile_pitch_, factors.tiles);
+    multiplier.Run(factors, memory.operands, memory.scratch + tile * tile_pitch_);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "xla_like/backends/cpu/kernels/fft/chain_layout.h"
+#include "xla_like/backends/cpu/kernels/fft/multiplier.h"
 #include "xla_like/backends/cpu/kernels/fft/tile_transform.h"
 #include "xla_like/runtime/fused_stage.h"
 
@@ -42,22 +43,17 @@ class Sweep {
     Digit digit;
     int64_t count, step;
   };
-  struct Multiplier {
-    int64_t operand;
-    ArrayLayout layout;
-    Transfer load;  // Of the table's distinct elements, to a tile of their own.
-    LinePairs products;
-  };
 
   void PlanLoops(const DigitTree& tree, const Pass& pass, const Digits& outer);
   void PlanLoad(const DigitTree& tree, const Pass& pass);
   void PlanStores(const DigitTree& tree, const Pass& pass);
   void PlanMessages();
-  Multiplier PlanMultiplier(const DigitTree& tree, const Table& table, const Places& places,
-                            int64_t count);
+  std::vector<Multiplier> PlanProducts(const Chain& chain, const std::vector<Table>& tables,
+                                       std::span<const int32_t> places);
 
   // Sets the lanes and bases of band number `index`.
   void Locate(int64_t index, const ArrayLayout& array, Band& band) const;
+  void Load(int64_t index, const std::byte* source, Band& band) const;
   void Multiply(const std::vector<Multiplier>& multipliers, int64_t index, int64_t tile,
                 const Memory& memory) const;
   void Deliver(int64_t index, Band& band, int receiver, const Memory& memory) const;
@@ -71,7 +67,8 @@ class Sweep {
   // A tile has the transform's lines, and then one of zeros.
   const int64_t tile_pitch_;
   const double scale_;
-  bool streams_ = false;
+  const bool streams_;
+  bool computes_ = false;
 
   std::vector<Loop> loops_;  // The fastest first.
   int64_t items_ = 1, bands_in_item_ = 1;

@@ -20,15 +20,6 @@ constexpr Reals kSame = {1, 1, 0, 0}, kConjugate = {1, -1, 0, 0}, kRealPart = {1
 // A block of this many lines goes through all its levels while it is in the first cache.
 constexpr int64_t kBlockLines = 400;
 
-// exp(-2 pi i power / order), exact on the axes.
-Complex Root(int64_t power, int64_t order) {
-  const int64_t quarters = 4 * (power % order);
-  Complex root =
-      std::polar(1.0L, -std::numbers::pi_v<long double> * (quarters % order) / order / 2);
-  for (int64_t turn = 0; turn < quarters / order; ++turn) root = {root.imag(), -root.real()};
-  return root;
-}
-
 // Empty if a prime factor is too large.
 std::optional<std::vector<int>> Radices(int64_t length) {
   const int twos = std::countr_zero<uint64_t>(length);
@@ -111,6 +102,14 @@ struct Levels {
 };
 
 }  // namespace
+
+Complex Root(int64_t power, int64_t order) {
+  const int64_t quarters = 4 * (power % order);
+  Complex root =
+      std::polar(1.0L, -std::numbers::pi_v<long double> * (quarters % order) / order / 2);
+  for (int64_t turn = 0; turn < quarters / order; ++turn) root = {root.imag(), -root.real()};
+  return root;
+}
 
 void ClearLines(const Places& places, std::byte* tile) {
   for (const int32_t place : places) std::memset(tile + place, 0, kLineBytes);

@@ -3,6 +3,7 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_KERNELS_FFT_TILE_TRANSFORM_H_
 #define XLA_LIKE_BACKENDS_CPU_KERNELS_FFT_TILE_TRANSFORM_H_
 
+#include <array>
 #include <complex>
 #include <cstdint>
 #include <deque>
@@ -14,6 +15,9 @@
 #include "xla_like/hlo/attributes.h"
 
 namespace xla_like::kernels::fft {
+
+// exp(-2 pi i power / order), exact on the axes.
+std::complex<long double> Root(int64_t power, int64_t order);
 
 void ClearLines(const Places& places, std::byte* tile);
 

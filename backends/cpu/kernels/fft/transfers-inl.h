@@ -53,7 +53,7 @@ class Mover {
   using V = typename C::V;
   static constexpr bool kLoads = kDirection == Direction::kLoad;
   // The hardware does not follow large strides.
-  static constexpr int64_t kEntriesAhead = 16;
+  static constexpr int64_t kEntriesAhead = 32;
 
   HWY_INLINE V Read(const std::byte* in_tile, const std::byte* in_memory) const {
     return kLoads ? C::Load(in_memory) : C::Load(in_tile) * C::Pair(scale_, scale_);
@@ -73,7 +73,10 @@ class Mover {
           memory_ + offsets_[std::min(entry + kEntriesAhead, count_ - 1)];
       for (int64_t index = 0; index < tiles; ++index, line += tile_pitch) {
         const int64_t base = band.bases[index];
-        if (kDirection == Direction::kStore) __builtin_prefetch(later + base + kLineBytes - 1, 1);
+        if (kDirection == Direction::kStore) {
+          if (index == 0) __builtin_prefetch(later + base, 0, 2);
+          __builtin_prefetch(later + base + kLineBytes - 1, 0, 2);
+        }
 #pragma GCC unroll 4
         for (int64_t at = 0; at < kLineBytes; at += C::kVectorBytes) {
           Write(Read(line + at, row + base + at), line + at, row + base + at);
