@@ -27,14 +27,16 @@ PEER_NAMES = {"openmpi": "Open MPI", "mpich": "MPICH", "gloo": "Gloo"}
 Row = dict[str, str | float]
 
 
+def words(text: str) -> list[str]:
+    return text.split(",")
+
+
+def sizes(text: str) -> list[int]:
+    shifts = {"K": 10, "M": 20, "G": 30}
+    return [int(word.rstrip("KMG")) << shifts.get(word[-1], 0) for word in words(text)]
+
+
 def parse_arguments() -> argparse.Namespace:
-    def words(text: str) -> list[str]:
-        return text.split(",")
-
-    def sizes(text: str) -> list[int]:
-        shifts = {"K": 10, "M": 20, "G": 30}
-        return [int(word.rstrip("KMG")) << shifts.get(word[-1], 0) for word in words(text)]
-
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description=__doc__,

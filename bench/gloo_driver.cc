@@ -1,5 +1,5 @@
-// Times Gloo's own collectives over loopback. compare.py starts one process a rank:
-//   gloo_driver RANK NUM_RANKS EMPTY_FOLDER ARGUMENTS...
+// Times Gloo's own collectives over TCP. peers.py starts one process a rank:
+//   gloo_driver RANK NUM_RANKS ADDRESS EMPTY_FOLDER ARGUMENTS...
 
 #include <gloo/allgather.h>
 #include <gloo/allreduce.h>
@@ -83,12 +83,12 @@ class GlooLibrary final : public Library {
 int main(int argc, char** argv) {
   const int rank = std::stoi(argv[1]);
   const int num_ranks = std::stoi(argv[2]);
-  gloo::rendezvous::FileStore store(argv[3]);
-  auto device = gloo::transport::tcp::CreateDevice("127.0.0.1");
+  gloo::rendezvous::FileStore store(argv[4]);
+  auto device = gloo::transport::tcp::CreateDevice(argv[3]);
   const auto context = std::make_shared<gloo::rendezvous::Context>(rank, num_ranks);
   context->connectFullMesh(store, device);
   xla_like::bench::GlooLibrary library(context);
-  MeasureCells(library, rank, num_ranks, {argv + 4, argv + argc});
+  MeasureCells(library, rank, num_ranks, {argv + 5, argv + argc});
   library.Barrier();
   return 0;
 }

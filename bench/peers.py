@@ -87,35 +87,51 @@ def json_lines(text: str) -> list[dict[str, float]]:
     return [json.loads(line) for line in text.splitlines()]
 
 
-def time_ours(workload: Workload, flags: list[str]) -> Times:
+@dataclass(frozen=True)
+class Host:
+    address: str = "127.0.0.1"
+    entry: tuple[str, ...] = ()  # What runs a command there.
+
+
+def first_output_of(commands: list[list[str]], environment: dict[str, str] | None = None) -> str:
+    """Runs the commands side by side."""
+    processes = [
+        subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
+        for command in commands
+    ]
+    outputs = [process.communicate()[0] for process in processes]
+    if any(process.returncode != 0 for process in processes):
+        sys.exit(f"This failed: {' '.join(commands[0])}")
+    return outputs[0]
+
+
+def time_ours(workload: Workload, flags: list[str], hosts: list[Host] | None = None) -> Times:
+    """`hosts` has one for each rank. Without it, the command starts its own ranks."""
     command = [str(XLA_LIKE), "bench", "--json", f"--ranks={workload.ranks}", *flags]
     command += ["--op", ",".join(workload.ops), "--bytes", ",".join(map(str, workload.sizes))]
     command += [f"--milliseconds={workload.milliseconds}"]
     command += ["--read_output"] if workload.read_output else []
-    return right_times("xla_like", workload.cells(), json.loads(output_of(command)))
+    commands = [command]
+    if hosts:
+        command += [f"--num_nodes={len(hosts)}", f"--address={hosts[0].address}:7000"]
+        commands = [[*host.entry, *command, f"--task_id={i}"] for i, host in enumerate(hosts)]
+    return right_times("xla_like", workload.cells(), json.loads(first_output_of(commands)))
 
 
-def time_gloo(workload: Workload) -> Times:
+def time_gloo(workload: Workload, hosts: list[Host] | None = None) -> Times:
     times: Times = {}
     # Its reduce-scatter shrinks the socket buffers for good, so each cell gets new connections.
     for cell in workload.cells():
         if cell[0] not in ("all-reduce", "all-gather", "reduce-scatter", "all-to-all"):
             continue
         with tempfile.TemporaryDirectory() as store:
-            ranks = [
-                subprocess.Popen(
-                    [str(GLOO_DRIVER), str(rank), str(workload.ranks), store]
-                    + workload.driver_arguments([cell]),
-                    env=PEER_ENVIRONMENT,
-                    stdout=subprocess.PIPE,
-                    text=True,
-                )
-                for rank in range(workload.ranks)
+            commands = [
+                [*host.entry, str(GLOO_DRIVER), str(rank), str(workload.ranks), host.address, store]
+                + workload.driver_arguments([cell])
+                for rank, host in enumerate(hosts or [Host()] * workload.ranks)
             ]
-            outputs = [rank.communicate()[0] for rank in ranks]
-        if any(rank.returncode != 0 for rank in ranks):
-            sys.exit(f"Gloo failed on {cell}")
-        times |= right_times("Gloo", [cell], json_lines(outputs[0]))
+            output = first_output_of(commands, PEER_ENVIRONMENT)
+        times |= right_times("Gloo", [cell], json_lines(output))
     return times
 
 

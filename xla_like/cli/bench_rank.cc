@@ -84,10 +84,16 @@ class OurLibrary final : public Library {
       case Op::kBarrier:
         break;
     }
-    return [this] { Barrier(); };
+    return [this] { Await(communicator_.Barrier()); };
   }
 
-  void Barrier() override { Await(communicator_.Barrier()); }
+  // A forced tree would let its root out first, which hides a broadcast's latency. An all-to-all
+  // lets all ranks out together.
+  void Barrier() override {
+    Await(collectives_.options().algorithm.empty()
+              ? communicator_.Barrier()
+              : communicator_.AllToAll(BufferView(), BufferView(), ElementType::kU8));
+  }
 
   void MaxOverRanks(std::span<double> values) override {
     const BufferView view = BufferView::Of(values);
