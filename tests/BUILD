@@ -36,6 +36,7 @@ xl_test(
     deps = [
         ":command_process",
         "//hlo:test_support",
+        "//tests/hosts:test_support",
     ],
 )
 
