@@ -29,6 +29,8 @@ class Schedule {
   int64_t scratch_elements() const { return scratch_elements_; }
   // The phase that the step belongs to.
   const Phase& phase() const { return chunks_[area_].phases()[phase_]; }
+  // Whether a later phase reads what the step writes, which had then better stay in the caches.
+  bool is_read_again() const { return phase_ + 1 < chunks_[area_].phases().size(); }
   void Next();
 
  private:

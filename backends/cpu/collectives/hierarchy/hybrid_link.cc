@@ -42,9 +42,8 @@ class HybridLink final : public Link {
     return IsFar(peer) ? network_->Glance(peer, channel) : port_->Glance(local_[peer], channel);
   }
 
-  // Copying into a local frame is all that sending it takes, so it mixes with direct sends.
   bool MovesDirectly(int peer) const override {
-    return !IsFar(peer) || network_->MovesDirectly(peer);
+    return IsFar(peer) && network_->MovesDirectly(peer);
   }
   std::span<const std::byte> PeekHead(int peer, Channel channel) override {
     return IsFar(peer) ? network_->PeekHead(peer, channel) : Peek(peer, channel);

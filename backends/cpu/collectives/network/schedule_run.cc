@@ -59,7 +59,6 @@ void ScheduleRun::StartSchedule(const Operation& operation, const Problem& probl
   context_.type = operation.type;
   context_.accumulator = AccumulatorOf(operation);
   context_.reduction = &operation.reduction;
-  context_.streams_output = operation.recv.bytes() >= kStreamingBytes;
   const bool rounds = IsFloat(operation.type) || IsComplex(operation.type) ||
                       operation.reduction.kind() == ReductionKind::kCustom;
   const schedules::Payload payload = {static_cast<int>(ByteWidth(context_.type)),
@@ -126,6 +125,8 @@ absl::StatusOr<bool> ScheduleRun::Advance(int64_t budget_bytes) {
   awaited_.clear();
   while (!finished() && budget_bytes > 0) {
     const Step step = schedule_.step();
+    context_.streams_output =
+        operation_->recv.bytes() >= kStreamingBytes && !schedule_.is_read_again();
     const std::optional<DirectCopy> copy = AsDirectCopy(step);
     XL_RETURN_IF_ERROR(copy ? RunDirectly(step, *copy) : RunThroughFrames(step));
     if (!awaited_.empty()) break;
