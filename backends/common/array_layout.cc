@@ -32,6 +32,12 @@ std::optional<int64_t> JointStride(const Shape& shape, DimSpan dimensions) {
   return stride.value_or(1);
 }
 
+int64_t InnermostDimension(const Shape& shape) {
+  int64_t dimension = shape.rank() - 1;
+  while (dimension > 0 && shape.dim(dimension) == 1) --dimension;
+  return dimension;
+}
+
 Padding PaddingOf(const Window& window) {
   Padding padding;
   for (const WindowDimension& dim : window) {

@@ -28,6 +28,9 @@ inline Dims ByteStrides(const Shape& shape) {
 // The stride with which `dimensions` can be walked as one, if there is any.
 std::optional<int64_t> JointStride(const Shape& shape, DimSpan dimensions);
 
+// The last dimension with more than one element, if there is any.
+int64_t InnermostDimension(const Shape& shape);
+
 // The padding and base dilation of a window.
 Padding PaddingOf(const Window& window);
 

@@ -33,6 +33,8 @@ bool IsSameOperation(const HloInstruction& x, const HloInstruction& y) {
   // A custom call takes its options from there.
   if (a.opcode == kCustomCall && x.annotations().backend_config != y.annotations().backend_config)
     return false;
+  // A GPU takes the precision of a product from there.
+  if (a.opcode == kDot && x.annotations().others != y.annotations().others) return false;
   return a.opcode == b.opcode && a.index == b.index && a.dimensions == b.dimensions &&
          a.called == b.called && a.shape == b.shape && a.attributes == b.attributes;
 }

@@ -71,6 +71,12 @@ Instructions KernelRoots(const HloInstruction& kernel) {
   return root->opcode() == HloOpcode::kTuple ? root->op().operands : Instructions{root};
 }
 
+std::optional<int> UpdatedOperand(const HloInstruction& kernel) {
+  const HloInstruction& root = *KernelRoots(kernel)[0];
+  if (root.opcode() != HloOpcode::kDynamicUpdateSlice) return std::nullopt;
+  return &root == &kernel ? 0 : static_cast<int>(root.operand(0)->parameter_number());
+}
+
 FusionEmitter::FusionEmitter(const HloInstruction& kernel) : kernel_(kernel) {
   if (kernel.opcode() != HloOpcode::kFusion) return;
   last_known_.assign(kernel.to_apply()->id_limit(), -1);
@@ -143,6 +149,16 @@ void FusionEmitter::AddClamped(Expression start, int64_t highest, AffineIndex& i
 void FusionEmitter::Store(const Element& element, const Shape& shape, const IndexMap& index,
                           int result) {
   StoreElement(element, AccessAt(index, ByteStrides(shape), result, graph_.dims().size()));
+}
+
+void FusionEmitter::StoreRoots(const Instructions& roots, const IndexMap& points) {
+  const HloInstruction& first = *roots[0];
+  if (first.opcode() == HloOpcode::kDynamicUpdateSlice) {
+    const IndexMap target = Offset(first, 2, first.operand(1)->shape().dims(), points);
+    return Store(EvaluateOperand(first, 1, points), first.shape(), target, 0);
+  }
+  StoreOtherRoots(roots, first.shape().dims(), points);
+  Store(Evaluate(first, points), first.shape(), points, 0);
 }
 
 void FusionEmitter::StoreOtherRoots(const Instructions& roots, DimSpan dims,

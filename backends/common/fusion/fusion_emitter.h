@@ -30,6 +30,9 @@ bool IsLoopGather(const HloInstruction& instruction);
 // dynamic-update-slice; the others then have the elements of its input, or do not exist.
 Instructions KernelRoots(const HloInstruction& kernel);
 
+// If the first root is a dynamic-update-slice: the operand of the kernel that it updates.
+std::optional<int> UpdatedOperand(const HloInstruction& kernel);
+
 class FusionEmitter {
  public:
   explicit FusionEmitter(const HloInstruction& kernel);
@@ -46,6 +49,9 @@ class FusionEmitter {
   // Adds the clamped start indices of a dynamic slice or update of `sizes`.
   IndexMap Offset(const HloInstruction& user, int first_start, DimSpan sizes, IndexMap index);
   void Store(const Element& element, const Shape& shape, const IndexMap& index, int result);
+  // For roots of which the first is no reduce. Of a dynamic-update-slice, `points` index the
+  // update.
+  void StoreRoots(const Instructions& roots, const IndexMap& points);
   // Stores all but the first. `points` index an array of `dims`, of which each is a reshape.
   void StoreOtherRoots(const Instructions& roots, DimSpan dims, const IndexMap& points);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "xla_like/backends/common/array_layout.h"
 #include "xla_like/backends/common/elemental/elementwise.h"
 #include "xla_like/backends/common/fusion/fusion_emitter.h"
 
@@ -36,12 +37,6 @@ struct Read {
   bool is_gathered = false;
 };
 using Reads = absl::InlinedVector<Read, 1>;
-
-int64_t InnermostDimension(const Shape& shape) {
-  int64_t dimension = shape.rank() - 1;
-  while (dimension > 0 && shape.dim(dimension) == 1) --dimension;
-  return dimension;
-}
 
 bool IsCostlyTranspose(const HloInstruction& instruction) {
   return instruction.opcode() == HloOpcode::kTranspose &&

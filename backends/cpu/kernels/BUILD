@@ -85,9 +85,16 @@ xl_library(
 xl_library(
     name = "test_support",
     testonly = True,
-    srcs = ["test_support.cc"],
-    hdrs = ["test_support.h"],
+    srcs = [
+        "random_graph.cc",
+        "test_support.cc",
+    ],
+    hdrs = [
+        "random_graph.h",
+        "test_support.h",
+    ],
     copts = UNOPTIMISED,
+    visibility = ["//backends/gpu/kernels:__pkg__"],
     deps = [
         ":kernels",
         "//hlo:test_support",

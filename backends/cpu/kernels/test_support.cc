@@ -59,22 +59,24 @@ class CheckingKernel : public Kernel {
 
 class CheckingDevice : public Device {
  public:
+  explicit CheckingDevice(const Device& device) : device_(device) {}
+
   absl::Status PrepareModule(HloModule& module) const override {
-    return cpu_->PrepareModule(module);
+    return device_.PrepareModule(module);
   }
   KernelOr CompileKernel(const HloInstruction& instruction) const override {
-    XL_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> kernel, cpu_->CompileKernel(instruction));
+    XL_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> kernel, device_.CompileKernel(instruction));
     return std::make_unique<CheckingKernel>(instruction, std::move(kernel));
   }
   absl::StatusOr<Reduction::Function> CompileReducer(const HloComputation& reducer) const override {
-    return cpu_->CompileReducer(reducer);
+    return device_.CompileReducer(reducer);
   }
   std::shared_ptr<Workers> CreateWorkers(int threads) const override {
-    return cpu_->CreateWorkers(threads);
+    return device_.CreateWorkers(threads);
   }
 
  private:
-  std::unique_ptr<Device> cpu_ = CreateCpuDevice();
+  const Device& device_;
 };
 
 void ExpectSame(const Literal& got, const Literal& want) {
@@ -105,11 +107,14 @@ absl::StatusOr<std::unique_ptr<HloModule>> LoadModule(absl::string_view text, bo
   return module;
 }
 
-absl::StatusOr<std::vector<Literal>> Evaluate(const HloModule& module,
-                                              const std::vector<Literal>& arguments) {
-  const CheckingDevice device;
-  static const std::shared_ptr<Workers> workers = device.CreateWorkers(3);
-  XL_ASSIGN_OR_RETURN(const auto kernel, CompileComputation(*module.entry(), device));
+absl::StatusOr<std::unique_ptr<Kernel>> CompileEntry(const HloModule& module,
+                                                     const Device& device) {
+  return CompileComputation(*module.entry(), CheckingDevice(device));
+}
+
+std::vector<Literal> RunEntry(const HloModule& module, const Kernel& kernel,
+                              const std::vector<Literal>& arguments) {
+  static const std::shared_ptr<Workers> workers = CreateCpuDevice()->CreateWorkers(3);
   std::vector<const std::byte*> operands;
   operands.reserve(arguments.size());
   for (const Literal& argument : arguments) operands.push_back(argument.bytes().data());
@@ -118,9 +123,15 @@ absl::StatusOr<std::vector<Literal>> Evaluate(const HloModule& module,
   for (const Shape& leaf : module.entry()->root()->shape().Leaves()) {
     targets.push_back(results.emplace_back(leaf).mutable_bytes().data());
   }
-  Bytes scratch(kernel->scratch_bytes() + 1);
-  kernel->Run({operands.data(), targets.data(), scratch.data(), workers.get()});
+  Bytes scratch(kernel.scratch_bytes() + 1);
+  kernel.Run({operands.data(), targets.data(), scratch.data(), workers.get()});
   return results;
+}
+
+absl::StatusOr<std::vector<Literal>> Evaluate(const HloModule& module,
+                                              const std::vector<Literal>& arguments) {
+  XL_ASSIGN_OR_RETURN(const auto kernel, CompileEntry(module, *CreateCpuDevice()));
+  return RunEntry(module, *kernel, arguments);
 }
 
 void ExpectResults(absl::string_view text, const std::vector<Literal>& arguments,

@@ -10,6 +10,7 @@
 
 #include "xla_like/core/test_support.h"
 #include "xla_like/hlo/module.h"
+#include "xla_like/runtime/device.h"
 
 namespace xla_like::kernels {
 
@@ -20,6 +21,11 @@ absl::StatusOr<std::unique_ptr<HloModule>> LoadModule(absl::string_view text, bo
 // it says that it may be, and fails the test if that changes a result.
 absl::StatusOr<std::vector<Literal>> Evaluate(const HloModule& module,
                                               const std::vector<Literal>& arguments);
+
+// The two halves of Evaluate, for any device whose kernels take the host's memory.
+absl::StatusOr<std::unique_ptr<Kernel>> CompileEntry(const HloModule& module, const Device& device);
+std::vector<Literal> RunEntry(const HloModule& module, const Kernel& kernel,
+                              const std::vector<Literal>& arguments);
 
 // Expects these results with and without PrepareModule. Any NaN matches any other.
 void ExpectResults(absl::string_view text, const std::vector<Literal>& arguments,

@@ -40,6 +40,7 @@ xl_library(
         "driver.h",
         "dynamic_library.h",
         "gpu.h",
+        "libraries.h",
         "view_copier.h",
     ],
     deps = ["//core"],

@@ -7,10 +7,13 @@
 
 #include "xla_like/backends/gpu/cuda/compiler.h"
 #include "xla_like/backends/gpu/cuda/driver.h"
+#include "xla_like/backends/gpu/cuda/libraries.h"
 #include "xla_like/backends/gpu/nccl/nccl.h"
 
 #if __has_include(<cuda.h>) && __has_include(<nccl.h>)
+#include <cublas_v2.h>
 #include <cuda.h>
+#include <cufftXt.h>
 #include <nccl.h>
 #include <nvrtc.h>
 
@@ -50,6 +53,30 @@ TEST(Declarations, OfTheDriver) {
 }
 
 TEST(Declarations, OfNvrtc){XL_NVRTC_FUNCTIONS(EXPECT_SAME_CONVENTION)}
+
+TEST(Declarations, OfCublas) {
+  XL_CUBLAS_FUNCTIONS(EXPECT_SAME_CONVENTION)
+  using Values = std::vector<int>;
+  EXPECT_EQ((Values{Cublas::kAsItIs, Cublas::kTransposed, Cublas::kNoNarrowReduction,
+                    Cublas::kDefaultAlgorithm}),
+            (Values{CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION,
+                    CUBLAS_GEMM_DEFAULT}));
+  EXPECT_EQ((Values{Cublas::kF16, Cublas::kBF16, Cublas::kF32, Cublas::kF64, Cublas::kC64,
+                    Cublas::kC128}),
+            (Values{CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F}));
+  EXPECT_EQ((Values{Cublas::kComputeF32, Cublas::kComputeF64, Cublas::kComputeTF32}),
+            (Values{CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F, CUBLAS_COMPUTE_32F_FAST_TF32}));
+}
+
+TEST(Declarations, OfCufft) {
+  XL_CUFFT_FUNCTIONS(EXPECT_SAME_CONVENTION)
+  using Values = std::vector<int>;
+  EXPECT_EQ((Values{Cufft::kC2C, Cufft::kR2C, Cufft::kC2R, Cufft::kC2C + Cufft::kDouble,
+                    Cufft::kR2C + Cufft::kDouble, Cufft::kC2R + Cufft::kDouble}),
+            (Values{CUFFT_C2C, CUFFT_R2C, CUFFT_C2R, CUFFT_Z2Z, CUFFT_D2Z, CUFFT_Z2D}));
+  EXPECT_EQ((Values{Cufft::kForward, Cufft::kInverse, Cufft::kOutOfMemory}),
+            (Values{CUFFT_FORWARD, CUFFT_INVERSE, CUFFT_ALLOC_FAILED}));
+}
 
 TEST(Declarations, OfNccl) {
   XL_NCCL_FUNCTIONS(EXPECT_SAME_CONVENTION)

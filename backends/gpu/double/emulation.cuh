@@ -134,3 +134,12 @@ T atomicCAS(T* address, T expected, T value) {
 
 inline unsigned __float_as_uint(float value) { return emulation::Bits<unsigned>(value); }
 inline float __uint_as_float(unsigned bits) { return emulation::Bits<float>(bits); }
+
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
+inline int __clz(int bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
+inline int __clzll(long long bits) { return bits == 0 ? 64 : __builtin_clzll(bits); }
+inline long long __mul64hi(long long a, long long b) { return __int128_t(a) * b >> 64; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return __uint128_t(a) * b >> 64;
+}

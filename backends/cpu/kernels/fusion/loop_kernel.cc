@@ -14,17 +14,17 @@ class LoopKernel : public Kernel {
   absl::Status Compile(const HloInstruction& instruction) {
     const Instructions roots = KernelRoots(instruction);
     const HloInstruction& root = *roots[0];
-    const bool updates = root.opcode() == HloOpcode::kDynamicUpdateSlice;
-    if (updates) {
-      updated_ = &root == &instruction ? 0 : static_cast<int>(root.operand(0)->parameter_number());
+    const std::optional<int> updated = UpdatedOperand(instruction);
+    if (updated) {
+      updated_ = *updated;
       keep_.emplace(1, Dims{root.shape().byte_size()}, Dims{1}, Dims{1});
     }
-    const Dims& dims = (updates ? *root.operand(1) : root).shape().dims();
+    const Dims& dims = (updated ? *root.operand(1) : root).shape().dims();
     if (Product(dims) == 0) return absl::OkStatus();
     FusionEmitter emitter(instruction);
     return emitter.ForEachPart(
         {Dims(dims.size(), 0), dims},
-        [&](const Box& box) { EmitRoots(emitter, roots, box.Points()); },
+        [&](const Box& box) { emitter.StoreRoots(roots, box.Points()); },
         [&](const Box&) -> absl::Status {
           XL_ASSIGN_OR_RETURN(programs_.emplace_back(), Program::Compile(emitter.graph()));
           return absl::OkStatus();
@@ -50,16 +50,6 @@ class LoopKernel : public Kernel {
 
  private:
   static constexpr size_t kMaxPartsInPlace = 256;
-
-  static void EmitRoots(FusionEmitter& emitter, const Instructions& roots, const IndexMap& points) {
-    const HloInstruction& first = *roots[0];
-    if (first.opcode() == HloOpcode::kDynamicUpdateSlice) {
-      const IndexMap target = emitter.Offset(first, 2, first.operand(1)->shape().dims(), points);
-      return emitter.Store(emitter.EvaluateOperand(first, 1, points), first.shape(), target, 0);
-    }
-    emitter.StoreOtherRoots(roots, first.shape().dims(), points);
-    emitter.Store(emitter.Evaluate(first, points), first.shape(), points, 0);
-  }
 
   absl::InlinedVector<Program, 1> programs_;
   // Of a dynamic-update-slice: the operand, and the copy of it for when it is not in place.

@@ -1,0 +1,247 @@
+#include <random>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
+#include "xla_like/backends/cpu/kernels/cpu_device.h"
+#include "xla_like/backends/cpu/kernels/random_graph.h"
+#include "xla_like/backends/cpu/kernels/test_support.h"
+#include "xla_like/backends/gpu/kernels/test_support.h"
+
+namespace xla_like::kernels::cuda {
+namespace {
+
+using absl::StrCat;
+using absl::Substitute;
+
+// One fusion with each of the operations that `type` has.
+Case EveryOperation(ElementType type, absl::Span<const absl::string_view> operations,
+                    double tolerance) {
+  const std::string shape = StrCat(ElementTypeName(type), "[301]");
+  std::string body;
+  std::vector<std::string> names, shapes;
+  for (const absl::string_view operation : operations) {
+    const std::string line = absl::StrReplaceAll(StrCat("r", names.size(), " = ", operation, "\n"),
+                                                 {{"T ", shape + " "}});
+    const auto module = LoadModule(Entry({shape, shape, shape}, line), false);
+    if (!module.ok() || !CompileEntry(**module, *CreateCpuDevice()).ok()) continue;
+    body += line;
+    names.push_back(StrCat("r", names.size()));
+    shapes.push_back((*module)->entry()->root()->shape().ToString());
+  }
+  const std::string tuple = StrCat("(", absl::StrJoin(shapes, ", "), ")");
+  const std::string fused = Entry({shape, shape, shape}, StrCat(body, "t = ", tuple, " tuple(",
+                                                                absl::StrJoin(names, ", "), ")"));
+  return {absl::StrReplaceAll(fused, {{"ENTRY main", "fused"}}) +
+              Entry({shape, shape, shape},
+                    StrCat("f = ", tuple, " fusion(a, b, c), kind=kLoop, calls=fused")),
+          Inputs::kExtreme, tolerance};
+}
+
+TEST(LoopTest, ExactOperationsOnEveryType) {
+  constexpr absl::string_view kOperations[] = {
+      "T add(a, b)",
+      "T subtract(a, b)",
+      "T multiply(a, b)",
+      "T divide(a, b)",
+      "T remainder(a, b)",
+      "T clamp(a, b, c)",
+      "T negate(a)",
+      "T and(a, b)",
+      "T or(a, b)",
+      "T xor(a, b)",
+      "T not(a)",
+      "T shift-left(a, b)",
+      "T shift-right-logical(a, b)",
+      "T shift-right-arithmetic(a, b)",
+      "T popcnt(a)",
+      "T count-leading-zeros(a)",
+      "T mulhi(a, b)",
+      "T fma(a, b, c)",
+      "T floor(a)",
+      "T ceil(a)",
+      "T round-nearest-even(a)",
+      "T round-nearest-afz(a)",
+      "T reduce-precision(a), exponent_bits=3, mantissa_bits=2",
+      "pred[301] compare(a, b), direction=LE",
+      "pred[301] compare(a, b), direction=NE",
+      "pred[301] compare(a, b), direction=LT, type=TOTALORDER",
+      "pred[301] convert(a)",
+      "s8[301] convert(a)",
+      "u32[301] convert(a)",
+      "s64[301] convert(a)",
+      "f16[301] convert(a)",
+      "bf16[301] convert(a)",
+      "f8e4m3fn[301] convert(a)",
+      "c128[301] convert(a)"};
+  std::vector<Case> cases;
+  for (const ElementTypeInfo& type : kElementTypes)
+    cases.push_back(EveryOperation(type.type, kOperations, 0));
+  ExpectSameAsCpu(cases);
+}
+
+TEST(LoopTest, Functions) {
+  constexpr absl::string_view kFunctions[] = {"T power(a, b)",     "T atan2(a, b)",
+                                              "T abs(a)",          "T sign(a)",
+                                              "T sqrt(a)",         "T rsqrt(a)",
+                                              "T cbrt(a)",         "T exponential(a)",
+                                              "T exp2(a)",         "T exponential-minus-one(a)",
+                                              "T log(a)",          "T log2(a)",
+                                              "T log-plus-one(a)", "T logistic(a)",
+                                              "T erf(a)",          "T sine(a)",
+                                              "T cosine(a)",       "T tan(a)",
+                                              "T asin(a)",         "T acos(a)",
+                                              "T sinh(a)",         "T cosh(a)",
+                                              "T tanh(a)",         "T asinh(a)",
+                                              "T acosh(a)",        "T atanh(a)"};
+  using enum ElementType;
+  ExpectSameAsCpu({EveryOperation(kF32, kFunctions, 2e-6), EveryOperation(kF64, kFunctions, 1e-14),
+                   EveryOperation(kC128, kFunctions, 1e-9), EveryOperation(kS32, kFunctions, 0),
+                   EveryOperation(kU64, kFunctions, 0)});
+}
+
+TEST(LoopTest, RandomGraphs) {
+  std::vector<Case> cases(21);
+  for (Case& each : cases) {
+    const RandomFusion graph = MakeRandomFusion(NextSeed());
+    each = {.text = graph.text, .arguments = graph.arguments};
+  }
+  ExpectSameAsCpu(cases);
+}
+
+TEST(LoopTest, RandomTransposes) {
+  constexpr int64_t kSizes[] = {2, 3, 4, 8, 12, 17, 32, 64, 70, 130, 256};
+  constexpr ElementType kTypes[] = {ElementType::kU8, ElementType::kBF16, ElementType::kF32,
+                                    ElementType::kF64, ElementType::kC128};
+  std::mt19937 random(NextSeed());
+  std::vector<Case> cases;
+  while (cases.size() < 15) {
+    Dims dims(2 + random() % 3), order = IotaDims(std::ssize(dims));
+    for (int64_t& size : dims) size = kSizes[random() % std::size(kSizes)];
+    std::shuffle(order.begin(), order.end(), random);
+    if (Product(dims) < 4096 || Product(dims) > 40000 || std::ranges::is_sorted(order)) continue;
+    const ElementType type = kTypes[cases.size() % std::size(kTypes)];
+    const std::string from = Shape(type, dims).ToString(),
+                      to = Shape(type, SelectDims(dims, order)).ToString();
+    cases.push_back({Entry({from, from, to}, Substitute(R"(s = $0 subtract(a, b)
+        t = $1 transpose(s), dimensions=$2  r = $1 add(t, c))",
+                                                        from, to, DimsToString(order))),
+                     Inputs::kSpread});
+  }
+  ExpectSameAsCpu(cases);
+}
+
+TEST(LoopTest, Movements) {
+  ExpectSameAsCpu({
+      {Entry({"u8[300001]"}, "r = u8[300001] reverse(a), dimensions={0}"), Inputs::kSpread},
+      {Entry({"bf16[20,64]", "bf16[4,64]", "s32[]"},
+             "r = bf16[20,64] dynamic-update-slice(a, b, c, c)")},
+      {Entry({"f32[0,3]", "f32[]"}, "r = f32[2,5] pad(a, b), padding=1_1x0_0_1")},
+      {Entry({"f32[6,4]"}, "r = u8[6,4,4] bitcast-convert(a)")},
+      {Entry({"f32[3,0]", "f32[0,7]"},
+             "r = f32[3,7] dot(a, b), lhs_contracting_dims={1}, rhs_contracting_dims={0}")},
+      {Entry({"f32[290,32]", "s32[50]"},
+             R"(g = f32[50,32] gather(a, b), offset_dims={1}, collapsed_slice_dims={0},
+          start_index_map={0}, index_vector_dim=1, slice_sizes={1,32}  r = f32[50,32] add(g, g))"),
+       Inputs::kSpread},
+      {Entry({"c64[4,9,7]", "s8[2,4,5]"},
+             R"(r = c64[3,4,2,5] gather(a, b), offset_dims={0,2}, collapsed_slice_dims={},
+          operand_batching_dims={0}, start_indices_batching_dims={1}, start_index_map={2,1}, index_vector_dim=0, slice_sizes={1,3,2})")},
+  });
+}
+
+Case Sum(absl::string_view type, const Dims& dims, const Dims& reduced,
+         absl::string_view op = "add") {
+  const auto shape = [&](const Dims& sizes) {
+    return StrCat(type, "[", absl::StrJoin(sizes, ","), "]");
+  };
+  return {Entry({shape(dims), shape({})},
+                Substitute("r = $0 reduce(a, b), dimensions=$1, to_apply=$2_$3",
+                           shape(SelectDims(dims, OtherDims(std::ssize(dims), reduced))),
+                           DimsToString(reduced), op, type))};
+}
+
+TEST(FoldTest, ShapesAndTypes) {
+  ExpectSameAsCpu({
+      Sum("f32", {70000}, {0}),
+      Sum("f32", {3, 30001}, {1}),
+      Sum("bf16", {9, 1024}, {1}),
+      Sum("s4", {70, 3}, {1}),
+      Sum("f32", {3000, 24}, {0}),
+      Sum("f64", {9000, 3}, {0}),
+      Sum("f16", {5, 6, 132}, {1}),
+      Sum("s64", {7, 5, 40}, {0, 2}),
+      Sum("c64", {3, 5000}, {1}),
+      Sum("c128", {600, 5}, {0}),
+      Sum("f32", {4, 1}, {1}),
+      Sum("f8e5m2", {40, 64}, {0}, "maximum"),
+      Sum("u8", {5, 4}, {1}, "minimum"),
+      Sum("s16", {5, 4}, {1}, "maximum"),
+      Sum("pred", {50, 2}, {1}, "and"),
+      Sum("u16", {9, 3}, {1}, "multiply"),
+      Sum("s32", {999}, {0}, "xor"),
+  });
+}
+
+// Of equal values the first wins, so the order of the terms shows.
+TEST(FoldTest, KeepsTheOrderForAnyReducer) {
+  constexpr absl::string_view kFirstLargest =
+      R"(pick { x = f32[] parameter(0) i = s32[] parameter(1)
+      y = f32[] parameter(2) j = s32[] parameter(3) keeps = pred[] compare(x, y), direction=GE
+      z = f32[] select(keeps, x, y) k = s32[] select(keeps, i, j) ROOT t = (f32[], s32[]) tuple(z, k) })";
+  std::vector<Case> cases;
+  for (const auto& [dims, dimension] : {std::pair("5,20000", 1), {"5,9", 1}, {"9000,5", 0}}) {
+    cases.push_back({StrCat(kFirstLargest, Entry({StrCat("f32[", dims, "]"), "f32[]", "s32[]"},
+                                                 Substitute(R"(i = s32[$0] iota(), iota_dimension=$1
+            r = (f32[5], s32[5]) reduce(a, i, b, c), dimensions={$1}, to_apply=pick)",
+                                                            dims, dimension))),
+                     Inputs::kSpread});
+  }
+  ExpectSameAsCpu(cases);
+}
+
+TEST(FoldTest, StoresWhatItReadsThroughAPad) {
+  const std::string text =
+      Entry({"f32[40,50]", "f32[]"}, R"(p = f32[42,52] pad(a, b), padding=1_1x1_1
+      up = f32[40,50] slice(p), slice={[0:40],[2:52]}  s = f32[40,50] add(up, a)
+      r = f32[] reduce(s, b), dimensions={0,1}, to_apply=add_f32  t = (f32[], f32[40,50]) tuple(r, s))");
+  EXPECT_EQ(StepsOf(text), "fusion");
+  ExpectSameAsCpu({{text}});
+}
+
+TEST(RowsTest, SoftmaxIsOneKernel) {
+  std::vector<Case> cases;
+  for (const auto& [rows, columns] :
+       {std::pair("3,1,5", 8), {"7", 100}, {"2", 4100}, {"3", 1023}}) {
+    const std::string wide = StrCat("f32[", rows, ",", columns, "]"),
+                      narrow = StrCat("f32[", rows, "]");
+    const auto rank = std::ranges::count(absl::string_view(rows), ',') + 1;
+    const std::string text = Entry({wide, "f32[]", StrCat("f32[", columns, "]")},
+                                   Substitute(R"(
+        bias = $0 broadcast(c), dimensions={$2}  x = $0 add(a, bias)
+        peak = $1 reduce(x, b), dimensions={$2}, to_apply=maximum_f32
+        peaks = $0 broadcast(peak), dimensions=$3  d = $0 subtract(x, peaks)  e = $0 exponential(d)
+        zero = f32[] constant(0)  total = $1 reduce(e, zero), dimensions={$2}, to_apply=add_f32
+        totals = $0 broadcast(total), dimensions=$3  r = $0 divide(e, totals)
+        t = ($0, $1) tuple(r, total))",
+                                              wide, narrow, rank, DimsToString(IotaDims(rank))));
+    EXPECT_EQ(StepsOf(text), "fusion");
+    cases.push_back({.text = text, .tolerance = 1e-5});
+  }
+  ExpectSameAsCpu(cases);
+}
+
+TEST(RowsTest, LeavesOutWhatMixesRows) {
+  const auto centred = [](absl::string_view dimension, absl::string_view rest) {
+    return Case{Entry({"s32[16,16]", "s32[]"},
+                      Substitute(R"(m = s32[16] reduce(a, b), dimensions={1}, to_apply=add_s32
+        ms = s32[16,16] broadcast(m), dimensions={$0}  d = s32[16,16] subtract(a, ms) $1)",
+                                 dimension, rest))};
+  };
+  ExpectSameAsCpu({centred("1", ""), centred("0",
+                                             "t = s32[16,16] transpose(d), dimensions={1,0}  u = "
+                                             "s32[16,16] add(t, ms)  v = s32[16,16] add(u, d)")});
+}
+
+}  // namespace
+}  // namespace xla_like::kernels::cuda

@@ -1,0 +1,74 @@
+// Sort and top-k. A record holds one element of each array, so nothing is gathered afterwards.
+
+#include "absl/strings/str_join.h"
+#include "xla_like/backends/common/elemental/scalar_computation.h"
+#include "xla_like/backends/gpu/kernels/codegen/scalar_code.h"
+#include "xla_like/backends/gpu/kernels/ops/merge_sort.h"
+#include "xla_like/backends/gpu/kernels/ops/operations.h"
+
+namespace xla_like::kernels::cuda {
+namespace {
+
+using absl::StrCat;
+
+// As on the CPU, a comparison of keys is made in total order, which gives NaN a place.
+std::optional<Element> CompareKeys(const HloInstruction& sort, Graph& graph,
+                                   absl::Span<const Element> a, absl::Span<const Element> b) {
+  const auto key_of = [&](absl::Span<const Element> elements) {
+    if (sort.opcode() == HloOpcode::kSort) return FindKey(*sort.to_apply(), graph, elements);
+    return std::optional(SortKey{SortKeyOf(elements[0]), sort.topk().largest});
+  };
+  const std::optional<SortKey> first = key_of(a), second = key_of(b);
+  if (!first || !second) return std::nullopt;
+  const Expression x = first->value, y = second->value;
+  return MakeElement(ElementType::kPred, first->descending ? x > y : x < y);
+}
+
+void DefineOrder(KernelSource& source, const HloInstruction& sort, const ElementTypes& types) {
+  AddRecord(source, "Record", types);
+  std::vector<Scalar> arguments;
+  for (const char* side : {"a.v", "b.v"}) {
+    for (size_t i = 0; i < types.size(); ++i) arguments.push_back({types[i], StrCat(side, i)});
+  }
+  const auto compare = [&](Graph& graph, absl::Span<const Element> both) -> std::vector<Element> {
+    const auto a = both.first(types.size()), b = both.last(types.size());
+    if (const std::optional<Element> verdict = CompareKeys(sort, graph, a, b)) return {*verdict};
+    std::vector<Element> pairs;
+    for (size_t i = 0; i < types.size(); ++i) pairs.insert(pairs.end(), {a[i], b[i]});
+    return EmitResults(*sort.to_apply(), graph, pairs);
+  };
+  source.Add("XL_INLINE bool Precedes(Record a, Record b) {");
+  source.Add("return $0;\n}", AddScalars(source, arguments, compare));
+}
+
+}  // namespace
+
+void CompileSort(const HloInstruction& sort, GpuKernel& kernel) {
+  const bool is_topk = sort.opcode() == HloOpcode::kTopK;
+  const Shape& shape = sort.operand(0)->shape();
+  const int64_t dimension = is_topk ? shape.rank() - 1 : sort.dimensions()[0];
+  const int64_t stride = RowMajorStrides(shape.dims())[dimension], length = shape.dim(dimension);
+  const int64_t wanted = is_topk ? sort.topk().k : length;
+  const ElementTypes types = TypesOf(sort.shape());
+  const auto position = [=](int64_t size) {
+    return absl::Substitute("line / $0 * $1 + line % $0 + i * $0", stride, size * stride);
+  };
+  const auto load = [&](KernelSource& source) {
+    std::vector<std::string> elements(types.size(), "int32(i)");
+    for (int i = 0; i < sort.operand_count(); ++i) {
+      elements[i] = ElementAt(source, Place::Operand(i), types[i], position(length));
+    }
+    source.Add("return {$0};", absl::StrJoin(elements, ", "));
+  };
+  const auto store = [&](KernelSource& source) {
+    for (int i = 0; i < types.size(); ++i) {
+      source.Add("$0 = record.v$1;",
+                 ElementAt(source, Place::Result(i), types[i], position(wanted)), i);
+    }
+  };
+  AddMergeSort({shape.element_count() / length, length, wanted, RecordBytes(types, 0),
+                [&](KernelSource& source) { DefineOrder(source, sort, types); }, load, store},
+               kernel);
+}
+
+}  // namespace xla_like::kernels::cuda

@@ -1,0 +1,38 @@
+// What the CUDA device does to a computation before the shared fusion pass, in order.
+
+#ifndef XLA_LIKE_BACKENDS_GPU_KERNELS_PASSES_PASSES_H_
+#define XLA_LIKE_BACKENDS_GPU_KERNELS_PASSES_PASSES_H_
+
+#include "absl/status/status.h"
+#include "xla_like/hlo/collective_groups.h"
+#include "xla_like/hlo/module.h"
+
+namespace xla_like::kernels::cuda {
+
+// Removes the collectives whose groups are single ranks, so that fusions and transforms span them.
+void RemoveLoneCollectives(HloComputation& computation, DeviceGrid grid);
+
+// Gives the operands of each dot of floats the types and the order of dimensions that cuBLAS takes.
+absl::Status ArrangeDots(HloComputation& computation);
+
+// Makes one fft of several that have only transposes between them.
+absl::Status MergeFfts(HloComputation& computation);
+
+// Cuts a large all-to-all, with the fft next to it, into a few chunks. One chunk's exchange then
+// overlaps the transform of another.
+absl::Status ChunkExchanges(HloComputation& computation, DeviceGrid grid);
+
+// Forms a fusion of the kind kCustom from an fft and what cuFFT does for nothing:
+// - a slice of its operand that is contiguous;
+// - a transpose before it and the inverse after it, if it is really over the leading dimensions;
+// - a multiplication that undoes the scaling of an inverse transform. The scaling then stands
+//   outside, where it can share a loop.
+absl::Status FuseFfts(HloComputation& computation);
+
+// Forms a fusion of the kind kInput from reductions along the last dimension and the elementwise
+// instructions around them, as in a softmax or a normalisation.
+void FuseRows(HloComputation& computation);
+
+}  // namespace xla_like::kernels::cuda
+
+#endif  // XLA_LIKE_BACKENDS_GPU_KERNELS_PASSES_PASSES_H_

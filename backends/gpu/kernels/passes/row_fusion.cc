@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <deque>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "xla_like/backends/common/elemental/elementwise.h"
+#include "xla_like/backends/common/fusion/fusion_emitter.h"
+#include "xla_like/backends/common/fusion/fusion_pass.h"
+#include "xla_like/backends/gpu/kernels/passes/passes.h"
+
+namespace xla_like::kernels::cuda {
+namespace {
+
+using enum HloOpcode;
+
+// What the registers of a block hold.
+constexpr int64_t kMaxColumns = 16384;
+constexpr size_t kMaxMembers = 160;
+
+Dims LongDims(const Shape& shape) {
+  Dims dims = shape.dims();
+  dims.erase(std::remove(dims.begin(), dims.end(), 1), dims.end());
+  return dims;
+}
+
+bool IsRowFold(const HloInstruction& x) {
+  if (x.opcode() != kReduce || !x.shape().is_array() || x.dimensions().size() != 1) return false;
+  const Shape& input = x.operand(0)->shape();
+  return x.dimensions()[0] == input.rank() - 1 && input.dims().back() > 1 &&
+         AssociativeOp(*x.to_apply());
+}
+
+// Each member is either wide, with all the dimensions, or narrow, without the last.
+struct Group {
+  bool IsWide(const HloInstruction& x) const { return x.shape().element_count() == Product(dims); }
+
+  // Whether each row of `x` needs only the same row of `member`.
+  bool KeepsRows(const HloInstruction& x, const HloInstruction& member) const {
+    if (IsRowFold(x)) return &member == x.operand(0) && IsWide(member);
+    if (ActsOnEachElement(x)) return x.shape().dims() == member.shape().dims();
+    if (x.opcode() != kReshape && x.opcode() != kBroadcast) return false;
+    if (LongDims(x.shape()) == LongDims(member.shape()))
+      return std::ranges::is_sorted(x.dimensions());
+    if (x.opcode() == kReshape || LongDims(x.shape()) != dims || x.shape().dims().back() == 1)
+      return false;
+    const Dims& places = x.dimensions();
+    return std::ranges::is_sorted(places) &&
+           (places.empty() || places.back() < x.shape().rank() - 1 ||
+            member.shape().dims().back() == 1);
+  }
+
+  Dims dims;  // Those over 1.
+  std::vector<HloInstruction*> members;
+  // Once something else uses a member, nothing may join: the fusion has to come before that.
+  bool is_open = true;
+};
+
+// Goes forward, so that a fusion can take the place of its last member.
+class RowFinder {
+ public:
+  explicit RowFinder(const HloComputation& computation) : group_of_(computation.id_limit()) {
+    for (HloInstruction* x : computation.instructions()) Visit(*x);
+  }
+
+  std::deque<Group>& groups() { return groups_; }
+
+ private:
+  Group* OpenGroupOf(const HloInstruction& x) const {
+    Group* group = group_of_[x.id()];
+    return group != nullptr && group->is_open ? group : nullptr;
+  }
+
+  void Add(Group& group, HloInstruction& x) {
+    group.members.push_back(&x);
+    group_of_[x.id()] = &group;
+  }
+
+  void Visit(HloInstruction& x) {
+    Group* chosen = nullptr;
+    for (const HloInstruction* operand : x.operands()) {
+      Group* group = OpenGroupOf(*operand);
+      if (group == nullptr) continue;
+      group->is_open = group->KeepsRows(x, *operand) && group->members.size() < kMaxMembers;
+      if (group->is_open && (chosen == nullptr || group->dims.size() > chosen->dims.size()))
+        chosen = group;
+    }
+    if (chosen != nullptr && !chosen->is_open) chosen = nullptr;
+    for (const HloInstruction* operand : x.operands()) {
+      Group* group = OpenGroupOf(*operand);
+      if (group == nullptr || group == chosen) continue;
+      group->is_open = false;
+      if (chosen == nullptr || group->dims != chosen->dims ||
+          group->members.size() + chosen->members.size() > kMaxMembers) {
+        continue;
+      }
+      for (HloInstruction* member : std::exchange(group->members, {})) Add(*chosen, *member);
+    }
+    if (chosen != nullptr) return Add(*chosen, x);
+    if (!IsRowFold(x) && !ActsOnEachElement(x)) return;
+    const Shape& wide = IsRowFold(x) ? x.operand(0)->shape() : x.shape();
+    const Dims dims = LongDims(wide);
+    if (wide.element_count() > 1 && dims.back() <= kMaxColumns) Add(groups_.emplace_back(dims), x);
+  }
+
+  std::deque<Group> groups_;
+  std::vector<Group*> group_of_;  // By id.
+};
+
+class RowFuser {
+ public:
+  explicit RowFuser(HloComputation& computation) : computation_(computation) {}
+
+  void Run() {
+    RowFinder finder(computation_);
+    NumberPlaces();
+    std::vector<FusionGroup> fusions;
+    for (Group& group : finder.groups()) {
+      if (IsWorthFusing(group)) fusions.push_back(Trim(group));
+    }
+    NumberPlaces();
+    for (FusionGroup& fusion : fusions) AddViews(fusion);
+    std::ranges::sort(fusions, std::greater(),
+                      [&](const FusionGroup& fusion) { return places_[fusion.members[0]->id()]; });
+    FuseGroups(computation_, fusions, FusionKind::kInput);
+  }
+
+ private:
+  using InstructionSet = absl::flat_hash_set<const HloInstruction*>;
+
+  static bool IsSpread(const Group& group, const HloInstruction& x) {
+    return x.opcode() == kBroadcast && group.IsWide(x) && !group.IsWide(*x.operand(0));
+  }
+
+  // A single reduce at the end of a loop is an ordinary fusion.
+  static bool IsWorthFusing(const Group& group) {
+    const InstructionSet members(group.members.begin(), group.members.end());
+    int folds = 0;
+    for (const HloInstruction* member : group.members) {
+      const auto is_inside = [&](const HloUse& use) { return members.contains(use.user); };
+      if (IsSpread(group, *member) && std::ranges::any_of(member->uses(), is_inside)) return true;
+      if (member->opcode() == kReduce) ++folds;
+    }
+    return folds > 1;
+  }
+
+  void NumberPlaces() {
+    places_.assign(computation_.id_limit(), 0);
+    int place = 0;
+    for (const HloInstruction* x : computation_.instructions()) places_[x->id()] = place++;
+  }
+
+  template <typename List>
+  void SortLastFirst(List& list) const {
+    std::ranges::sort(list, std::greater(),
+                      [&](const HloInstruction* x) { return places_[x->id()]; });
+  }
+
+  // Finds the roots. What is used outside gets its own broadcast, so that only the row is stored.
+  FusionGroup Trim(Group& group) {
+    SortLastFirst(group.members);
+    FusionGroup fusion;
+    InstructionSet kept;
+    for (HloInstruction* member : group.members) {
+      bool is_root = member->is_root(), is_used = false;
+      for (const HloUse use : std::vector(member->uses().begin(), member->uses().end())) {
+        if (kept.contains(use.user)) {
+          is_used = true;
+        } else if (IsSpread(group, *member)) {
+          use.user->SetOperand(use.operand_index,
+                               computation_.AddClone(*member, member->operands(), use.user));
+        } else {
+          is_root = true;
+        }
+      }
+      if (!is_used && !is_root && IsSpread(group, *member)) {
+        computation_.Remove(member);
+        continue;
+      }
+      if (is_root && !kept.empty()) fusion.other_roots.push_back(member);
+      fusion.members.push_back(member);
+      kept.insert(member);
+    }
+    taken_.insert(kept.begin(), kept.end());
+    return fusion;
+  }
+
+  static bool IsFreeView(const HloInstruction& x) {
+    constexpr HloOpcode kViews[] = {kBroadcast, kDynamicSlice, kIota, kReshape, kSlice};
+    if (x.opcode() == kConstant) return x.shape().is_scalar();
+    return std::ranges::count(kViews, x.opcode()) > 0 && IsLoopInstruction(x);
+  }
+
+  void AddViews(FusionGroup& fusion) const {
+    InstructionSet seen;
+    for (size_t i = 0; i < fusion.members.size(); ++i) {
+      for (HloInstruction* operand : fusion.members[i]->operands()) {
+        const bool has_room = fusion.members.size() < 4 * kMaxMembers;
+        if (has_room && IsFreeView(*operand) && !taken_.contains(operand) &&
+            seen.insert(operand).second) {
+          fusion.members.push_back(operand);
+        }
+      }
+    }
+    SortLastFirst(fusion.members);
+  }
+
+  HloComputation& computation_;
+  std::vector<int> places_;  // By id.
+  InstructionSet taken_;
+};
+
+}  // namespace
+
+void FuseRows(HloComputation& computation) { RowFuser(computation).Run(); }
+
+}  // namespace xla_like::kernels::cuda
