@@ -5,10 +5,12 @@ package(default_visibility = ["//visibility:public"])
 xl_library(
     name = "os",
     srcs = [
+        "cache_sizes.cc",
         "core_shares.cc",
         "descriptor.cc",
     ],
     hdrs = [
+        "cache_sizes.h",
         "core_shares.h",
         "descriptor.h",
         "random_bytes.h",
