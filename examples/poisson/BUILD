@@ -1,0 +1,13 @@
+load("//tools:defs.bzl", "xl_binary")
+
+xl_binary(
+    name = "poisson",
+    srcs = ["poisson.cc"],
+    deps = ["//xla_like:fft"],
+)
+
+# It fails if its solutions are wrong.
+sh_test(
+    name = "poisson_test",
+    srcs = [":poisson"],
+)
