@@ -1,5 +1,7 @@
 #include "xla_like/backends/cpu/collectives/tcp/stream.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -17,13 +19,33 @@ namespace {
 constexpr int kReportEvery = Stream::kWindow / 2;
 static_assert(Stream::kWindow - (kReportEvery - 1) >= schedules::kFramesInFlight);
 
-// What is read beyond the end of a frame. A small frame arrives whole in one call, and most of a
-// large one stays in the socket until its place is known.
-constexpr size_t kLookaheadBytes = (8 << 10) + 256;
+// What is read of a frame that nothing is known of. A small one arrives whole in one call, and most
+// of a large one stays in the socket until its place is known.
+constexpr int64_t kFirstReadBytes = (64 << 10) + 256;
+// After a large frame another is likely, and all that is wanted of that is its head.
+constexpr size_t kLookaheadBytes = 256;
+
+// The most that Linux passes down its stack in one packet, if that is a whole number of segments.
+constexpr size_t kLargestPacketBytes = 65483;
+
+size_t PacketBytes(int socket) {
+  unsigned segment = kLargestPacketBytes;
+  socklen_t size = sizeof(segment);
+  getsockopt(socket, IPPROTO_TCP, TCP_MAXSEG, &segment, &size);
+  return std::max<size_t>(kLargestPacketBytes / segment, 1) * segment;
+}
 
 uint8_t Between(uint8_t earlier, uint8_t later) { return later - earlier; }
 
-bool WouldBlock() { return errno == EAGAIN || errno == EINTR; }
+// After an error, reading tells what became of the peer, whose farewell may be waiting.
+int64_t SendSome(int socket, std::span<const std::byte> first, std::span<const std::byte> second) {
+  std::array<iovec, 2> pieces = {iovec{const_cast<std::byte*>(first.data()), first.size()},
+                                 iovec{const_cast<std::byte*>(second.data()), second.size()}};
+  const msghdr message = {.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
+  const ssize_t written = second.empty() ? send(socket, first.data(), first.size(), MSG_NOSIGNAL)
+                                         : sendmsg(socket, &message, MSG_NOSIGNAL);
+  return std::max<ssize_t>(written, 0);
+}
 
 }  // namespace
 
@@ -102,14 +124,17 @@ void Stream::Transmit(Frame* frame, uint8_t kind, int64_t bytes, std::span<const
   flows_[kind].inbox.Push(frame);
 }
 
+// A last, partial packet gets a call of its own. Between two ranks that send at once, that takes a
+// tenth off the time of a frame.
 int64_t Stream::Write(std::span<const std::byte> first, std::span<const std::byte> second) {
-  std::array<iovec, 2> pieces = {iovec{const_cast<std::byte*>(first.data()), first.size()},
-                                 iovec{const_cast<std::byte*>(second.data()), second.size()}};
-  const msghdr message = {.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
-  const ssize_t written = second.empty() ? send(socket(), first.data(), first.size(), MSG_NOSIGNAL)
-                                         : sendmsg(socket(), &message, MSG_NOSIGNAL);
-  // After an error, reading tells what became of the peer, whose farewell may be waiting.
-  return std::max<ssize_t>(written, 0);
+  const size_t bytes = first.size() + second.size();
+  const size_t last = bytes > kLargestPacketBytes ? bytes % PacketBytes(socket()) : 0;
+  std::span<const std::byte>& end = second.empty() ? first : second;
+  const std::span<const std::byte> rest = end.last(std::min(last, end.size()));
+  end = end.first(end.size() - rest.size());
+  const int64_t written = SendSome(socket(), first, second);
+  return written + rest.size() == bytes && !rest.empty() ? written + SendSome(socket(), rest, {})
+                                                         : written;
 }
 
 void Stream::Flush() {
@@ -128,7 +153,7 @@ bool Stream::ReceiveInto(Channel channel, int64_t offset, std::byte* to) {
   Frame& frame = *Oldest(channel);
   const int64_t from = std::max(offset, frame.delivered);
   std::copy(frame.data() + from, frame.data() + frame.arrived, to + (from - offset));
-  while (&frame == arriving_ && ReadInto(to + (frame.arrived - offset))) continue;
+  while (&frame == arriving_ && ReadRestInto(to + (frame.arrived - offset))) continue;
   frame.delivered = frame.arrived;
   return frame.arrived == frame.bytes();
 }
@@ -144,45 +169,61 @@ void Stream::Release(Channel channel) {
   }
 }
 
-bool Stream::ReadInto(std::byte* rest) {
-  if (!open()) return false;
-  alignas(64) std::array<std::byte, kLookaheadBytes> ahead;
-  const size_t missing = rest == nullptr ? 0 : arriving_->bytes() - arriving_->arrived;
-  // After a large frame another is likely, and all that is wanted of that is its head.
-  std::array<iovec, 2> pieces = {iovec{rest, missing}, iovec{ahead.data(), 256}};
-  msghdr message = {.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
-  const ssize_t got = rest == nullptr ? recv(socket(), ahead.data(), ahead.size(), 0)
-                                      : recvmsg(socket(), &message, 0);
-  if (got < 0 && WouldBlock()) return false;
-  if (got <= 0) {
-    Break(absl::UnavailableError("died: its connection closed without a farewell"));
-    return true;
-  }
-  bytes_read_ += got;
-  const size_t of_frame = std::min<size_t>(got, missing);
-  if (rest != nullptr) CountArrived(of_frame);
-  Parse({ahead.data(), got - of_frame});
-  return true;
+bool Stream::Read() {
+  if (arriving_ != nullptr) return ReadRestInto(arriving_->data() + arriving_->arrived);
+  Frame* spare = open() ? TakeFrame() : nullptr;
+  if (spare == nullptr) return false;
+  const size_t got =
+      CountRead(recv(socket(), spare->wire(), std::min(kFirstReadBytes, pool_.frame_bytes()), 0));
+  Parse({spare->wire(), got}, spare);
+  if (spare->arrived == 0 && spare != arriving_) pool_.GiveBack(spare);
+  return got > 0;
 }
 
-void Stream::Parse(std::span<const std::byte> bytes) {
+bool Stream::ReadRestInto(std::byte* to) {
+  if (!open()) return false;
+  std::array<std::byte, kLookaheadBytes> ahead;
+  const size_t missing = arriving_->bytes() - arriving_->arrived;
+  std::array<iovec, 2> pieces = {iovec{to, missing}, iovec{ahead.data(), ahead.size()}};
+  msghdr message = {.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
+  const size_t got = CountRead(recvmsg(socket(), &message, 0));
+  const size_t of_frame = std::min(got, missing);
+  CountArrived(of_frame);
+  Parse({ahead.data(), got - of_frame}, nullptr);
+  return got > 0;
+}
+
+size_t Stream::CountRead(ssize_t result) {
+  if (result > 0) {
+    bytes_read_ += result;
+    return result;
+  }
+  if (result == 0 || (errno != EAGAIN && errno != EINTR)) {
+    Break(absl::UnavailableError("died: its connection closed without a farewell"));
+  }
+  return 0;
+}
+
+void Stream::Parse(std::span<const std::byte> bytes, Frame* holder) {
   while (!bytes.empty() && open()) {
     size_t taken = 0;
     if (arriving_ != nullptr) {
       taken = std::min<size_t>(bytes.size(), arriving_->bytes() - arriving_->arrived);
-      std::memcpy(arriving_->data() + arriving_->arrived, bytes.data(), taken);
+      if (arriving_ != holder)
+        std::memcpy(arriving_->data() + arriving_->arrived, bytes.data(), taken);
       CountArrived(taken);
     } else {
       taken = std::min(bytes.size(), sizeof(Envelope) - envelope_bytes_);
       std::memcpy(reinterpret_cast<std::byte*>(&envelope_) + envelope_bytes_, bytes.data(), taken);
       envelope_bytes_ = (envelope_bytes_ + taken) % sizeof(Envelope);
-      if (envelope_bytes_ == 0) BeginFrame();
+      const bool in_place = holder != nullptr && bytes.data() + taken == holder->data();
+      if (envelope_bytes_ == 0) BeginFrame(in_place ? holder : nullptr);
     }
     bytes = bytes.subspan(taken);
   }
 }
 
-void Stream::BeginFrame() {
+void Stream::BeginFrame(Frame* holder) {
   Flow* flow = envelope_.kind < network::kNumChannels ? &flows_[envelope_.kind] : nullptr;
   const bool empty = envelope_.kind == Envelope::kReport || envelope_.kind == Envelope::kFarewell;
   if (envelope_.kind > Envelope::kNews || envelope_.bytes > pool_.frame_bytes() ||
@@ -195,7 +236,7 @@ void Stream::BeginFrame() {
   }
   if (envelope_.kind == Envelope::kFarewell) state_ = State::kLeft;
   if (empty) return;
-  arriving_ = TakeFrame();
+  arriving_ = holder != nullptr ? holder : TakeFrame();
   if (arriving_ == nullptr) return;
   arriving_->envelope = envelope_;
   if (flow != nullptr) flow->inbox.Push(arriving_);

@@ -3,6 +3,8 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_TCP_STREAM_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_TCP_STREAM_H_
 
+#include <sys/types.h>
+
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -67,8 +69,8 @@ class Stream {
   bool ReceiveInto(Channel channel, int64_t offset, std::byte* to);
   void Release(Channel channel);
 
-  // Reads once, and says whether anything happened.
-  bool Read() { return ReadInto(arriving_ ? arriving_->data() + arriving_->arrived : nullptr); }
+  // Reads once, and says whether anything arrived.
+  bool Read();
   // Writes as much of the outbox as the socket takes.
   void Flush();
   bool has_backlog() const { return outbox_.front() != nullptr; }
@@ -101,10 +103,12 @@ class Stream {
   void Transmit(Frame* frame, uint8_t kind, int64_t bytes, std::span<const std::byte> tail = {});
   // Returns how much the socket took.
   int64_t Write(std::span<const std::byte> first, std::span<const std::byte> second = {});
-  // `rest` is where the rest of the arriving frame goes, if there is one.
-  bool ReadInto(std::byte* rest);
-  void Parse(std::span<const std::byte> bytes);
-  void BeginFrame();
+  // Of the arriving frame.
+  bool ReadRestInto(std::byte* to);
+  size_t CountRead(ssize_t result);
+  // `holder` is the frame that `bytes` were read into, if any. The first among them stays there.
+  void Parse(std::span<const std::byte> bytes, Frame* holder);
+  void BeginFrame(Frame* holder);
   void CountArrived(int64_t bytes);
 
   FramePool& pool_;
