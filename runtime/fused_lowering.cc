@@ -20,7 +20,8 @@ absl::Status AddExchange(const FusedStage::Outline& outline, CollectiveTables& t
   const HloInstruction& all_to_all = *outline.all_to_all;
   XL_ASSIGN_OR_RETURN(const int32_t grouping, tables.groupings.Resolve(all_to_all));
   const int64_t ranks = tables.plan.cliques[tables.plan.groupings[grouping].cliques[0]].size();
-  const BufferView whole(nullptr, all_to_all.shape().byte_size());
+  const int exchanges = outline.gathered_bytes > 0 && outline.scattered_bytes > 0 ? 2 : 1;
+  const BufferView whole(nullptr, exchanges * all_to_all.shape().byte_size());
   // Ranks whose fusions differ would lay out the data differently, so they must not meet.
   const Label label(
       absl::StrCat(all_to_all.name(), " in ",
@@ -33,21 +34,27 @@ absl::Status AddExchange(const FusedStage::Outline& outline, CollectiveTables& t
                                                     .recvs = {{step.writes[0], 0, whole}},
                                                     .label = label});
   const Chunking chunking(outline, ranks);
-  step.scratch.push_back(
-      builder.NewValue(2 * chunking.in_flight * ranks * chunking.message_bytes, kCacheLineBytes));
+  for (const int64_t share_bytes : {outline.gathered_bytes, outline.scattered_bytes}) {
+    step.scratch.push_back(builder.NewValue(
+        chunking.messages * chunking.pieces_per_chunk * share_bytes, kCacheLineBytes));
+  }
   step.ordered = true;
   return absl::OkStatus();
 }
 
 }  // namespace
 
-Chunking::Chunking(const FusedStage::Outline& outline, int64_t num_ranks)
-    : pieces_per_chunk(std::clamp<int64_t>(
-          std::min(kMessageBytes, kMaxChunkBytes / num_ranks) / outline.share_bytes, 1,
-          outline.pieces)),
-      chunks((outline.pieces + pieces_per_chunk - 1) / pieces_per_chunk),
-      in_flight(std::min(chunks, kMaxInFlight)),
-      message_bytes(pieces_per_chunk * outline.share_bytes) {}
+Chunking::Chunking(const FusedStage::Outline& outline, int64_t num_ranks) {
+  const int64_t by_message =
+      kMessageBytes / std::max(outline.gathered_bytes, outline.scattered_bytes);
+  const int64_t by_chunk =
+      kMaxChunkBytes / num_ranks / (outline.gathered_bytes + outline.scattered_bytes);
+  pieces_per_chunk = std::clamp<int64_t>(std::min(by_message, by_chunk), 1, outline.pieces);
+  chunks = CeilDiv(outline.pieces, pieces_per_chunk);
+  // Pieces that are larger than a chunk should be still overlap, with less memory.
+  in_flight = std::min(chunks, by_chunk > 0 ? kMaxInFlight : 2);
+  messages = 2 * in_flight * num_ranks;
+}
 
 bool HoldsAllToAll(const HloInstruction& instruction) {
   if (instruction.opcode() != HloOpcode::kFusion) return false;

@@ -12,15 +12,15 @@
 
 namespace xla_like::runtime {
 
-// How an exchange is cut up where it needs messages. The step's second scratch has room to send and
-// to receive each chunk in flight.
+// How an exchange is cut up where it needs messages. A step's second and third scratch hold the
+// messages that it gathers and scatters: room to send and to receive each chunk in flight.
 struct Chunking {
   static constexpr int64_t kMaxInFlight = 3;
 
   Chunking(const FusedStage::Outline& outline, int64_t num_ranks);
 
   int64_t pieces_per_chunk, chunks, in_flight;
-  int64_t message_bytes;  // Of a whole chunk, for one rank.
+  int64_t messages;  // That a rank keeps for each exchange. Each has room for a chunk's shares.
 };
 
 bool HoldsAllToAll(const HloInstruction& instruction);

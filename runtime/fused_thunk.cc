@@ -1,10 +1,12 @@
-// Where every rank's result is in shared memory, pieces go straight there. Otherwise they travel in
-// chunks, each an all-to-all that is pending while the next ones are computed.
+// Where all ranks' arrays are in shared memory, pieces are read and written right there. Otherwise
+// they travel in chunks, each an all-to-all that is pending while others are computed.
 
 #include "xla_like/runtime/fused_thunk.h"
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "xla_like/core/peer_memory.h"
@@ -60,99 +62,181 @@ Communicator& CommunicatorOf(const RankContext& rank, const Communication& commu
   return *rank.communicators[grouping.members[rank.device.value()].clique];
 }
 
+// Profiles show the time in communication under the all-to-all, and the rest under the fusion.
+class ExchangeClock {
+ public:
+  ExchangeClock(RankContext& rank, const HloInstruction* all_to_all)
+      : recorder_(rank.recorder), step_{.instruction = all_to_all} {}
+
+  template <typename Body>
+  auto Time(const Body& body) const {
+    if (!recorder_) return body();
+    const Recorder::Span span = recorder_->Begin();
+    auto result = body();
+    recorder_->End(span, Recorder::Activity::kWait, &step_);
+    return result;
+  }
+
+ private:
+  std::optional<Recorder>& recorder_;
+  const Step step_;
+};
+
+// The chunks of one exchange that are in flight.
+class ChunkQueue {
+ public:
+  ChunkQueue(Communicator& communicator, const Communication& communication,
+             const Chunking& chunking, const ExchangeClock& clock, Address messages,
+             int64_t share_bytes)
+      : communicator_(communicator),
+        communication_(communication),
+        chunking_(chunking),
+        clock_(clock),
+        messages_(messages),
+        share_bytes_(share_bytes),
+        sends_(communicator.num_ranks()),
+        recvs_(communicator.num_ranks()) {}
+
+  bool Has(int64_t chunk) const {
+    return share_bytes_ > 0 && 0 <= chunk && chunk < chunking_.chunks;
+  }
+  std::byte* Outgoing(int64_t chunk, int peer) const { return Message(chunk, peer, 0); }
+  std::byte* Incoming(int64_t chunk, int peer) const { return Message(chunk, peer, 1); }
+
+  // A rank's own share needs no message, so its block stays where it is.
+  void Send(int64_t chunk, int64_t pieces) {
+    const MemoryKind kind = messages_.pointer().kind;
+    for (int peer = 0; peer < communicator_.num_ranks(); ++peer) {
+      sends_[peer] = {Outgoing(chunk, peer), pieces * share_bytes_, kind};
+      recvs_[peer] = peer == communicator_.rank().value()
+                         ? sends_[peer]
+                         : sends_[peer].At(Incoming(chunk, peer), kind);
+    }
+    clock_.Time([&] {
+      Future& future = futures_[chunk % chunking_.in_flight];
+      future = communicator_.AllToAll(sends_, recvs_, communication_.type,
+                                      {.label = &communication_.label});
+      return future.IsReady();
+    });
+  }
+
+  absl::Status Await(int64_t chunk) {
+    return clock_.Time(
+        [&] { return std::exchange(futures_[chunk % chunking_.in_flight], {}).Await(); });
+  }
+  void Drain() { (void)AwaitAll(std::exchange(futures_, {})); }
+
+ private:
+  std::byte* Message(int64_t chunk, int peer, int direction) const {
+    const int64_t index =
+        (chunk % chunking_.in_flight * 2 + direction) * communicator_.num_ranks() + peer;
+    return messages_.data() + index * chunking_.pieces_per_chunk * share_bytes_;
+  }
+
+  Communicator& communicator_;
+  const Communication& communication_;
+  const Chunking& chunking_;
+  const ExchangeClock& clock_;
+  const Address messages_;
+  const int64_t share_bytes_;
+  std::vector<BufferView> sends_, recvs_;
+  std::array<Future, Chunking::kMaxInFlight> futures_;
+};
+
 class ExchangeThunk final : public Thunk {
  public:
-  ExchangeThunk(const ThunkSite& site, const FusedAction& action)
-      : recorder_(site.rank.recorder),
-        stage_(*action.stage),
-        outline_(stage_.outline()),
-        communicator_(CommunicatorOf(site.rank, *action.communication)),
+  ExchangeThunk(const ThunkSite& site, const FusedStage& stage, const Communication& communication)
+      : stage_(stage),
+        outline_(stage.outline()),
+        communicator_(CommunicatorOf(site.rank, communication)),
         rank_(communicator_.rank().value()),
         num_ranks_(communicator_.num_ranks()),
-        type_(action.communication->type),
-        options_{.label = &action.communication->label},
-        whole_{OperationKind::kAllToAll, type_, action.communication->sends[0].pattern},
-        control_options_{.label = options_.label, .stands_for = &whole_},
+        whole_{OperationKind::kAllToAll, communication.type, communication.sends[0].pattern},
+        options_{.label = &communication.label, .stands_for = &whole_},
         chunking_(outline_, num_ranks_),
+        clock_(site.rank, outline_.all_to_all),
+        source_(site.AddressOf(site.step.reads[0])),
         result_(site.AddressOf(site.step.writes[0])),
-        messages_(site.AddressOf(site.step.scratch[1])),
-        exchange_step_{.instruction = outline_.all_to_all},
+        gathered_(communicator_, communication, chunking_, clock_,
+                  site.AddressOf(site.step.scratch[1]), outline_.gathered_bytes),
+        scattered_(communicator_, communication, chunking_, clock_,
+                   site.AddressOf(site.step.scratch[2]), outline_.scattered_bytes),
         arguments_(site),
+        sources_(num_ranks_),
         destinations_(num_ranks_),
-        locations_(num_ranks_),
-        sends_(num_ranks_),
-        recvs_(num_ranks_) {}
+        locations_(num_ranks_) {}
 
+  // Once it returns, nothing of the step is pending, and no peer writes to its memory.
   Future Execute() override {
     bound_ = arguments_.Bind();
-    PeerMemory* const peers = communicator_.peer_memory();
-    if (peers == nullptr) return Settle(SendChunks());
-    const BufferView result(result_.data(), outline_.result_bytes, result_.pointer().kind);
-    location_ = peers->Open(result).value_or(kNoLocation);
-    absl::Status status = Settle(Exchange(*peers));
-    status.Update(peers->Close());
+    PeerMemory* const memory = communicator_.peer_memory();
+    absl::Status status = memory != nullptr ? TrySharedMemory(*memory) : RunInChunks();
+    if (!status.ok()) communicator_.Abort(status);
+    gathered_.Drain();
+    scattered_.Drain();
+    if (memory != nullptr) status.Update(memory->Close());
     return status;
   }
 
  private:
   using Pieces = FusedStage::Pieces;
+  struct Locations {
+    int64_t source = 0, result = 0;
+  };
 
-  // After this, nothing of the step is pending, and no peer writes to its memory.
-  absl::Status Settle(const absl::Status& status) {
-    if (!status.ok()) communicator_.Abort(status);
-    (void)AwaitAll(in_flight_);
-    in_flight_ = {};
-    return status;
-  }
-
-  // Profiles show this time under the all-to-all, and the rest under the fusion.
-  template <typename Body>
-  absl::Status Communicating(const Body& body) {
-    if (!recorder_) return body();
-    const Recorder::Span span = recorder_->Begin();
-    absl::Status status = body();
-    recorder_->End(span, Recorder::Activity::kWait, &exchange_step_);
-    return status;
-  }
-
-  absl::Status Exchange(PeerMemory& peers) {
-    XL_RETURN_IF_ERROR(Communicating([&] {
+  absl::Status TrySharedMemory(PeerMemory& memory) {
+    Locations& own = locations_[rank_];
+    if (outline_.gathered_bytes > 0) {
+      own.source = memory.Show({source_.data(), outline_.source_bytes, source_.pointer().kind})
+                       .value_or(kNoLocation);
+    }
+    if (outline_.scattered_bytes > 0) {
+      own.result = memory.Open({result_.data(), outline_.result_bytes, result_.pointer().kind})
+                       .value_or(kNoLocation);
+    }
+    XL_RETURN_IF_ERROR(clock_.Time([&] {
       return communicator_
-          .AllGather(BufferView(&location_, sizeof(location_)), BufferView::Of(locations_),
-                     ElementType::kS64, control_options_)
+          .AllGather({&own, sizeof(own)}, BufferView::Of(locations_), ElementType::kS64, options_)
           .Await();
     }));
-    return std::ranges::count(locations_, kNoLocation) == 0 ? WriteToPeers(peers) : SendChunks();
+    const bool shared = std::ranges::none_of(locations_, [](const Locations& of_peer) {
+      return of_peer.source == kNoLocation || of_peer.result == kNoLocation;
+    });
+    return shared ? RunInPeerMemory(memory) : RunInChunks();
   }
 
-  absl::Status WriteToPeers(PeerMemory& peers) {
+  absl::Status RunInPeerMemory(PeerMemory& memory) {
     for (int peer = 0; peer < num_ranks_; ++peer) {
+      sources_[peer] = {source_.data()};
       destinations_[peer] = {result_.data()};
-      if (peer == rank_) continue;
-      XL_ASSIGN_OR_RETURN(destinations_[peer].data,
-                          peers.Map(peer, locations_[peer], outline_.result_bytes));
+      if (peer != rank_ && outline_.gathered_bytes > 0) {
+        XL_ASSIGN_OR_RETURN(sources_[peer].data,
+                            memory.Map(peer, locations_[peer].source, outline_.source_bytes));
+      }
+      if (peer != rank_ && outline_.scattered_bytes > 0) {
+        XL_ASSIGN_OR_RETURN(destinations_[peer].data,
+                            memory.Map(peer, locations_[peer].result, outline_.result_bytes));
+      }
     }
     const int64_t batch =
-        std::max<int64_t>(kBytesBetweenChecks / (num_ranks_ * outline_.share_bytes), 1);
+        CeilDiv(kBytesBetweenChecks, CeilDiv(outline_.result_bytes, outline_.pieces));
     for (int64_t begin = 0; begin < outline_.pieces; begin += batch) {
       const Pieces pieces{begin, std::min(begin + batch, outline_.pieces)};
-      XL_RETURN_IF_ERROR(
-          peers.Write([&] { stage_.Scatter(bound_, rank_, pieces, destinations_); }));
+      XL_RETURN_IF_ERROR(memory.Access([&] {
+        stage_.Compute(bound_, pieces, {rank_, sources_, destinations_});
+      }));
     }
-    return Communicating([&] { return communicator_.Barrier(control_options_).Await(); });
+    return clock_.Time([&] { return communicator_.Barrier(options_).Await(); });
   }
 
-  absl::Status SendChunks() {
-    int64_t received = 0;
-    for (int64_t sent = 0; received < chunking_.chunks;) {
-      const bool can_send = sent < std::min(chunking_.chunks, received + chunking_.in_flight);
-      if (can_send) Send(sent++);
-      const Future& oldest = FutureOf(received);
-      XL_RETURN_IF_ERROR(Communicating(
-          [&] { return !can_send || oldest.IsReady() ? oldest.Await() : absl::OkStatus(); }));
-      if (!oldest.resolved()) continue;
-      XL_RETURN_IF_ERROR(oldest.Await());
-      Unpack(received++);
+  // Every rank issues the all-to-alls of both exchanges in this one order.
+  absl::Status RunInChunks() {
+    const int64_t lag = chunking_.in_flight;
+    for (int64_t chunk = -lag; chunk < chunking_.chunks + lag; ++chunk) {
+      if (scattered_.Has(chunk - lag)) XL_RETURN_IF_ERROR(FinishScattering(chunk - lag));
+      if (gathered_.Has(chunk)) XL_RETURN_IF_ERROR(gathered_.Await(chunk));
+      if (gathered_.Has(chunk) || scattered_.Has(chunk)) Compute(chunk);
+      if (gathered_.Has(chunk + lag)) BeginGathering(chunk + lag);
     }
     return absl::OkStatus();
   }
@@ -162,58 +246,51 @@ class ExchangeThunk final : public Thunk {
     return {begin, std::min(begin + chunking_.pieces_per_chunk, outline_.pieces)};
   }
 
-  Future& FutureOf(int64_t chunk) { return in_flight_[chunk % chunking_.in_flight]; }
-
-  BufferView Message(int64_t chunk, int peer, bool incoming) const {
-    const int64_t slot = (chunk % chunking_.in_flight * 2 + (incoming ? 1 : 0)) * num_ranks_ + peer;
-    const auto [begin, end] = PiecesOf(chunk);
-    return {messages_.data() + slot * chunking_.message_bytes, (end - begin) * outline_.share_bytes,
-            messages_.pointer().kind};
+  void BeginGathering(int64_t chunk) {
+    const Pieces pieces = PiecesOf(chunk);
+    for (int peer = 0; peer < num_ranks_; ++peer) {
+      if (peer != rank_) stage_.Pack(bound_, pieces, rank_, peer, gathered_.Outgoing(chunk, peer));
+    }
+    gathered_.Send(chunk, pieces.end - pieces.begin);
   }
 
-  // A rank's own share goes straight to its result, so its block stays where it is.
-  void Send(int64_t chunk) {
+  void Compute(int64_t chunk) {
+    const Pieces pieces = PiecesOf(chunk);
     for (int peer = 0; peer < num_ranks_; ++peer) {
-      sends_[peer] = Message(chunk, peer, false);
-      recvs_[peer] = Message(chunk, peer, peer != rank_);
-      destinations_[peer] = {sends_[peer].data(), true};
+      sources_[peer] = {gathered_.Incoming(chunk, peer), true};
+      destinations_[peer] = {scattered_.Outgoing(chunk, peer), true};
     }
+    sources_[rank_] = {source_.data()};
     destinations_[rank_] = {result_.data()};
-    stage_.Scatter(bound_, rank_, PiecesOf(chunk), destinations_);
-    (void)Communicating([&] {
-      FutureOf(chunk) = communicator_.AllToAll(sends_, recvs_, type_, options_);
-      return absl::OkStatus();
-    });
+    stage_.Compute(bound_, pieces, {rank_, sources_, destinations_});
+    if (scattered_.Has(chunk)) scattered_.Send(chunk, pieces.end - pieces.begin);
   }
 
-  void Unpack(int64_t chunk) {
+  absl::Status FinishScattering(int64_t chunk) {
+    XL_RETURN_IF_ERROR(scattered_.Await(chunk));
     for (int peer = 0; peer < num_ranks_; ++peer) {
-      if (peer == rank_) continue;
-      stage_.Unpack(bound_, peer, PiecesOf(chunk), Message(chunk, peer, true).data());
+      if (peer != rank_)
+        stage_.Unpack(bound_, PiecesOf(chunk), peer, rank_, scattered_.Incoming(chunk, peer));
     }
+    return absl::OkStatus();
   }
 
-  std::optional<Recorder>& recorder_;
   const FusedStage& stage_;
   const FusedStage::Outline& outline_;
   Communicator& communicator_;
   const int rank_, num_ranks_;
-  const ElementType type_;
-  const CallOptions options_;
-  // The steps that open and close the exchange bear its name in errors.
+  // The collectives that open and close an exchange in shared memory bear its name in errors.
   const Operation whole_;
-  const CallOptions control_options_;
+  const CallOptions options_;
   const Chunking chunking_;
-  const Address result_, messages_;
-  const Step exchange_step_;
+  const ExchangeClock clock_;
+  const Address source_, result_;
+  ChunkQueue gathered_, scattered_;
 
   StageArguments arguments_;
   KernelArguments bound_ = {};
-  std::vector<FusedStage::Destination> destinations_;
-  int64_t location_ = kNoLocation;
-  std::vector<int64_t> locations_;
-  std::vector<BufferView> sends_, recvs_;
-  std::array<Future, Chunking::kMaxInFlight> in_flight_;
+  std::vector<FusedStage::Peer> sources_, destinations_;
+  std::vector<Locations> locations_;
 };
 
 }  // namespace
@@ -221,7 +298,7 @@ class ExchangeThunk final : public Thunk {
 std::unique_ptr<Thunk> MakeThunk(const ThunkSite& site, const FusedAction& action) {
   if (action.communication == nullptr)
     return std::make_unique<LocalStageThunk>(site, *action.stage);
-  return std::make_unique<ExchangeThunk>(site, action);
+  return std::make_unique<ExchangeThunk>(site, *action.stage, *action.communication);
 }
 
 }  // namespace xla_like::runtime

@@ -23,7 +23,7 @@ const CompileOptions kAsWritten = {.passes = {.optimize = false}};
 struct Setting {
   std::string backend = "threads";
   bool donate = false;
-  int plain_rank = -1;  // Whose result is in memory that peers may not write to.
+  int plain_rank = -1;  // Whose input and result are not in shared memory.
   int threads = 1;
 };
 
@@ -64,7 +64,11 @@ std::vector<Bytes> ResultsOf(const Executable& executable, bool is_double, const
       is_double ? FillRandomly<double>(argument, random) : FillRandomly<float>(argument, random);
       arguments.push_back(argument.view());
     }
-    Bytes plain(buffers.results[0].bytes());
+    Bytes plain(buffers.results[0].bytes()), plain_input(arguments[0].bytes());
+    if (rank == setting.plain_rank) {
+      arguments[0].Read(0, std::ssize(plain_input), plain_input.data());
+      arguments[0] = BufferView::Of(plain_input);
+    }
     const BufferView result =
         rank == setting.plain_rank ? BufferView::Of(plain) : buffers.results[0].view();
     if (!setting.donate) std::memset(result.data(), 0x7f, result.bytes());
@@ -165,14 +169,24 @@ TEST(FftFusionTest, ThreeDimensionsTakeTwoPassesOverMemory) {
   ExpectWhollyFused(chain.AllToAll(0, 1), 2);
 }
 
-TEST(FftFusionTest, FourStep) { ExpectWhollyFused(FourStep(2, 64), 3); }
+TEST(FftFusionTest, FourStep) {
+  ExpectWhollyFused(FourStep(2, 64), 2);
+  ExpectWhollyFused(FourStep(2, 1024), 2, {{"shm"}, {"tcp"}});
+}
+
+TEST(FftFusionTest, OnlyALeadingExchange) {
+  ChainWriter chain(3, {7, 63});
+  ExpectWhollyFused(chain.AllToAll(1, 0).Resize(0, 13).Transpose({1, 0}).Fft("FFT"), 1);
+}
 
 TEST(FftFusionTest, ExchangeAlongTheBatch) {
   ExpectWhollyFused(ChainWriter(4, {6, 20, 16}).Fft("IFFT").AllToAll(1, 0, 2), 1);
 }
 
 TEST(FftFusionTest, DonationNeedsOneMoreShard) {
-  for (const auto& make : {+[](int64_t side) { return Slab(2, side, side); },
+  const auto three_stages =
+      +[](int64_t side) { return Slab(2, side, side).Fft("FFT").AllToAll(1, 1); };
+  for (const auto& make : {three_stages, +[](int64_t side) { return Slab(2, side, side); },
                            +[](int64_t side) { return FourStep(2, side); }}) {
     ExpectSameAsUnfused(make(64), {{.donate = true}, {.backend = "tcp", .donate = true}});
     XL_ASSERT_OK_AND_ASSIGN(const Executable large,
@@ -183,7 +197,7 @@ TEST(FftFusionTest, DonationNeedsOneMoreShard) {
 
 TEST(FftFusionTest, LastOfThreeStagesWorksInPlace) {
   ChainWriter chain(2, {16, 34});
-  chain.AllToAll(1, 0).Transpose({1, 0}).Fft("IFFT").Transpose({1, 0}).AllToAll(0, 1);
+  chain.Fft("FFT").AllToAll(1, 0).Transpose({1, 0}).Fft("IFFT").Transpose({1, 0}).AllToAll(0, 1);
   chain.Resize(1, 33).Fft("IRFFT", 1, 64).Resize(1, 68);
   const std::string thunks = ExpectSameAsUnfused(chain, {{.donate = true}});
   EXPECT_TRUE(absl::StrContains(thunks, "(result0) -> (result0)")) << thunks;
@@ -241,9 +255,13 @@ TEST(FftFusionTest, RandomChains) {
     const int ranks = 1 + random() % 4;
     const bool is_double = random() % 2 == 0, is_real = random() % 4 == 0;
     ChainWriter chain(ranks, dims, is_double, is_real);
+    if (seed % 4 == 0 && dims[0] % ranks == 0)
+      chain.AllToAll(0, std::ssize(dims) - 1).Fft(is_real ? "RFFT" : "FFT");
     for (int steps = 2 + random() % 8; steps > 0; --steps) AddRandomStep(chain, random);
     exchanges_fused +=
-        Count(ExpectSameAsUnfused(chain, {{}, {.plain_rank = 0}}), ", all-to-all in");
+        Count(ExpectSameAsUnfused(
+                  chain, {{}, {.backend = seed % 4 == 0 ? "shm" : "threads", .plain_rank = 0}}),
+              ", all-to-all in");
   }
   EXPECT_GT(exchanges_fused, kChains / 2);
 }

@@ -23,6 +23,10 @@ class PeerWindow final : public PeerMemory {
     return location;
   }
 
+  std::optional<int64_t> Show(const BufferView& buffer) const override {
+    return member_.LocationToRead(buffer);
+  }
+
   absl::Status Close() override {
     const std::lock_guard lock(mutex_);
     const std::optional<BufferView> closed = std::exchange(open_, std::nullopt);
@@ -33,8 +37,8 @@ class PeerWindow final : public PeerMemory {
     return member_.Map(rank, location, bytes);
   }
 
-  absl::Status Write(absl::FunctionRef<void()> write) override {
-    return member_.InPeerMemory(write) ? absl::OkStatus() : member_.published_failure();
+  absl::Status Access(absl::FunctionRef<void()> work) override {
+    return member_.InPeerMemory(work) ? absl::OkStatus() : member_.published_failure();
   }
 
   // Member::RecallMemory for the open buffer. Any thread may call it.

@@ -55,6 +55,31 @@ int64_t GroupSize(const HloInstruction& all_to_all) {
   return CheckGroups(all_to_all.op(), grid).value_or(0);
 }
 
+bool HaveSameGroups(const HloInstruction& a, const HloInstruction& b) {
+  Collective groups = a.collective();
+  groups.channel_id = b.collective().channel_id;
+  return GroupModeOf(a) == GroupModeOf(b) && groups == b.collective();
+}
+
+// A first pass that only exchanges is saved if the second can fetch its own input.
+void GatherInsteadOfCopying(Chain& chain) {
+  if (chain.passes.size() < 2) return;
+  const Pass& first = chain.passes[0];
+  Pass& second = chain.passes[1];
+  const Exchange& exchange = first.scatter;
+  const auto later = std::find_if(chain.passes.begin() + 1, chain.passes.end(),
+                                  [](const Pass& pass) { return pass.scatter.all_to_all; });
+  if (first.type.has_value() || !first.after.empty() || first.loaded != first.stored ||
+      exchange.sender.empty() || !Without(exchange.sender, second.loaded).empty() ||
+      Contains(exchange.receiver, chain.input.back()) || first.scale != 1 ||
+      (later != chain.passes.end() &&
+       !HaveSameGroups(*exchange.all_to_all, *later->scatter.all_to_all))) {
+    return;
+  }
+  second.gather = exchange;
+  chain.passes.erase(chain.passes.begin());
+}
+
 // After a method has returned false, the tracer is of no more use.
 class Tracer {
  public:
@@ -74,7 +99,7 @@ class Tracer {
       case kFft:
         return AddFft(instruction);
       case kAllToAll:
-        return Exchange(instruction);
+        return AddAllToAll(instruction);
       case kPad:
       case kSlice:
         return Resize(instruction.shape().dims());
@@ -87,7 +112,7 @@ class Tracer {
   // first pass, and written by the last.
   bool CanEnd() const {
     const std::vector<Pass>& passes = chain_.passes;
-    if (passes.empty() || (!passes.back().type && passes.back().all_to_all == nullptr))
+    if (passes.empty() || (!passes.back().type && passes.back().scatter.all_to_all == nullptr))
       return false;
     return input_is_real_ == (passes.front().type == FftType::kRfft) &&
            std::ranges::count(passes.begin(), passes.end() - 1, FftType::kIrfft, &Pass::type) == 0;
@@ -97,7 +122,8 @@ class Tracer {
     chain_.output = AllDigits();
     std::vector<Digits*> lists = {&chain_.input, &chain_.output};
     for (Pass& pass : chain_.passes) {
-      lists.insert(lists.end(), {&pass.loaded, &pass.stored, &pass.receiver, &pass.sender});
+      lists.insert(lists.end(),
+                   {&pass.loaded, &pass.stored, &pass.scatter.receiver, &pass.scatter.sender});
       for (std::vector<Table>* tables : {&pass.before, &pass.after}) {
         for (Table& table : *tables) lists.insert(lists.end(), {&table.digits, &table.axis});
       }
@@ -107,8 +133,10 @@ class Tracer {
     for (Pass& pass : chain_.passes) {
       if (!pass.type.has_value()) pass.length = pass.loaded_count = pass.stored_count;
       pass.batch = Without(live, pass.loaded);
-      live = Join(pass.sender, Without(Join(pass.batch, pass.stored), pass.receiver));
+      live =
+          Join(pass.scatter.sender, Without(Join(pass.batch, pass.stored), pass.scatter.receiver));
     }
+    GatherInsteadOfCopying(chain_);
     return std::move(chain_);
   }
 
@@ -123,7 +151,8 @@ class Tracer {
 
   // The last pass, unless its result has left the rank.
   Pass* OpenPass() {
-    const bool is_open = !chain_.passes.empty() && chain_.passes.back().all_to_all == nullptr;
+    const bool is_open =
+        !chain_.passes.empty() && chain_.passes.back().scatter.all_to_all == nullptr;
     return is_open ? &chain_.passes.back() : nullptr;
   }
 
@@ -138,7 +167,7 @@ class Tracer {
   // The pass that left `axis` as it is, if the passes since treat all its elements alike.
   Pass* EarlierPassAlong(const Digits& axis) {
     for (auto pass = chain_.passes.rbegin(); pass != chain_.passes.rend(); ++pass) {
-      if (pass->all_to_all != nullptr) break;
+      if (pass->scatter.all_to_all != nullptr) break;
       if (IsAlong(&*pass, axis)) return &*pass;
       if (!pass->before.empty() || !pass->after.empty()) break;
     }
@@ -271,7 +300,7 @@ class Tracer {
     return !is_real_ && tree().SizeOf(table.digits) == factor.operand(0)->shape().element_count();
   }
 
-  bool Exchange(const HloInstruction& all_to_all) {
+  bool AddAllToAll(const HloInstruction& all_to_all) {
     const int64_t ranks = GroupSize(all_to_all);
     if (ranks == 0 || is_real_) return false;
     Digits& split = dims_[all_to_all.dimensions().front()];
@@ -284,11 +313,11 @@ class Tracer {
     if (pass == nullptr || HasNoAxisYet(*pass) || (in_batch > 0 && in_batch < receiver->size())) {
       pass = &CopyAlong(tree().SizeOf(whole) <= kMaxCopiedAxis ? whole : *receiver);
     }
-    pass->all_to_all = &all_to_all;
-    pass->receiver = *receiver;
-    pass->sender = tree().New(ranks);
+    pass->scatter.all_to_all = &all_to_all;
+    pass->scatter.receiver = *receiver;
+    pass->scatter.sender = tree().New(ranks);
     Digits& joined = dims_[all_to_all.dimensions().back()];
-    joined = Join(pass->sender, joined);
+    joined = Join(pass->scatter.sender, joined);
     return true;
   }
 

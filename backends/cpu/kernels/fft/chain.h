@@ -29,6 +29,12 @@ struct Table {
   Digits axis;    // Of the pass's axis, at the time.
 };
 
+struct Exchange {
+  const HloInstruction* all_to_all = nullptr;
+  Digits receiver;  // In the sender's array.
+  Digits sender;    // In the receiver's.
+};
+
 struct Pass {
   std::optional<FftType> type;  // A pass without one copies.
   int64_t length = 1;           // As in TileTransform.
@@ -39,9 +45,8 @@ struct Pass {
   std::vector<Table> before, after;
   double scale = 1;
 
-  const HloInstruction* all_to_all = nullptr;
-  Digits receiver;  // All among `stored`, or all among `batch`.
-  Digits sender;
+  Exchange gather;   // Only the first pass has one. Its sender is among `loaded`.
+  Exchange scatter;  // Its receiver is all among `stored`, or all among `batch`.
 };
 
 struct Chain {

@@ -23,10 +23,11 @@ constexpr int64_t kMaxThreads = 64;
 std::string Describe(const Pass& pass) {
   constexpr const char* kNames[] = {"fft", "ifft", "rfft", "irfft"};
   std::vector<std::string> words(pass.before.size(), "multiply");
+  if (pass.gather.all_to_all != nullptr) words.insert(words.begin(), "all-to-all");
   words.push_back(pass.type ? absl::StrCat(kNames[static_cast<int>(*pass.type)], " ", pass.length)
                             : "copy");
   words.insert(words.end(), pass.after.size(), "multiply");
-  if (pass.all_to_all != nullptr) words.emplace_back("all-to-all");
+  if (pass.scatter.all_to_all != nullptr) words.emplace_back("all-to-all");
   return absl::StrJoin(words, ", ");
 }
 
@@ -51,10 +52,14 @@ class Stage final : public FusedStage {
       outline_.flops += FlopsOf(chain.digits, pass);
     }
     const bool has_slabs = sweeps_.size() > 1;
-    outline_.all_to_all = chain.passes[stage.end - 1].all_to_all;
+    outline_.all_to_all = chain.passes[stage.end - 1].scatter.all_to_all;
+    if (outline_.all_to_all == nullptr)
+      outline_.all_to_all = chain.passes[stage.begin].gather.all_to_all;
+    outline_.source_bytes = source.bytes;
     outline_.result_bytes = result.bytes;
     outline_.pieces = has_slabs ? chain.digits.SizeOf(stage.outer) : sweeps_[0].items();
-    outline_.share_bytes = sweeps_.back().share_bytes() * ItemsInPiece(sweeps_.back());
+    outline_.gathered_bytes = sweeps_.front().gathered_bytes() * ItemsInPiece(sweeps_.front());
+    outline_.scattered_bytes = sweeps_.back().scattered_bytes() * ItemsInPiece(sweeps_.back());
     absl::StrAppend(&outline_.description, " in ", outline_.pieces,
                     outline_.pieces == 1 ? " piece" : " pieces");
 
@@ -76,43 +81,62 @@ class Stage final : public FusedStage {
   }
 
   void Run(const KernelArguments& arguments) const override {
-    const Destination result = {arguments.results[0]};
-    Scatter(arguments, 0, {0, outline_.pieces}, {&result, 1});
+    Compute(arguments, {0, outline_.pieces}, {});
   }
 
-  void Scatter(const KernelArguments& arguments, int rank, Pieces pieces,
-               std::span<const Destination> destinations) const override {
-    const int64_t first_item = pieces.begin * ItemsInPiece(sweeps_.back());
+  void Compute(const KernelArguments& arguments, Pieces pieces, const Peers& peers) const override {
+    const Peer source = {const_cast<std::byte*>(arguments.operands[0])},
+               result = {arguments.results[0]};
+    const std::span<const Peer> sources =
+        outline_.gathered_bytes > 0 ? peers.sources : std::span(&source, 1);
+    const std::span<const Peer> destinations =
+        outline_.scattered_bytes > 0 ? peers.destinations : std::span(&result, 1);
     ForEachPiece(arguments, pieces, [&](int64_t piece, std::byte* scratch) {
-      Sweep::Memory memory = {arguments.operands[0], arguments.operands,
-                              scratch + slabs_ * slab_bytes_};
+      const Peer slabs[] = {{scratch}, {scratch + (slabs_ > 1 ? slab_bytes_ : 0)}};
+      Sweep::Memory memory = {
+          arguments.operands, scratch + slabs_ * slab_bytes_, {peers.rank, sources}};
       for (size_t index = 0; index < sweeps_.size(); ++index) {
-        const bool is_last = index + 1 == sweeps_.size();
-        const Destination slab = {scratch + index % 2 * slab_bytes_};
-        memory.destinations = is_last ? destinations : std::span(&slab, 1);
-        memory.rank = is_last ? rank : 0;
-        memory.first_item_of_messages = first_item;
         const int64_t items = ItemsInPiece(sweeps_[index]);
+        memory.peers.destinations =
+            index + 1 == sweeps_.size() ? destinations : std::span(&slabs[index % 2], 1);
+        memory.first_item_of_messages = pieces.begin * items;
         for (int64_t i = 0; i < items; ++i) sweeps_[index].Run(piece * items + i, memory);
-        memory.source = slab.data;
+        memory.peers.sources = memory.peers.destinations;
       }
     });
   }
 
-  void Unpack(const KernelArguments& arguments, int sender, Pieces pieces,
+  void Pack(const KernelArguments& arguments, Pieces pieces, int sender, int receiver,
+            std::byte* message) const override {
+    const Sweep& sweep = sweeps_.front();
+    ForEachItem(arguments, sweep, pieces, [&](int64_t item, int64_t position) {
+      sweep.Pack(item, sender, receiver, arguments.operands[0],
+                 message + position * sweep.gathered_bytes());
+    });
+  }
+
+  void Unpack(const KernelArguments& arguments, Pieces pieces, int sender, int receiver,
               const std::byte* message) const override {
     const Sweep& sweep = sweeps_.back();
-    const int64_t items = ItemsInPiece(sweep);
-    ForEachPiece(arguments, pieces, [&](int64_t piece, std::byte* /*scratch*/) {
-      const std::byte* share = message + (piece - pieces.begin) * outline_.share_bytes;
-      for (int64_t i = 0; i < items; ++i, share += sweep.share_bytes()) {
-        sweep.Unpack(piece * items + i, sender, share, arguments.results[0]);
-      }
+    ForEachItem(arguments, sweep, pieces, [&](int64_t item, int64_t position) {
+      sweep.Unpack(item, sender, receiver, message + position * sweep.scattered_bytes(),
+                   arguments.results[0]);
     });
   }
 
  private:
   int64_t ItemsInPiece(const Sweep& sweep) const { return sweep.items() / outline_.pieces; }
+
+  // Calls body(item, its position among those of the pieces).
+  template <typename Body>
+  void ForEachItem(const KernelArguments& arguments, const Sweep& sweep, Pieces pieces,
+                   const Body& body) const {
+    const int64_t items = ItemsInPiece(sweep);
+    ForEachPiece(arguments, pieces, [&](int64_t piece, std::byte* /*scratch*/) {
+      for (int64_t item = piece * items; item < (piece + 1) * items; ++item)
+        body(item, item - pieces.begin * items);
+    });
+  }
 
   template <typename Body>
   void ForEachPiece(const KernelArguments& arguments, Pieces pieces, const Body& body) const {

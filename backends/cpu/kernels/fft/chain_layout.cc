@@ -59,7 +59,7 @@ class Planner {
   // The sides of array `index`. The input and the output have their innermost digit already.
   Side Writer(size_t index, Digit lane) const {
     if (index == 0) return {chain_.input.empty() ? kNoDigit : chain_.input.back()};
-    return {lane, Without(passes_[index - 1].stored, passes_[index - 1].receiver)};
+    return {lane, Without(passes_[index - 1].stored, passes_[index - 1].scatter.receiver)};
   }
   Side Reader(size_t index, Digit lane) const {
     if (index < passes_.size()) return {lane, passes_[index].loaded};
@@ -102,12 +102,12 @@ class Planner {
     const Pass& reader = passes_[index];
     const int64_t bytes =
         tree_.SizeOf(Join(Without(reader.batch, outer), reader.loaded)) * chain_.element_bytes;
-    return passes_[index - 1].all_to_all == nullptr &&
+    return passes_[index - 1].scatter.all_to_all == nullptr &&
            bytes <= (outer.empty() ? kSmallArrayBytes : kMaxSlabBytes);
   }
 
   Digits OuterCandidates(size_t index, Digit lane) const {
-    return Without(passes_[index].batch, Join(passes_[index].receiver, {lane}));
+    return Without(passes_[index].batch, Join(passes_[index].scatter.receiver, {lane}));
   }
 
   double ArrayCost(size_t index, Digit writer_lane, Digit reader_lane) const {
@@ -126,7 +126,8 @@ class Planner {
     std::vector<Path> paths = {{0, {kNoDigit}}};
     for (size_t index = 0; index <= passes_.size(); ++index) {
       Digits lanes;
-      if (index < passes_.size()) lanes = Without(passes_[index].batch, passes_[index].receiver);
+      if (index < passes_.size())
+        lanes = Without(passes_[index].batch, passes_[index].scatter.receiver);
       if (lanes.empty()) lanes = {kNoDigit};
       std::vector<Path> longer;
       for (const Digit lane : lanes) {
@@ -188,7 +189,7 @@ class Planner {
                         chain_.output.end());
     const Digits order = Join(Join(outside, Without(Join(first.batch, first.loaded), pieces)),
                               Common(inside, pieces));
-    if (passes_.back().all_to_all != nullptr || order.empty()) return;
+    if (passes_.back().scatter.all_to_all != nullptr || order.empty()) return;
     ArrayLayout array = ArrayLayout::RowMajor(tree_, order, chain_.element_bytes);
     const ArrayLayout& output = layout_.arrays.back();
     const double cost = MoveCost(Writer(stage.begin, LaneOf(stage.begin - 1)), order.back()) +

@@ -1,16 +1,45 @@
 #include "xla_like/backends/cpu/kernels/fft/sweep.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
-
-#include "xla_like/backends/cpu/kernels/fft/transfer_tables.h"
 
 namespace xla_like::kernels::fft {
 namespace {
 
 // A result this large would be out of the cache before it is read again.
 constexpr int64_t kStreamingBytes = 8 << 20;
+constexpr int kMaxPrefetchedRanks = 16;
+
+// The transfers of the first `count` elements of `axis`, for each value of the digits `peer`.
+template <typename PlaceOf>
+std::vector<std::vector<TransferEntry>> EntriesByPeer(const DigitTree& tree,
+                                                      const ArrayLayout& array, const Digits& axis,
+                                                      const Digits& peer, int64_t count,
+                                                      const PlaceOf& place_of) {
+  const ArrayLayout ranks = ArrayLayout::RowMajor(tree, peer, 1);
+  std::vector<std::vector<TransferEntry>> entries(ranks.bytes);
+  for (int64_t i = 0; i < count; ++i) {
+    entries[ranks.OffsetOf(tree, axis, i)].push_back({array.OffsetOf(tree, axis, i), place_of(i)});
+  }
+  return entries;
+}
+
+std::vector<int64_t> OffsetsByRank(const DigitTree& tree, const ArrayLayout& array,
+                                   const Digits& rank) {
+  std::vector<int64_t> offsets(tree.SizeOf(rank));
+  for (size_t i = 0; i < offsets.size(); ++i) offsets[i] = array.OffsetOf(tree, rank, i);
+  return offsets;
+}
+
+int64_t OffsetFor(const Shares& shares, int rank) {
+  return shares.offsets.size() > 1 ? shares.offsets[rank] : 0;
+}
+
+void LocateInMessage(Band& band) {
+  for (int tile = 0; tile < kMaxTilesInBand; ++tile) band.bases[tile] = tile * kLineBytes;
+}
 
 }  // namespace
 
@@ -30,15 +59,17 @@ Sweep::Sweep(const Chain& chain, const ChainLayout& layout, const StageLayout& s
   const DigitTree& tree = chain.digits;
   const Pass& pass = chain.passes[index];
   PlanLoops(tree, pass, stage.outer);
-  PlanLoad(tree, pass);
-  if (index > stage.begin || !pass.type.has_value()) footprint_.clear();
+  PlanLoads(tree, pass);
+  PlanStores(tree, pass);
+  if (index == stage.begin && pass.type.has_value()) PlanPrefetch();
   before_ =
       PlanProducts(chain, pass.before, std::span(transform_.inputs()).first(pass.loaded_count));
   after_ =
       PlanProducts(chain, pass.after, std::span(transform_.outputs()).first(pass.stored_count));
   computes_ = pass.type.has_value() || !after_.empty();
-  PlanStores(tree, pass);
-  if (pass.all_to_all != nullptr) PlanMessages();
+  const int64_t row_bytes = std::min(lane_size_, band_tiles_ * in_line_) * element_bytes_;
+  if (pass.gather.all_to_all != nullptr) loads_.PlanMessages(row_bytes, element_bytes_);
+  if (pass.scatter.all_to_all != nullptr) stores_.PlanMessages(row_bytes, element_bytes_);
 }
 
 void Sweep::PlanLoops(const DigitTree& tree, const Pass& pass, const Digits& outer) {
@@ -49,70 +80,56 @@ void Sweep::PlanLoops(const DigitTree& tree, const Pass& pass, const Digits& out
       items_ *= loops_.back().count;
     }
   };
-  add_loops(Without(pass.receiver, pass.stored));
+  add_loops(Without(pass.scatter.receiver, pass.stored));
   bands_in_item_ = std::exchange(items_, 1);
   const int64_t first = std::ssize(loops_);
-  add_loops(Without(pass.batch, Join(pass.receiver, outer)));
+  add_loops(Without(pass.batch, Join(pass.scatter.receiver, outer)));
   // Scattered reads cost more than scattered writes.
   std::ranges::stable_sort(loops_.begin() + first, loops_.end(), {},
                            [&](const Loop& loop) { return source_[loop.digit].At(loop.step); });
   add_loops(outer);
 }
 
-void Sweep::PlanLoad(const DigitTree& tree, const Pass& pass) {
-  std::vector<TransferEntry> entries;
-  for (int64_t i = 0; i < pass.loaded_count; ++i) {
-    entries.push_back({source_.OffsetOf(tree, pass.loaded, i), transform_.inputs()[i]});
+void Sweep::PlanLoads(const DigitTree& tree, const Pass& pass) {
+  for (auto& entries :
+       EntriesByPeer(tree, source_, pass.loaded, pass.gather.sender, pass.loaded_count,
+                     [&](int64_t i) { return transform_.inputs()[i]; })) {
+    loads_.direct.push_back(MakeTransfer(std::move(entries), source_[lane_].stride, element_bytes_,
+                                         pass.type == FftType::kRfft));
   }
-  load_ = MakeTransfer(std::move(entries), source_[lane_].stride, element_bytes_,
-                       pass.type == FftType::kRfft);
+  loads_.offsets = OffsetsByRank(tree, source_, pass.gather.receiver);
   cleared_ = transform_.LinesToClear(pass.loaded_count);
-  if (pass.stored_count < tree.SizeOf(pass.stored))
-    cleared_.push_back(static_cast<int32_t>(transform_.tile_bytes()));
+}
 
+void Sweep::PlanStores(const DigitTree& tree, const Pass& pass) {
+  const bool is_real = pass.type == FftType::kIrfft;
+  const auto zeros = static_cast<int32_t>(transform_.tile_bytes());
+  const auto place_of = [&](int64_t i) -> int32_t {
+    return i < pass.stored_count ? transform_.outputs()[i]
+                                 : zeros + (is_real ? i % 2 * element_bytes_ / 2 : 0);
+  };
+  const int64_t count = tree.SizeOf(pass.stored);
+  for (auto& entries : EntriesByPeer(tree, target_, pass.stored,
+                                     Common(pass.scatter.receiver, pass.stored), count, place_of)) {
+    stores_.direct.push_back(
+        MakeTransfer(std::move(entries), target_[lane_].stride, element_bytes_, is_real));
+  }
+  stores_.offsets = OffsetsByRank(tree, target_, pass.scatter.sender);
+  if (pass.stored_count < count) cleared_.push_back(zeros);
+}
+
+void Sweep::PlanPrefetch() {
+  const Transfer& load = loads_.direct[0];
   const int64_t lanes = std::min(lane_size_, band_tiles_ * in_line_);
-  for (int64_t lane = 0; lane < lanes;
-       lane += load_.mode == Transfer::Mode::kLanes ? in_line_ : 1) {
-    for (const int64_t offset : load_.offsets) {
+  const int64_t step = load.mode == Transfer::Mode::kLanes ? in_line_ : 1;
+  for (int64_t lane = 0; lane < lanes; lane += step) {
+    for (const int64_t offset : load.offsets) {
       const int64_t line = (source_[lane_].At(lane) + offset) / kLineBytes * kLineBytes;
       if (footprint_.empty() || footprint_.back() != line) footprint_.push_back(line);
     }
   }
   std::ranges::sort(footprint_);
   footprint_.erase(std::unique(footprint_.begin(), footprint_.end()), footprint_.end());
-}
-
-void Sweep::PlanStores(const DigitTree& tree, const Pass& pass) {
-  const Digits receiver = bands_in_item_ > 1 ? Digits() : pass.receiver;
-  const ArrayLayout ranks = ArrayLayout::RowMajor(tree, receiver, 1);
-  const bool is_real = pass.type == FftType::kIrfft;
-  std::vector<std::vector<TransferEntry>> entries(ranks.bytes);
-  for (int64_t i = 0; i < tree.SizeOf(pass.stored); ++i) {
-    const int64_t zero = transform_.tile_bytes() + (is_real ? i % 2 * element_bytes_ / 2 : 0);
-    entries[ranks.OffsetOf(tree, pass.stored, i)].push_back(
-        {target_.OffsetOf(tree, pass.stored, i),
-         i < pass.stored_count ? transform_.outputs()[i] : static_cast<int32_t>(zero)});
-  }
-  for (std::vector<TransferEntry>& list : entries) {
-    stores_.push_back(
-        MakeTransfer(std::move(list), target_[lane_].stride, element_bytes_, is_real));
-  }
-  for (int64_t sender = 0; sender < tree.SizeOf(pass.sender); ++sender) {
-    sender_offsets_.push_back(target_.OffsetOf(tree, pass.sender, sender));
-  }
-}
-
-// A share in a message is itself a band, whose tiles lie side by side.
-void Sweep::PlanMessages() {
-  row_bytes_ = std::min(lane_size_, band_tiles_ * in_line_) * element_bytes_;
-  unpack_ = stores_[0];
-  for (size_t i = 0; i < unpack_.places.size(); ++i) unpack_.places[i] = i * row_bytes_;
-  for (const Transfer& store : stores_) {
-    packs_.push_back({.mode = Transfer::Mode::kLanes,
-                      .places = store.places,
-                      .offsets = {unpack_.places.begin(), unpack_.places.end()},
-                      .lane_stride = element_bytes_});
-  }
 }
 
 std::vector<Multiplier> Sweep::PlanProducts(const Chain& chain, const std::vector<Table>& tables,
@@ -144,40 +161,60 @@ void Sweep::Locate(int64_t index, const ArrayLayout& array, Band& band) const {
 }
 
 void Sweep::Run(int64_t item, const Memory& memory) const {
-  for (int64_t index = item * bands_in_item_; index < (item + 1) * bands_in_item_; ++index) {
-    Band band;
-    band.tiles = memory.scratch;
-    band.tile_pitch = tile_pitch_;
-    Prefetch prefetch;
-    if (!footprint_.empty()) {
-      Locate(index + 1, source_, band);
-      prefetch = {memory.source + band.bases[0], footprint_.data(),
-                  std::to_address(footprint_.end())};
-    }
-    Load(index, memory.source, band);
-    for (int64_t tile = 0; computes_ && tile * in_line_ < band.lanes; ++tile) {
-      Multiply(before_, index, tile, memory);
-      transform_.Run(band.tiles + tile * tile_pitch_, prefetch);
-      Multiply(after_, index, tile, memory);
-    }
+  Band band;
+  band.tiles = memory.scratch;
+  band.tile_pitch = tile_pitch_;
+  const int ranks = static_cast<int>(stores_.direct.size());
+  for (int64_t i = 0, index = item * bands_in_item_; i < bands_in_item_; ++i, ++index) {
+    Load(index, memory, band);
+    if (computes_) Transform(index, memory, band);
     // Ranks begin with different peers, so that none is written to by all at once.
-    const int ranks = static_cast<int>(stores_.size());
-    for (int i = 1; i <= ranks; ++i) {
-      Deliver(index, band, bands_in_item_ > 1 ? index % bands_in_item_ : (memory.rank + i) % ranks,
-              memory);
+    for (int turn = 1; turn <= ranks; ++turn) {
+      Store(index, memory, ranks == 1 ? i : (memory.peers.rank + turn) % ranks, band);
     }
   }
 }
 
-void Sweep::Load(int64_t index, const std::byte* source, Band& band) const {
+void Sweep::Load(int64_t index, const Memory& memory, Band& band) const {
   Locate(index, source_, band);
   for (int64_t tile = 0; !cleared_.empty() && tile * in_line_ < band.lanes; ++tile) {
     ClearLines(cleared_, band.tiles + tile * tile_pitch_);
   }
   // Whatever was left in idle lanes could be subnormal, and slow.
-  if ((band.lanes & (in_line_ - 1)) != 0)
+  if ((band.lanes & (in_line_ - 1)) != 0) {
     std::memset(band.tiles + band.lanes / in_line_ * tile_pitch_, 0, tile_pitch_);
-  kernels_.load(load_, band, source);
+  }
+  for (size_t sender = 0; sender < loads_.direct.size(); ++sender) {
+    const auto [data, is_message] = memory.peers.sources[sender];
+    if (is_message) {
+      const int64_t position = index - memory.first_item_of_messages * bands_in_item_;
+      Band in_message = band;
+      LocateInMessage(in_message);
+      kernels_.load(loads_.in_message[sender], in_message, data + position * loads_.message_bytes);
+    } else {
+      kernels_.load(loads_.direct[sender], band, data + OffsetFor(loads_, memory.peers.rank));
+    }
+  }
+}
+
+// The next band is fetched meanwhile.
+void Sweep::Transform(int64_t index, const Memory& memory, const Band& band) const {
+  std::array<const std::byte*, kMaxPrefetchedRanks> bases;
+  const int64_t* const end = std::to_address(footprint_.end());
+  Prefetch prefetch = {.begin = footprint_.data(), .next = end, .end = end, .bases = bases.data()};
+  if (!footprint_.empty()) {
+    Band next;
+    Locate(index + 1, source_, next);
+    for (const auto [data, is_message] : memory.peers.sources) {
+      if (is_message || prefetch.waiting == kMaxPrefetchedRanks) continue;
+      bases[prefetch.waiting++] = data + OffsetFor(loads_, memory.peers.rank) + next.bases[0];
+    }
+  }
+  for (int64_t tile = 0; tile * in_line_ < band.lanes; ++tile) {
+    Multiply(before_, index, tile, memory);
+    transform_.Run(band.tiles + tile * tile_pitch_, prefetch);
+    Multiply(after_, index, tile, memory);
+  }
 }
 
 void Sweep::Multiply(const std::vector<Multiplier>& multipliers, int64_t index, int64_t tile,
@@ -191,23 +228,38 @@ void Sweep::Multiply(const std::vector<Multiplier>& multipliers, int64_t index, 
   }
 }
 
-void Sweep::Deliver(int64_t index, Band& band, int receiver, const Memory& memory) const {
-  const auto [data, is_message] = memory.destinations[receiver];
+void Sweep::Store(int64_t index, const Memory& memory, int receiver, Band& band) const {
+  const auto [data, is_message] = memory.peers.destinations[receiver];
   const size_t share = bands_in_item_ > 1 ? 0 : receiver;
   if (is_message) {
     const int64_t position = index / bands_in_item_ - memory.first_item_of_messages;
-    for (int64_t tile = 0; tile < band_tiles_; ++tile) band.bases[tile] = tile * kLineBytes;
-    kernels_.store(packs_[share], band, data + position * share_bytes(), scale_, false);
-  } else {
-    Locate(index, target_, band);
-    kernels_.store(stores_[share], band, data + sender_offsets_[memory.rank], scale_, streams_);
+    LocateInMessage(band);
+    kernels_.store(stores_.in_message[share], band, data + position * stores_.message_bytes, scale_,
+                   false);
+    return;
+  }
+  // Otherwise each line for a peer would be taken from its cache, only for it to fetch it back.
+  const bool for_peer = stores_.offsets.size() > 1 && receiver != memory.peers.rank;
+  Locate(index, target_, band);
+  kernels_.store(stores_.direct[share], band, data + OffsetFor(stores_, memory.peers.rank), scale_,
+                 streams_ || for_peer);
+}
+
+void Sweep::Pack(int64_t item, int sender, int receiver, const std::byte* source,
+                 std::byte* share) const {
+  for (int64_t i = 0; i < bands_in_item_; ++i) {
+    Band band = {share + i * loads_.message_bytes, kLineBytes};
+    Locate(item * bands_in_item_ + i, source_, band);
+    kernels_.load(loads_.relayed[sender], band, source + OffsetFor(loads_, receiver));
   }
 }
 
-void Sweep::Unpack(int64_t item, int sender, const std::byte* share, std::byte* result) const {
+void Sweep::Unpack(int64_t item, int sender, int receiver, const std::byte* share,
+                   std::byte* result) const {
   Band band = {const_cast<std::byte*>(share), kLineBytes};
   Locate(item * bands_in_item_, target_, band);
-  kernels_.store(unpack_, band, result + sender_offsets_[sender], 1, streams_);
+  kernels_.store(stores_.relayed[bands_in_item_ > 1 ? 0 : receiver], band,
+                 result + OffsetFor(stores_, sender), 1, streams_);
 }
 
 }  // namespace xla_like::kernels::fft

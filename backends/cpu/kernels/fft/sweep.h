@@ -10,6 +10,7 @@
 #include "xla_like/backends/cpu/kernels/fft/chain_layout.h"
 #include "xla_like/backends/cpu/kernels/fft/multiplier.h"
 #include "xla_like/backends/cpu/kernels/fft/tile_transform.h"
+#include "xla_like/backends/cpu/kernels/fft/transfer_tables.h"
 #include "xla_like/runtime/fused_stage.h"
 
 namespace xla_like::kernels::fft {
@@ -19,11 +20,9 @@ namespace xla_like::kernels::fft {
 class Sweep {
  public:
   struct Memory {
-    const std::byte* source;
     const std::byte* const* operands;  // Of the fusion.
     std::byte* scratch;
-    std::span<const FusedStage::Destination> destinations;
-    int rank;
+    FusedStage::Peers peers;  // A side with no exchange has one, the local array.
     int64_t first_item_of_messages;
   };
 
@@ -31,11 +30,15 @@ class Sweep {
 
   int64_t items() const { return items_; }
   int64_t scratch_bytes() const { return band_tiles_ * tile_pitch_ + table_bytes_; }
-  // Of one item, in a message.
-  int64_t share_bytes() const { return row_bytes_ * std::ssize(unpack_.places); }
+  // What one item has for one rank in a message, or zero without that exchange.
+  int64_t gathered_bytes() const { return loads_.message_bytes * bands_in_item_; }
+  int64_t scattered_bytes() const { return stores_.message_bytes; }
 
   void Run(int64_t item, const Memory& memory) const;
-  void Unpack(int64_t item, int sender, const std::byte* share, std::byte* result) const;
+  void Pack(int64_t item, int sender, int receiver, const std::byte* source,
+            std::byte* share) const;
+  void Unpack(int64_t item, int sender, int receiver, const std::byte* share,
+              std::byte* result) const;
 
  private:
   // One of the loops over bands.
@@ -45,18 +48,19 @@ class Sweep {
   };
 
   void PlanLoops(const DigitTree& tree, const Pass& pass, const Digits& outer);
-  void PlanLoad(const DigitTree& tree, const Pass& pass);
+  void PlanLoads(const DigitTree& tree, const Pass& pass);
+  void PlanPrefetch();
   void PlanStores(const DigitTree& tree, const Pass& pass);
-  void PlanMessages();
   std::vector<Multiplier> PlanProducts(const Chain& chain, const std::vector<Table>& tables,
                                        std::span<const int32_t> places);
 
   // Sets the lanes and bases of band number `index`.
   void Locate(int64_t index, const ArrayLayout& array, Band& band) const;
-  void Load(int64_t index, const std::byte* source, Band& band) const;
+  void Load(int64_t index, const Memory& memory, Band& band) const;
+  void Transform(int64_t index, const Memory& memory, const Band& band) const;
   void Multiply(const std::vector<Multiplier>& multipliers, int64_t index, int64_t tile,
                 const Memory& memory) const;
-  void Deliver(int64_t index, Band& band, int receiver, const Memory& memory) const;
+  void Store(int64_t index, const Memory& memory, int receiver, Band& band) const;
 
   const int64_t element_bytes_, in_line_;
   const TileKernels kernels_;
@@ -72,15 +76,11 @@ class Sweep {
 
   std::vector<Loop> loops_;  // The fastest first.
   int64_t items_ = 1, bands_in_item_ = 1;
-  Transfer load_;
+  Shares loads_, stores_;
   Places cleared_;
   std::vector<int64_t> footprint_;  // The lines that a band loads, from its first base.
   std::vector<Multiplier> before_, after_;
   int64_t table_bytes_ = 0;
-  std::vector<Transfer> stores_, packs_;  // By receiver, if the axis selects it.
-  std::vector<int64_t> sender_offsets_;
-  Transfer unpack_;
-  int64_t row_bytes_ = 0;  // In a message, of one element of all the band's lanes.
 };
 
 }  // namespace xla_like::kernels::fft

@@ -49,11 +49,18 @@ struct Transfer {
   bool whole_lines = false;  // Whether vectors are aligned in memory if the bases are.
 };
 
-// Memory to fetch while butterflies keep the processor busy.
+// Memory to fetch while butterflies keep the processor busy: the same lines from several bases.
 struct Prefetch {
+  void Refill() {
+    if (next != end || waiting == 0) return;
+    base = bases[--waiting];
+    next = begin;
+  }
+
   const std::byte* base = nullptr;
-  const int64_t* next = nullptr;
-  const int64_t* end = nullptr;
+  const int64_t *begin = nullptr, *next = nullptr, *end = nullptr;
+  const std::byte* const* bases = nullptr;
+  int waiting = 0;
 };
 
 // One level of decimation in frequency, in place, over consecutive blocks of a tile.

@@ -242,7 +242,10 @@ TileTransform::Dft TileTransform::AddMixedRadix(int64_t length) {
   const int32_t first = NewLines(extent / kLineBytes);
   plan->Schedule(0, first);
   steps_.emplace_back([plan, run = kernels_.butterflies](std::byte* tile, Prefetch& prefetch) {
-    for (const Butterflies& level : plan->schedule) run(level, tile, prefetch);
+    for (const Butterflies& level : plan->schedule) {
+      prefetch.Refill();
+      run(level, tile, prefetch);
+    }
   });
   for (Places* places : {&dft.inputs, &dft.outputs}) {
     for (int32_t& place : *places) place += first;

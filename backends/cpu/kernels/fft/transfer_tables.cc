@@ -67,4 +67,17 @@ Transfer MakeTransfer(Entries entries, int64_t lane_stride, int64_t element_byte
   return transfer;
 }
 
+void Shares::PlanMessages(int64_t row_bytes, int64_t element_bytes) {
+  relayed = direct;
+  for (Transfer& transfer : relayed) {
+    const Places in_tile = transfer.places;
+    for (size_t i = 0; i < in_tile.size(); ++i) transfer.places[i] = i * row_bytes;
+    in_message.push_back({.mode = Transfer::Mode::kLanes,
+                          .places = in_tile,
+                          .offsets = {transfer.places.begin(), transfer.places.end()},
+                          .lane_stride = element_bytes});
+    message_bytes = std::max(message_bytes, std::ssize(in_tile) * row_bytes);
+  }
+}
+
 }  // namespace xla_like::kernels::fft
