@@ -43,6 +43,7 @@ xl_library(
         ":internal_headers",
         "//core",
         "//core/os",
+        "//core/os/net",
         "@grpc",
     ],
 )

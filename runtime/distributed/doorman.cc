@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "absl/time/clock.h"
+#include "xla_like/core/os/net/socket_address.h"
 #include "xla_like/runtime/distributed/endpoint.h"
-#include "xla_like/runtime/distributed/socket_address.h"
 
 namespace xla_like::coordination {
 namespace {
@@ -55,7 +55,7 @@ void Doorman::Accept() {
     if (errno != EMFILE && errno != ENFILE) return;
     return silent_.empty() ? absl::SleepFor(absl::Milliseconds(10)) : silent_.pop_front();
   }
-  if (SocketAddress::BoundTo(caller.get()).family() == AF_UNIX && !PeerIsSameUser(caller.get())) {
+  if (SocketAddress::OwnEndOf(caller.get()).family() == AF_UNIX && !PeerIsSameUser(caller.get())) {
     return;
   }
   if (silent_.size() == kMaxSilent) silent_.pop_front();

@@ -1,6 +1,7 @@
 #include "xla_like/runtime/distributed/endpoint.h"
 
 #include <netdb.h>
+#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <unistd.h>
@@ -10,8 +11,9 @@
 #include <vector>
 
 #include "absl/time/clock.h"
+#include "xla_like/core/os/net/interfaces.h"
+#include "xla_like/core/os/net/socket_address.h"
 #include "xla_like/core/status.h"
-#include "xla_like/runtime/distributed/socket_address.h"
 #include "xla_like/runtime/distributed/wire.h"
 
 namespace xla_like::coordination {
@@ -22,7 +24,9 @@ constexpr absl::Duration kLongestAttempt = absl::Seconds(3);
 using Addresses = std::vector<SocketAddress>;
 
 bool AllLoopback(const Addresses& addresses) {
-  return std::ranges::all_of(addresses, &SocketAddress::IsLoopback);
+  return std::ranges::all_of(addresses, [](const SocketAddress& address) {
+    return address.family() == AF_UNIX || address.IsLoopback();
+  });
 }
 
 absl::StatusOr<Addresses> Resolve(const JobOptions& job) {
@@ -52,7 +56,7 @@ Descriptor OpenSocket(const SocketAddress& address) {
 // Returns 0 or an errno value.
 int Connect(const Descriptor& socket, const SocketAddress& address, absl::Duration limit) {
   if (socket.get() < 0) return errno;
-  if (connect(socket.get(), &address.any, address.length) != 0 && errno != EINPROGRESS) {
+  if (connect(socket.get(), address.get(), address.size()) != 0 && errno != EINPROGRESS) {
     return errno;
   }
   if (address.family() == AF_UNIX) return PeerIsSameUser(socket.get()) ? 0 : EACCES;
@@ -63,14 +67,13 @@ int Connect(const Descriptor& socket, const SocketAddress& address, absl::Durati
   getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &length);
   if (error != 0) return error;
   // While nobody listens, the kernel may pick the very port as the source and connect it to itself.
-  const SocketAddress self = SocketAddress::BoundTo(socket.get());
-  return self.port() == address.port() && self.Numeric() == address.Numeric() ? ECONNREFUSED : 0;
+  return SocketAddress::OwnEndOf(socket.get()).ToString() == address.ToString() ? ECONNREFUSED : 0;
 }
 
 // Unavailable if a later attempt may succeed.
 absl::StatusOr<Connection> DialOnce(const JobOptions& job, const Addresses& addresses,
                                     absl::Duration limit) {
-  if (!job.has_unix_address() && addresses.front().port() == 0) {
+  if (!job.has_unix_address() && addresses.front().port() == "0") {
     return InvalidArgument("joining needs the coordinator's port, but the address is ",
                            job.address);
   }
@@ -79,10 +82,11 @@ absl::StatusOr<Connection> DialOnce(const JobOptions& job, const Addresses& addr
     Descriptor socket = OpenSocket(address);
     error = Connect(socket, address, std::clamp(limit, absl::Milliseconds(1), kLongestAttempt));
     if (error != 0) continue;
-    std::string local_address = SocketAddress::BoundTo(socket.get()).Numeric();
+    if (job.has_unix_address()) return Connection{std::move(socket), "127.0.0.1"};
+    std::string local_address = SocketAddress::OwnEndOf(socket.get()).host();
     return Connection{std::move(socket), std::move(local_address),
                       absl::StrCat(address.family() == AF_INET ? "ipv4:" : "ipv6:",
-                                   JoinHostAndPort(address.Numeric(), address.port()))};
+                                   JoinHostAndPort(address.host(), address.port()))};
   }
   if (error == EMFILE || error == ENFILE || error == EACCES) {
     return absl::ErrnoToStatus(error, "cannot connect to the coordinator at " + job.address);
@@ -100,16 +104,19 @@ absl::StatusOr<Listener> Listen(const JobOptions& job) {
   XL_ASSIGN_OR_RETURN(Addresses addresses, Resolve(job));
   // Debian's hosts know their own names as 127.0.1.1, while the other hosts dial the real address.
   if (AllLoopback(addresses) && !NamesLoopback(job.address) && !job.token.empty()) {
-    const uint16_t port = htons(addresses.front().port());
-    addresses = {{.v6 = {AF_INET6, port}}, {.v4 = {AF_INET, port}}};
+    const std::string port = addresses.front().port();
+    addresses.clear();
+    for (const char* everywhere : {"::", "0.0.0.0"}) {
+      XL_ASSIGN_OR_RETURN(addresses.emplace_back(), SocketAddress::Parse(everywhere, port));
+    }
   }
   int error = 0;
   for (const SocketAddress& address : addresses) {
     Descriptor socket = OpenSocket(address);
-    if (socket.get() >= 0 && bind(socket.get(), &address.any, address.length) == 0 &&
+    if (socket.get() >= 0 && bind(socket.get(), address.get(), address.size()) == 0 &&
         listen(socket.get(), SOMAXCONN) == 0) {
       if (job.has_unix_address()) return Listener{std::move(socket), job.address};
-      const int port = SocketAddress::BoundTo(socket.get()).port();
+      const int port = std::stoi(SocketAddress::OwnEndOf(socket.get()).port());
       const std::string host = job.address.substr(0, job.address.rfind(':'));
       return Listener{std::move(socket), absl::StrCat(host, ":", port), port};
     }

@@ -1,9 +1,9 @@
 #include "xla_like/runtime/distributed/job_member.h"
 
 #include "xla_like/core/os/core_shares.h"
+#include "xla_like/core/os/net/interfaces.h"
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/distributed/placement.h"
-#include "xla_like/runtime/distributed/socket_address.h"
 
 namespace xla_like {
 namespace {
@@ -20,7 +20,7 @@ JobOptions WithTimeout(JobOptions job, absl::Duration limit) {
 }  // namespace
 
 absl::Status CheckInterface(const std::string& name) {
-  return name.empty() ? absl::OkStatus() : coordination::AddressOfInterface(name).status();
+  return name.empty() ? absl::OkStatus() : AddressOfInterface(name).status();
 }
 
 absl::StatusOr<std::unique_ptr<JobMember>> JobMember::Join(const TaskOptions& task) {
@@ -65,7 +65,7 @@ absl::Status JobMember::Settle(const TaskOptions& task) {
   const JobOptions& job = task.job;
   std::string address = client_->local_address();
   if (!task.interface.empty()) {
-    XL_ASSIGN_OR_RETURN(address, coordination::AddressOfInterface(task.interface, address));
+    XL_ASSIGN_OR_RETURN(address, AddressOfInterface(task.interface, address));
   }
   XL_ASSIGN_OR_RETURN(const coordination::Placement placement,
                       coordination::FindPlacement(*client_, job, task.id, address));

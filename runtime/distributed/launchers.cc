@@ -11,8 +11,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "xla_like/core/os/net/socket_address.h"
 #include "xla_like/core/status.h"
-#include "xla_like/runtime/distributed/socket_address.h"
 
 namespace xla_like::coordination {
 namespace {
@@ -50,7 +50,8 @@ Facts ReadTorchrun() {
                       ReadPlace("torchrun", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"));
   XL_ASSIGN_OR_RETURN(const int port, Number("MASTER_PORT"));
   // torchrun's own store holds MASTER_PORT.
-  facts.address = JoinHostAndPort(Variable("MASTER_ADDR"), port == 65535 ? port - 1 : port + 1);
+  facts.address =
+      JoinHostAndPort(Variable("MASTER_ADDR"), absl::StrCat(port == 65535 ? port - 1 : port + 1));
   // The count of restarts is left out, as each host has its own.
   facts.job_id = "torchrun " + Variable("TORCHELASTIC_RUN_ID");
   facts.local_id = absl::StrCat(port, " ", Variable("TORCHELASTIC_RESTART_COUNT"));
@@ -102,8 +103,9 @@ Facts ReadSlurm() {
   XL_ASSIGN_OR_RETURN(const int num_nodes, Number("SLURM_STEP_NUM_NODES", 1));
   facts.one_host = num_nodes == 1;
   facts.job_id = absl::StrCat("srun ", job, ".", step);
-  facts.address = JoinHostAndPort(FirstOfHostList(Variable("SLURM_STEP_NODELIST")),
-                                  kFirstSlurmPort + (job * 61 + step) % kNumSlurmPorts);
+  facts.address =
+      JoinHostAndPort(FirstOfHostList(Variable("SLURM_STEP_NODELIST")),
+                      absl::StrCat(kFirstSlurmPort + (job * 61 + step) % kNumSlurmPorts));
   // The switches from the top down, and then the node.
   facts.location = absl::StrSplit(Variable("SLURM_TOPOLOGY_ADDR"), '.');
   facts.location.resize(std::ranges::count(Variable("SLURM_TOPOLOGY_ADDR_PATTERN"), '.'));

@@ -10,10 +10,10 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "xla_like/core/os/core_shares.h"
+#include "xla_like/core/os/net/socket_address.h"
 #include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/distributed/endpoint.h"
-#include "xla_like/runtime/distributed/socket_address.h"
 #include "xla_like/runtime/distributed/wire.h"
 
 namespace xla_like::coordination {
@@ -35,7 +35,7 @@ absl::StatusOr<Site> ThisSite(const std::string& address) {
 
 absl::Status CheckReachable(const std::vector<Site>& sites) {
   for (size_t task = 0; task < sites.size(); ++task) {
-    if (!NamesLoopback(JoinHostAndPort(sites[task].address(), 0))) continue;
+    if (!NamesLoopback(JoinHostAndPort(sites[task].address(), "0"))) continue;
     return absl::FailedPreconditionError(absl::StrCat(
         "the job spans several hosts, but task ", task, " would advertise the loopback address ",
         sites[task].address(),
