@@ -1,6 +1,6 @@
 load("//tools:defs.bzl", "xl_binary")
 
-package(default_visibility = ["//tests:__pkg__"])
+package(default_visibility = ["//tests:__subpackages__"])
 
 filegroup(
     name = "modules",
@@ -13,5 +13,15 @@ xl_binary(
     deps = [
         "//backends/cpu/collectives/shm",
         "//core",
+    ],
+)
+
+xl_binary(
+    name = "survivors",
+    srcs = ["survivors.cc"],
+    deps = [
+        "//backends/cpu/collectives/shm",
+        "//core",
+        "//runtime/distributed",
     ],
 )

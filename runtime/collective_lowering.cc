@@ -113,8 +113,9 @@ absl::StatusOr<Reduction> CollectiveLowering::ReductionOf(const HloComputation& 
 }
 
 absl::StatusOr<Communication> CollectiveLowering::Describe(const HloInstruction& instruction) {
-  Communication communication{.kind = KindOf(instruction.opcode()),
-                              .label = Label(instruction.name())};
+  Communication communication{
+      .kind = KindOf(instruction.opcode()),
+      .label = Label(instruction.name(), tables_.source_lines.Of(instruction))};
   XL_ASSIGN_OR_RETURN(communication.grouping, tables_.groupings.Resolve(instruction));
   if (Reduces(communication.kind)) {
     XL_ASSIGN_OR_RETURN(communication.reduction, ReductionOf(*instruction.to_apply()));

@@ -11,6 +11,7 @@
 #include "xla_like/hlo/analysis/transfers.h"
 #include "xla_like/runtime/grouping_table.h"
 #include "xla_like/runtime/routine_builder.h"
+#include "xla_like/runtime/source_lines.h"
 #include "xla_like/runtime/view_folding.h"
 
 namespace xla_like::runtime {
@@ -22,6 +23,7 @@ struct CollectiveTables {
   const Plan& plan;
   GroupingTable groupings;
   std::map<const HloComputation*, Reduction> reductions;
+  SourceLines source_lines;
 };
 
 class CollectiveLowering {

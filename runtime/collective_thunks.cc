@@ -29,6 +29,10 @@ class PreparedCall {
     if (operation.kind == OperationKind::kPermute && member.target != kNone) {
       operation.targets = {&target_, 1};
     }
+    if (IsPointToPoint(operation.kind)) {
+      const Shape& data = step_.instruction->shape().element(0);
+      if (!data.is_array()) operation.structure = Label(data.ToString()).hash();
+    }
     const bool has_peer = !IsPointToPoint(operation.kind) || operation.peer != kNone;
     if (member.clique != kNone && has_peer) communicator_ = rank.communicators[member.clique].get();
   }

@@ -3,6 +3,10 @@
 #include <limits>
 #include <thread>
 #include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "xla_like/core/thread_waits.h"
 
 namespace xla_like::runtime {
 namespace {
@@ -59,7 +63,10 @@ Pending& PendingSet::WaitForAny() {
 }
 
 Pending& PendingSet::SleepUntilAny() {
+  thread_local std::vector<Future> futures;
+  const absl::Cleanup release_futures = [] { futures.clear(); };
   for (Pending* operation = first_; operation != nullptr; operation = operation->next) {
+    futures.push_back(operation->future);
     if (std::exchange(operation->watched, true)) continue;
     ++callbacks_registered_;
     operation->future.OnReady([this](const absl::Status&) {
@@ -68,6 +75,7 @@ Pending& PendingSet::SleepUntilAny() {
       changed_.notify_one();
     });
   }
+  const ScopedWait blocked(futures);
   while (true) {
     std::unique_lock lock(mutex_);
     const int64_t seen = callbacks_run_;

@@ -13,6 +13,7 @@ xl_library(
         "//examples:modules",
         "//xla_like",
     ],
+    visibility = ["//tests:__subpackages__"],
     deps = ["//xla_like/io:test_support"],
 )
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
+
 namespace xla_like {
 namespace {
 
@@ -18,12 +20,13 @@ bool IsUnused(const HloInstruction& instruction) {
 }  // namespace
 
 Effects::Effects(const HloModule& module) {
-  std::vector<const HloInstruction*> callers;
+  std::vector<const HloInstruction*> callers, collectives;
   for (const HloComputation* computation : module.Computations()) {
     bool has_effects = false;
     for (const HloInstruction* instruction : computation->instructions()) {
       has_effects = has_effects || Has(*instruction);
       if (!instruction->called().empty()) callers.push_back(instruction);
+      if (IsCollective(instruction->opcode())) collectives.push_back(instruction);
     }
     if (has_effects) with_effects_.insert(computation);
   }
@@ -32,6 +35,12 @@ Effects::Effects(const HloModule& module) {
     if ((*caller)->opcode() == HloOpcode::kConditional || IsConditional(*(*caller)->parent())) {
       conditional_.insert((*caller)->called().begin(), (*caller)->called().end());
     }
+  }
+  absl::flat_hash_map<absl::string_view, const HloComputation*> homes;
+  for (const HloInstruction* collective : collectives) {
+    const HloComputation* home =
+        homes.emplace(collective->name(), collective->parent()).first->second;
+    if (home != collective->parent()) conditional_.insert({home, collective->parent()});
   }
 }
 

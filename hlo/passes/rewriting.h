@@ -19,8 +19,8 @@ class Effects {
   // Whether it communicates or has a side effect, itself or in a computation that it calls. These
   // are never dropped, repeated or merged, and keep their order.
   bool Has(const HloInstruction& instruction) const;
-  // Whether a conditional leads to it. Ranks may then meet in collectives of different branches,
-  // so none of its collectives may be changed.
+  // Whether its collectives may meet those of another computation, so that none may be changed: a
+  // conditional leads to it, or one has a namesake that ranks in another loop could be issuing.
   bool IsConditional(const HloComputation& computation) const {
     return conditional_.contains(&computation);
   }

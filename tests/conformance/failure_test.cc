@@ -65,6 +65,34 @@ TEST(Conformance, DifferentTypesReductionsKindsRootsAndLabelsAreShown) {
   });
 }
 
+TEST(Conformance, ACallCanCarryTheSignatureOfAnotherOperation) {
+  // A barrier, or an empty message, that stands for one of `count` elements.
+  const auto stand_in = [](Communicator& communicator, OperationKind kind, int64_t count) {
+    const BufferView elsewhere(nullptr, 4 * count);
+    const int peer = 1 - communicator.rank().value();
+    const Operation meant = {kind, kF32, elsewhere, elsewhere, {}, peer};
+    return communicator.Issue(
+        {.kind = IsPointToPoint(kind) ? kind : OperationKind::kBarrier, .peer = peer},
+        {.stands_for = &meant});
+  };
+  const auto pairwise = [](bool odd) { return odd ? OperationKind::kSend : OperationKind::kRecv; };
+  XL_EXPECT_OK(RunJob(JobOf(2), [&](Rank& rank) {
+    for (int64_t count : {0, 1, 1 << 28}) {
+      for (OperationKind kind : {OperationKind::kAllReduce, pairwise(rank.index == 1)}) {
+        XL_RETURN_IF_ERROR(stand_in(*rank.communicator, kind, count).Await());
+      }
+    }
+    RANK_CHECK(absl::StrContains(rank.communicator->FlightReport(), "sum of 268435456 f32"));
+    return absl::OkStatus();
+  }));
+  ExpectAllFail(2, {"sum of 4 f32", "sum of 5 f32"}, [&](auto& communicator, auto&, bool odd) {
+    return stand_in(communicator, OperationKind::kAllReduce, odd ? 5 : 4);
+  });
+  ExpectAllFail(2, {"(4 f32)", "(5 f32)"}, [&](auto& communicator, auto&, bool odd) {
+    return stand_in(communicator, pairwise(odd), odd ? 5 : 4);
+  });
+}
+
 TEST(Conformance, PairsThatDisagreeAreShown) {
   for (int count : {3, 100'000}) {
     ExpectAllFail(2, {"send", "recv", "(4 f32)", absl::StrCat(count, " f32")},

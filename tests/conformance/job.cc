@@ -78,8 +78,10 @@ CollectivesOptions OptionsOf(const Job& job, std::shared_ptr<KeyValueStore> stor
 }
 
 absl::Status RunInThreads(const Job& job, const Body& body, std::vector<absl::Status>& results) {
+  CollectivesOptions options = OptionsOf(job, nullptr);
+  if (job.prepare_process) XL_RETURN_IF_ERROR(job.prepare_process(0, options));
   XL_ASSIGN_OR_RETURN(const std::unique_ptr<Collectives> collectives,
-                      CreateCollectives(job.backend, OptionsOf(job, nullptr)));
+                      CreateCollectives(job.backend, options));
   XL_ASSIGN_OR_RETURN(Communicators all, collectives->CreateLocalCommunicators(job.num_ranks));
   std::vector<std::jthread> threads(job.num_ranks);
   for (int index = 0; index < job.num_ranks; ++index) {

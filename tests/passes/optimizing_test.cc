@@ -231,6 +231,51 @@ TEST(CombineTest, LeavesBranchesAlone) {
         "f");
 }
 
+// Rank 0 goes round only the first loop, and rank 1 only the second.
+TEST(CombineTest, RanksStillMeetFromDifferentLoops) {
+  EXPECT_TRUE(SameResults(R"(HloModule m, replica_count=2
+    sum {
+      x = f32[] parameter(0)
+      y = f32[] parameter(1)
+      r = add(x, y)
+    }
+    share {
+      x = f32[4] parameter(0)
+      a = all-reduce(x), to_apply=sum
+    }
+    more {
+      s = (u32[], f32[4], f32[4]) parameter(0)
+      i = get-tuple-element(s), index=0
+      r = compare(i, u32[] constant(2)), direction=LT
+    }
+    once {
+      s = (u32[], f32[4], f32[4]) parameter(0)
+      i = get-tuple-element(s), index=0
+      x = get-tuple-element(s), index=1
+      y = get-tuple-element(s), index=2
+      a = call(x), to_apply=share
+      b = call(y), to_apply=share
+      r = tuple(add(i, u32[] constant(2)), a, b)
+    }
+    chained {
+      s = (u32[], f32[4], f32[4]) parameter(0)
+      i = get-tuple-element(s), index=0
+      x = get-tuple-element(s), index=1
+      a = call(x), to_apply=share
+      b = call(a), to_apply=share
+      r = tuple(add(i, u32[] constant(2)), a, b)
+    }
+    ENTRY main {
+      x = f32[4] parameter(0)
+      i = multiply(replica-id(), u32[] constant(2))
+      first = while(tuple(i, x, negate(x))), condition=more, body=once
+      y = get-tuple-element(first), index=2
+      second = while(tuple(subtract(u32[] constant(2), i), x, y)), condition=more, body=chained
+      r = tuple(first, second)
+    })",
+                          {.optimize = false}, {}));
+}
+
 TEST(DelayUpdatesTest, OtherReadersGoFirst) {
   Check("delay-updates", R"(
     i = s32[] parameter(1)

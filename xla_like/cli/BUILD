@@ -19,6 +19,7 @@ xl_library(
         "launcher.h",
     ],
     deps = [
+        "//backends/cpu/collectives:cpu_communicator",
         "//backends/cpu/collectives/gloo",
         "//backends/cpu/collectives/hierarchy",
         "//backends/cpu/collectives/shm",
@@ -76,12 +77,21 @@ xl_library(
 )
 
 xl_library(
+    name = "status_command",
+    srcs = ["status_command.cc"],
+    hdrs = ["status_command.h"],
+    copts = UNOPTIMISED,
+    deps = [":command"],
+)
+
+xl_library(
     name = "main",
     srcs = ["main.cc"],
     deps = [
         ":bench_command",
         ":command",
         ":module_commands",
+        ":status_command",
         "//xla_like/cli/fft",
     ],
 )

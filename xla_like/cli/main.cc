@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <csignal>
 #include <memory>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "xla_like/cli/dump_command.h"
 #include "xla_like/cli/fft/fft_command.h"
 #include "xla_like/cli/run_command.h"
+#include "xla_like/cli/status_command.h"
 #include "xla_like/cli/test_command.h"
 
 namespace {
@@ -25,6 +27,8 @@ void RaiseDescriptorLimit() {
 
 int main(int argc, char** argv) {
   RaiseDescriptorLimit();
+  // A file that outgrows `ulimit -f` is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   std::vector<std::unique_ptr<xla_like::Command>> commands;
   commands.push_back(xla_like::MakeRunCommand());
   commands.push_back(xla_like::MakeTestCommand());
@@ -32,5 +36,6 @@ int main(int argc, char** argv) {
   commands.push_back(xla_like::MakeDumpCommand());
   commands.push_back(xla_like::MakeBenchCommand());
   commands.push_back(xla_like::MakeFftCommand());
+  commands.push_back(xla_like::MakeStatusCommand());
   return xla_like::RunCommandLine(commands, argc, argv);
 }

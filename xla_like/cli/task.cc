@@ -7,9 +7,11 @@
 #include <cstdlib>
 #include <exception>
 #include <map>
+#include <mutex>
 #include <thread>
 
 #include "absl/time/clock.h"
+#include "xla_like/backends/cpu/collectives/flight/flight_recorder.h"
 #include "xla_like/cli/stop_watcher.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/os/core_shares.h"
@@ -38,7 +40,7 @@ class Task {
 
  private:
   absl::Status Connect() {
-    CollectivesOptions backend = {.timeout = options_.timeout};
+    CollectivesOptions backend = {.store = MakeInProcessStore(), .timeout = options_.timeout};
     const auto warn = [this](absl::string_view text) {
       reporter_.Report(kWarning, std::string(text));
     };
@@ -47,8 +49,9 @@ class Task {
       task.job.warn = warn;
       XL_ASSIGN_OR_RETURN(member_, JobMember::Join(task));
       backend = member_->collectives_options();
-      if (options_.joins_job()) WatchJob();
     }
+    XL_ASSIGN_OR_RETURN(recorder_, FlightRecorder::Of(backend.store));
+    if (member_ != nullptr) XL_RETURN_IF_ERROR(StartWatchers());
     backend.warn = warn;
     backend.algorithm = options_.algorithm;
     backend.reproducible = options_.reproducible;
@@ -60,6 +63,16 @@ class Task {
       ++backend.gpu;
     }
     return absl::OkStatus();
+  }
+
+  absl::Status StartWatchers() try {
+    std::thread([this] {
+      recorder_->AnswerInquiries(member_->client(), plan_.member->id);
+    }).detach();
+    if (options_.joins_job()) WatchJob();
+    return absl::OkStatus();
+  } catch (const std::system_error& error) {
+    return absl::ResourceExhaustedError(absl::StrCat("cannot start a thread: ", error.what()));
   }
 
   void WatchJob() {
@@ -130,6 +143,9 @@ class Task {
   // The parent answers by killing this process.
   void Fail(int subject, const absl::Status& error) {
     failed_ = true;
+    std::call_once(report_attached_, [&] {
+      if (recorder_.has_value()) reporter_.Attach(recorder_->ReportOfTrouble());
+    });
     if (options_.joins_job() && member_ != nullptr) member_->Fail(error);
     reporter_.Report(subject, error);
   }
@@ -141,6 +157,8 @@ class Task {
   std::unique_ptr<JobMember> member_;
   std::vector<std::shared_ptr<Collectives>> collectives_;
   std::vector<absl::StatusOr<std::string>> results_;
+  std::optional<FlightRecorder> recorder_;
+  std::once_flag report_attached_;
   std::atomic<bool> failed_ = false;
 };
 

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
+#include <functional>
 
 #include "absl/cleanup/cleanup.h"
 #include "xla_like/core/status.h"
@@ -62,6 +64,46 @@ absl::Status GiveHiddenName(const File& file) {
   return CopyTo(file, hidden);
 }
 
+absl::Status Rename(const std::vector<const File*>& renamed,
+                    const std::vector<std::string>& stale) {
+  const absl::Cleanup remove_hidden = [&] {
+    for (const File* file : renamed) unlink(HiddenName(*file).c_str());
+  };
+  for (const File* file : renamed) XL_RETURN_IF_ERROR(GiveHiddenName(*file));
+  for (const std::string& path : stale) {
+    if (unlink(path.c_str()) != 0) return ErrnoError("cannot remove " + path);
+  }
+  for (const File* file : renamed) unlink(file->name().c_str());
+  for (const File* file : renamed) {
+    if (rename(HiddenName(*file).c_str(), file->name().c_str()) != 0) {
+      return ErrnoError("cannot write " + file->name());
+    }
+  }
+  return absl::OkStatus();
+}
+
+// No process can hold off SIGKILL, but a child in a group of its own survives the one meant for its
+// parent. It answers with a status code and a message.
+absl::Status RunToTheEnd(const std::function<absl::Status()>& work) {
+  XL_ASSIGN_OR_RETURN(Pipe pipe, Pipe::Create());
+  const pid_t child = fork();
+  // Being out of processes is no reason to lose the results.
+  if (child < 0) return work();
+  if (child == 0) {
+    setpgid(0, 0);
+    const absl::Status status = work();
+    pipe.writer.Write(absl::StrCat(std::string(1, status.raw_code()), status.message()))
+        .IgnoreError();
+    _exit(0);
+  }
+  pipe.writer = File();
+  const absl::StatusOr<std::string> answer = pipe.reader.ReadToEnd(/*max_bytes=*/1 << 20);
+  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  XL_RETURN_IF_ERROR(answer.status());
+  if (answer->empty()) return absl::InternalError("the process that names the outputs was killed");
+  return {static_cast<absl::StatusCode>(answer->front()), answer->substr(1)};
+}
+
 }  // namespace
 
 absl::StatusOr<const File*> PendingFiles::Add(const std::string& path) {
@@ -97,21 +139,9 @@ absl::Status PendingFiles::Publish(const std::vector<std::string>& stale) {
       return absl::ErrnoToStatus(EISDIR, "cannot remove " + path);
     }
   }
+  if (renamed.empty() && stale.empty()) return absl::OkStatus();
   const HeldSignals signals;
-  const absl::Cleanup remove_hidden = [&] {
-    for (const File* file : renamed) unlink(HiddenName(*file).c_str());
-  };
-  for (const File* file : renamed) XL_RETURN_IF_ERROR(GiveHiddenName(*file));
-  for (const std::string& path : stale) {
-    if (unlink(path.c_str()) != 0) return ErrnoError("cannot remove " + path);
-  }
-  for (const File* file : renamed) unlink(file->name().c_str());
-  for (const File* file : renamed) {
-    if (rename(HiddenName(*file).c_str(), file->name().c_str()) != 0) {
-      return ErrnoError("cannot write " + file->name());
-    }
-  }
-  return absl::OkStatus();
+  return RunToTheEnd([&] { return Rename(renamed, stale); });
 }
 
 }  // namespace xla_like

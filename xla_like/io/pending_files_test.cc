@@ -1,7 +1,10 @@
 #include "xla_like/io/pending_files.h"
 
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#include <csignal>
 
 #include "xla_like/io/test_support.h"
 
@@ -19,6 +22,30 @@ TEST(PendingFilesTest, NothingShowsBeforePublish) {
   XL_ASSERT_OK(files.Publish());
   EXPECT_EQ(folder.List(), (Names{"a", "a/b", "a/b/new"}));
   EXPECT_EQ(folder.Read("a/b/new"), "text");
+}
+
+TEST(PendingFilesTest, AKillWhilePublishingLeavesAllTheNewFiles) {
+  constexpr int kFiles = 300;
+  const ScratchFolder folder;
+  // Whoever finishes the work keeps this open until then.
+  XL_ASSERT_OK_AND_ASSIGN(Pipe pipe, Pipe::Create());
+  const pid_t publisher = fork();
+  if (publisher == 0) {
+    setpgid(0, 0);
+    PendingFiles files;
+    for (int i = 0; i < kFiles; ++i) files.Add(folder.Path(std::to_string(i))).IgnoreError();
+    files.Publish().IgnoreError();
+    _exit(0);
+  }
+  while (folder.List().empty() && waitpid(publisher, nullptr, WNOHANG) == 0) {
+  }
+  kill(-publisher, SIGKILL);
+  waitpid(publisher, nullptr, 0);
+  pipe.writer = File();
+  XL_ASSERT_OK(pipe.reader.ReadToEnd(0).status());
+  const Names names = folder.List();
+  EXPECT_EQ(names.size(), kFiles);
+  for (const std::string& name : names) EXPECT_NE(name[0], '.');
 }
 
 TEST(PendingFilesTest, ReplacesOldFilesAndRemovesStaleOnes) {

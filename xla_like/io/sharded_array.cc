@@ -131,7 +131,8 @@ absl::Status BeginShardedArray(const File& file, const Shape& whole) {
   const int64_t bytes = std::ssize(header) + whole.byte_size();
   if (ftruncate(file.descriptor(), bytes) != 0 ||
       (fallocate(file.descriptor(), 0, 0, bytes) != 0 && errno != EOPNOTSUPP)) {
-    return ErrnoError("cannot write " + file.name());
+    return ErrnoError(
+        absl::StrCat("cannot write ", file.name(), ", which needs ", bytes, " bytes"));
   }
   return file.WriteAt(0, header.size(), header.data());
 }

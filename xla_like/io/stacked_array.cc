@@ -87,7 +87,6 @@ absl::Status StackedArrayReader::ReadColumnMajor(const File& file, int index, st
 absl::Status WriteStackedArray(const File& file, const Shape& shape, int index, int count,
                                const std::byte* from) {
   const std::string header = FormatNpyHeader(Stacked(shape, count));
-  if (index == 0) XL_RETURN_IF_ERROR(file.WriteAt(0, header.size(), header.data()));
   const int64_t bytes = shape.byte_size();
   std::vector<std::byte> masked;
   if (BitWidth(shape.type()) < 8) {
@@ -95,7 +94,11 @@ absl::Status WriteStackedArray(const File& file, const Shape& shape, int index, 
     KeepLowBits(shape.type(), /*extend_sign=*/false, masked);
     from = masked.data();
   }
-  return file.WriteAt(header.size() + index * bytes, bytes, from);
+  absl::Status status = file.WriteAt(0, index == 0 ? header.size() : 0, header.data());
+  if (status.ok()) status = file.WriteAt(header.size() + index * bytes, bytes, from);
+  if (status.ok()) return status;
+  return {status.code(),
+          absl::StrCat(status.message(), "; it needs ", header.size() + count * bytes, " bytes")};
 }
 
 }  // namespace xla_like

@@ -32,6 +32,7 @@ xl_library(
         "step_evaluator.h",
     ],
     deps = [
+        "//backends/cpu/collectives:available_memory",
         "//backends/cpu/collectives:cpu_communicator",
         "//backends/cpu/collectives:reduce_kernels",
         "//backends/cpu/simd",

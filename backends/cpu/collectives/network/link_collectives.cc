@@ -6,6 +6,7 @@
 #include <bit>
 #include <utility>
 
+#include "xla_like/backends/cpu/collectives/available_memory.h"
 #include "xla_like/backends/cpu/collectives/cpu_communicator.h"
 #include "xla_like/backends/cpu/collectives/network/link_probe.h"
 #include "xla_like/backends/cpu/collectives/network/network_transport.h"
@@ -24,6 +25,10 @@ class LinkCollectives final : public Collectives {
         connect_(connect),
         selector_(selector),
         on_loopback_(on_loopback) {}
+
+  absl::StatusOr<Buffer> Allocate(int64_t bytes) override {
+    return WithPagesReserved(Collectives::Allocate(bytes));
+  }
 
  private:
   absl::StatusOr<Communicators> Connect(const CliqueKey& clique, std::span<const RankId> ranks,

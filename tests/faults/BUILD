@@ -1,0 +1,49 @@
+load("//tools:defs.bzl", "UNOPTIMISED", "xl_library", "xl_test")
+
+package(default_testonly = True)
+
+xl_library(
+    name = "placements",
+    srcs = ["placements.cc"],
+    hdrs = [
+        "placements.h",
+        "scenario.h",
+    ],
+    copts = UNOPTIMISED,
+    deps = [
+        "//backends/cpu/collectives/gloo",
+        "//backends/cpu/collectives/hierarchy",
+        "//backends/cpu/collectives/shm",
+        "//backends/cpu/collectives/tcp",
+        "//tests/conformance:harness",
+        "//tests/hosts:test_support",
+    ],
+)
+
+xl_test(
+    name = "faults_test",
+    srcs = [
+        "exhaustion_test.cc",
+        "losses.cc",
+        "orders.cc",
+        "scenarios_test.cc",
+    ],
+    copts = UNOPTIMISED,
+    deps = [":placements"],
+)
+
+xl_test(
+    name = "soak_test",
+    deps = [":placements"],
+)
+
+xl_test(
+    name = "command_test",
+    deps = ["//tests:command_process"],
+)
+
+sh_test(
+    name = "survivors_example_test",
+    srcs = ["survivors_example_test.sh"],
+    data = ["//examples:survivors"],
+)

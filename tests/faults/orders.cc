@@ -1,0 +1,175 @@
+#include <thread>
+
+#include "xla_like/tests/faults/scenario.h"
+
+namespace xla_like::conformance {
+namespace {
+
+using enum ElementType;
+
+// Well past the time in which a deadlock is found.
+constexpr absl::Duration kLong = absl::Seconds(2);
+
+// A rank's communicators, and something to move.
+class Player {
+ public:
+  Player(Rank& rank, Stage& stage) : rank_(rank), stage_(stage) {}
+
+  int index() const { return rank_.index; }
+  int next() const { return (index() + 1) % kRanks; }
+  int previous() const { return (index() + kRanks - 1) % kRanks; }
+
+  // All ranks in reverse, and each rank with the next. Then the clock starts.
+  absl::Status Connect() {
+    XL_RETURN_IF_ERROR(Join({2, 1, 0}, reversed_));
+    for (int first = 0; first < kRanks; ++first) {
+      XL_RETURN_IF_ERROR(Join({first, (first + 1) % kRanks}, pairs_[first]));
+    }
+    stage_.Gather(kRanks);
+    stage_.Strike();
+    return absl::OkStatus();
+  }
+
+  Communicator& all() const { return *rank_.communicator; }
+  Communicator& reversed() const { return *reversed_; }
+  Communicator& pair(int first) const { return *pairs_[first]; }
+
+  Future Sum(Communicator& communicator, const char* name) {
+    const Label label(name, "model.py:7");
+    const BufferView view(&sums_.at(communicator.clique().devices()[0].value()), 4);
+    return communicator.AllReduce(view, view, kS32, {}, {.label = &label});
+  }
+  Future Send(int peer, int64_t bytes) {
+    if (message_.size() < bytes) message_.resize(bytes);
+    return all().Send({message_.data(), bytes}, kU8, RankId(peer));
+  }
+  Future Recv(int peer) { return all().Recv({&received_, 1}, kU8, RankId(peer)); }
+
+ private:
+  absl::Status Join(const std::vector<int>& members, std::unique_ptr<Communicator>& joined) {
+    const CliqueKey clique(std::vector<DeviceId>(members.begin(), members.end()));
+    const std::optional<RankId> own = clique.RankOf(DeviceId(index()));
+    if (!own.has_value()) return absl::OkStatus();
+    XL_ASSIGN_OR_RETURN(Communicators made,
+                        rank_.collectives.CreateCommunicators(clique, std::array{*own}));
+    joined = std::move(made[0]);
+    return absl::OkStatus();
+  }
+
+  Rank& rank_;
+  Stage& stage_;
+  std::array<int32_t, kRanks> sums_ = {};
+  std::vector<uint8_t> message_;
+  uint8_t received_ = 0;
+  std::unique_ptr<Communicator> reversed_;
+  std::array<std::unique_ptr<Communicator>, kRanks> pairs_;
+};
+
+Future InAnotherClique(Player& player) {
+  return player.index() == kCulprit ? player.Sum(player.reversed(), "second")
+                                    : player.Sum(player.all(), "first");
+}
+
+absl::Status AnotherCliquePolled(Player& player) {
+  const Future future = InAnotherClique(player);
+  while (!future.IsReady()) absl::SleepFor(absl::Milliseconds(10));
+  return future.Await();
+}
+
+absl::Status ReceiveAgainstACollective(Player& player) {
+  return (player.index() == kCulprit ? player.Recv(0) : player.Sum(player.all(), "first")).Await();
+}
+
+absl::Status Chain(Player& player) {
+  if (player.index() == 0) absl::SleepFor(kLong);
+  if (player.index() > 0)
+    XL_RETURN_IF_ERROR(player.Sum(player.pair(player.previous()), "a").Await());
+  if (player.index() < 2) XL_RETURN_IF_ERROR(player.Sum(player.pair(player.index()), "a").Await());
+  return player.Sum(player.all(), "b").Await();
+}
+
+absl::Status ReceivesPostedEarly(Player& player) {
+  const Future received = player.Recv(player.previous());
+  absl::SleepFor(kLong);
+  XL_RETURN_IF_ERROR(player.Send(player.next(), 1).Await());
+  return received.Await();
+}
+
+absl::Status Listeners(Player& player) {
+  absl::Status received;
+  std::thread listener([&] { received = player.Recv(player.previous()).Await(); });
+  absl::SleepFor(kLong);
+  const absl::Status sent = player.Send(player.next(), 1).Await();
+  listener.join();
+  return sent.ok() ? received : sent;
+}
+
+absl::Status AThreadForEachClique(Player& player) {
+  absl::Status second;
+  std::thread other([&] {
+    if (player.index() != kCulprit) absl::SleepFor(kLong);
+    second = player.Sum(player.reversed(), "second").Await();
+  });
+  if (player.index() == kCulprit) absl::SleepFor(kLong);
+  const absl::Status first = player.Sum(player.all(), "first").Await();
+  other.join();
+  return first.ok() ? second : first;
+}
+
+// Ranks 1 and 2 wait for each other, until rank 0's message makes rank 1 send.
+absl::Status ACallbackSends(Player& player) {
+  if (player.index() == 0) {
+    absl::SleepFor(kLong);
+    return player.Send(1, 1).Await();
+  }
+  if (player.index() == 2) {
+    XL_RETURN_IF_ERROR(player.Recv(1).Await());
+    return player.Send(1, 1).Await();
+  }
+  player.Recv(0).OnReady([&](const absl::Status&) { (void)player.Send(2, 1); });
+  return player.Recv(2).Await();
+}
+
+Scenario Play(const char* name, std::vector<std::string> error,
+              const std::function<absl::Status(Player&)>& play) {
+  return {.name = name,
+          .limit = absl::Seconds(error.empty() ? 0 : 1),
+          .error = std::move(error),
+          .checks_culprit = true,
+          .body = [play](Rank& rank, Stage& stage) {
+            Player player(rank, stage);
+            XL_RETURN_IF_ERROR(player.Connect());
+            absl::Status status = play(player);
+            stage.Notice(rank.index);
+            return status;
+          }};
+}
+
+}  // namespace
+
+std::vector<Scenario> Orders() {
+  const std::vector<std::string> both_cliques = {
+      "issued all-reduce #0 (sum of 1 s32) at first [model.py:7] on clique {0,1,2} and waits for "
+      "rank 1",
+      "rank 1 issued all-reduce #0 (sum of 1 s32) at second [model.py:7] on clique {2,1,0}"};
+  return {
+      Play("order: two cliques", both_cliques,
+           [](Player& p) { return InAnotherClique(p).Await(); }),
+      Play("order: two cliques, polled", both_cliques, AnotherCliquePolled),
+      Play("order: a ring of pairs", {"clique {0,1}", "clique {1,2}", "clique {2,0}"},
+           [](Player& p) { return p.Sum(p.pair(p.index()), "own").Await(); }),
+      Play("order: a receive against a collective", {"at first", "recv #0 (1 u8) from rank 0"},
+           ReceiveAgainstACollective),
+      Play("order: all receive first", {"rank 0 issued recv #0", "rank 2 issued recv #0"},
+           [](Player& p) { return p.Recv(p.previous()).Await(); }),
+      Play("order: all send much first", {"rank 0 issued send #0", "rank 2 issued send #0"},
+           [](Player& p) { return p.Send(p.next(), 48 << 20).Await(); }),
+      Play("valid: a chain behind a late rank", {}, Chain),
+      Play("valid: receives posted early", {}, ReceivesPostedEarly),
+      Play("valid: listeners", {}, Listeners),
+      Play("valid: a thread for each clique", {}, AThreadForEachClique),
+      Play("valid: a callback sends", {}, ACallbackSends),
+  };
+}
+
+}  // namespace xla_like::conformance
