@@ -50,3 +50,15 @@ xl_library(
         "//programs/fft",
     ],
 )
+
+# Predicts times on other machines.
+xl_library(
+    name = "simulation",
+    srcs = ["simulation.cc"],
+    hdrs = ["simulation.h"],
+    deps = [
+        ":client",
+        "//simulator",
+        "//xla_like/io:file",
+    ],
+)

@@ -93,6 +93,7 @@ xl_library(
         ":module_commands",
         ":status_command",
         "//xla_like/cli/fft",
+        "//xla_like/cli/simulate",
     ],
 )
 

@@ -10,6 +10,7 @@
 #include "xla_like/cli/dump_command.h"
 #include "xla_like/cli/fft/fft_command.h"
 #include "xla_like/cli/run_command.h"
+#include "xla_like/cli/simulate/simulate_command.h"
 #include "xla_like/cli/status_command.h"
 #include "xla_like/cli/test_command.h"
 
@@ -37,5 +38,6 @@ int main(int argc, char** argv) {
   commands.push_back(xla_like::MakeBenchCommand());
   commands.push_back(xla_like::MakeFftCommand());
   commands.push_back(xla_like::MakeStatusCommand());
+  commands.push_back(xla_like::MakeSimulateCommand());
   return xla_like::RunCommandLine(commands, argc, argv);
 }

@@ -59,8 +59,9 @@ CompileOptions PassFlags::options() const {
           .reuse_buffers = !no_buffer_reuse_};
 }
 
-void ModuleSource::DeclareFlags(Flags& flags) {
-  flags.AddText("MODULE", "", path_, "A file of HLO text, or - for standard input");
+void ModuleSource::DeclareFlags(Flags& flags, bool required) {
+  const std::string help = "A file of HLO text, or - for standard input";
+  required ? flags.AddText("MODULE", "", path_, help) : flags.AddOptionalText("MODULE", path_, help);
   flags.AddInteger("--num_replicas", num_replicas_, 1, "Default: what the module says or implies");
   flags.AddInteger("--num_partitions", num_partitions_, 1,
                    "Default: what the module says or implies");

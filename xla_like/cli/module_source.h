@@ -31,7 +31,8 @@ class PassFlags {
 
 class ModuleSource {
  public:
-  void DeclareFlags(Flags& flags);
+  void DeclareFlags(Flags& flags, bool required = true);
+  bool given() const { return !path_.empty(); }
 
   CompileOptions options() const;
   absl::StatusOr<std::unique_ptr<HloModule>> Parse() const;

@@ -41,5 +41,6 @@ xl_library(
     deps = [
         ":rank",
         "//xla_like/cli:command",
+        "//xla_like/cli/simulate",
     ],
 )

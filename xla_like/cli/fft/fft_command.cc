@@ -8,6 +8,7 @@
 #include "xla_like/cli/fft/rank.h"
 #include "xla_like/cli/fft/request.h"
 #include "xla_like/cli/fft/summary.h"
+#include "xla_like/cli/simulate/fft_prediction.h"
 #include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/printer.h"
@@ -26,9 +27,11 @@ Examples:
   xla_like fft field.npy half.npy --type rfft --axes 1,2,3 --transposed
   xla_like fft half.npy field.npy --type irfft --axes 1,2,3 --transposed --lengths 64,64,75
   xla_like fft --shape 4096x4096 --ranks 2 --num_repeats 10 --json
-  xla_like fft --shape 256x256x256 --mesh 2x4 --emit_hlo)";
+  xla_like fft --shape 256x256x256 --mesh 2x4 --emit_hlo
+  xla_like fft --shape 16384x16384 --machine tpu-v5e --topology 4x4)";
 
 constexpr int kRepeatsOfRandomInput = 5;
+constexpr int kRanksToPredict = 8;
 
 class FftCommand : public Command {
  public:
@@ -39,12 +42,14 @@ class FftCommand : public Command {
   void DeclareFlags(Flags& flags) override {
     flags.AddOptionalText("IN.npy", input_path_, "The array to transform");
     flags.AddOptionalText("OUT.npy", output_path_, "It appears complete or not at all");
-    flags.AddInteger("--ranks", ranks_, 1, "Default: one for each core, or for each task");
+    flags.AddInteger("--ranks", ranks_, 1, 
+                     "Default: one for each core or task; with --machine, those of --topology, or 8");
     request_.DeclareFlags(flags);
     flags.AddInteger("--num_repeats", work_.num_repeats = 0, 1,
                      "Report the median of N; default: 1, or 5 with --shape");
     flags.AddText("--png", "FILE", picture_path_, "Draw the spectrum's log-magnitude");
     flags.AddSwitch("--emit_hlo", emits_hlo_, "Print the program instead of running it");
+    target_.Declare(flags);
     flags.AddLaunchOptions(launch_);
   }
 
@@ -53,8 +58,11 @@ class FftCommand : public Command {
     if (request_.shape().empty() == input_path_.empty()) {
       return InvalidArgument("expected either IN.npy and OUT.npy, or --shape");
     }
-    if (!input_path_.empty() && output_path_.empty() && !emits_hlo_) {
+    if (!input_path_.empty() && output_path_.empty() && !emits_hlo_ && !predicts()) {
       return InvalidArgument("OUT.npy is required");
+    }
+    if (!predicts() && !(target_.options.topology.empty() && target_.html_path.empty())) {
+      return InvalidArgument("--topology and --html need --machine");
     }
     return absl::OkStatus();
   }
@@ -69,6 +77,7 @@ class FftCommand : public Command {
       return CommandResult{text, Json::Object({{"hlo", text}})};
     }
     summary_.AddPlan(plan, TrafficOf(*module));
+    if (predicts()) return Predict(plan);
     if (launch_.joins_job()) {
       launch_.fingerprint = absl::StrFormat(
           "fft %016x of %s, --num_repeats %d%s%s", Fingerprint(*module->entry()),
@@ -80,6 +89,17 @@ class FftCommand : public Command {
   }
 
  private:
+  bool predicts() const { return !target_.machine.empty(); }
+
+  absl::StatusOr<CommandResult> Predict(const FftPlan& plan) {
+    target_.options.algorithm = launch_.algorithm;
+    XL_ASSIGN_OR_RETURN(const simulate::Findings findings,
+                        simulate::PredictFft(plan, request_.overrides(), target_));
+    XL_ASSIGN_OR_RETURN(const CommandResult published, target_.Publish(findings));
+    summary_.AddPrediction(published.text, findings.json);
+    return summary_.Result();
+  }
+
   absl::StatusOr<FftProblem> OpenInput() {
     if (work_.num_repeats == 0) work_.num_repeats = input_path_.empty() ? kRepeatsOfRandomInput : 1;
     if (input_path_.empty()) return request_.ProblemOfShape();
@@ -92,6 +112,9 @@ class FftCommand : public Command {
     if (const Dims& mesh = request_.overrides().mesh; mesh.size() == 2) {
       const auto side = [](int64_t size) { return std::clamp<int64_t>(size, 1, kMaxRanks); };
       return static_cast<int>(side(mesh[0]) * side(mesh[1]));
+    }
+    if (predicts()) {
+      return simulator::Topology::SizeOf(target_.options.topology).value_or(kRanksToPredict);
     }
     return launch_.joins_job() ? launch_.num_nodes : static_cast<int>(AllowedCpus().size());
   }
@@ -135,6 +158,7 @@ class FftCommand : public Command {
 
   Request request_;
   LaunchOptions launch_;
+  simulate::MachineFlags target_;
   std::string input_path_, output_path_, picture_path_;
   int ranks_ = 0;
   bool emits_hlo_ = false;

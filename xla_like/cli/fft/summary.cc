@@ -90,6 +90,13 @@ void Summary::AddRun(const Work& work, const Measurements& measured, double plan
        {"peak_memory_bytes", static_cast<int64_t>(measured.peak_bytes)}});
 }
 
+void Summary::AddPrediction(const std::string& text, const Json::Members& json) {
+  absl::StrAppend(&text_, "\n", text);
+  for (const auto& member : json) {
+    if (member.first != "ranks") json_.push_back(member);  // The plan has that.
+  }
+}
+
 void Summary::AddFiles(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) absl::StrAppend(&text_, "Wrote ", path, "\n");
   Add({{"outputs", Json::Array(std::vector<Json>(paths.begin(), paths.end()))}});

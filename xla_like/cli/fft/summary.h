@@ -18,6 +18,8 @@ class Summary {
   void AddPlan(const FftPlan& plan, const FftTraffic& traffic);
   void AddRun(const Work& work, const Measurements& measured, double planning_microseconds,
               const std::string& backend);
+  // Of another machine, in place of a run.
+  void AddPrediction(const std::string& text, const Json::Members& json);
   void AddFiles(const std::vector<std::string>& paths);
 
   CommandResult Result() const { return {text_, Json::Object(json_)}; }

@@ -1,0 +1,149 @@
+#include "xla_like/cli/simulate/simulate_command.h"
+
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "xla_like/cli/module_source.h"
+#include "xla_like/cli/simulate/bsp_sweep.h"
+#include "xla_like/cli/simulate/calibrate.h"
+#include "xla_like/cli/simulate/machine_flags.h"
+#include "xla_like/core/collectives_registry.h"
+#include "xla_like/core/status.h"
+#include "xla_like/simulation.h"
+
+namespace xla_like {
+namespace simulate {
+namespace {
+
+constexpr char kDetails[] =
+    R"(Nothing is run and no array is allocated. Without MODULE, --machine prints that
+machine's file, as a start for your own. Flags marked BSP take lists, and every
+combination is tried; numbers of ranks are rounded up to powers of two.
+
+Examples:
+  xla_like simulate step.hlo --machine tpu-v5e --topology 4x4
+  xla_like simulate step.hlo --machine h100 --compare --html step.html --trace step.json
+  xla_like simulate --machine tpu-v5p > mine.textproto
+  xla_like simulate --calibrate --machine here.textproto --backend tcp
+  xla_like simulate --bsp --ranks 1024,1e6 --outer_sync_us 1,10,100)";
+
+class SimulateCommand : public Command {
+ public:
+  Help help() const override {
+    return {"simulate", "Predict a module's time on TPUs, GPUs or any other machine", kDetails};
+  }
+
+  void DeclareFlags(Flags& flags) override {
+    module_.DeclareFlags(flags, /*required=*/false);
+    target_.Declare(flags);
+    flags.AddText("--algorithm", "NAME", target_.options.algorithm,
+                  "Force an algorithm, or in-switch, for the collectives that it can run");
+    flags.AddText("--arguments_in", "MEMORY", target_.options.arguments_in,
+                  "Where the arguments lie, such as VMEM or host; default: the main memory");
+    flags.AddInteger("--iterations", iterations_, 0, "How often a loop runs if its data decide that");
+    flags.AddSwitch("--compare", compares_, "Also predict on the other topologies that fit");
+    flags.AddText("--trace", "FILE", target_.trace_path, "Write a timeline that Perfetto opens");
+    flags.AddSwitch("--no_prefetch", no_prefetch_, "Load no weights ahead of their kernels");
+    flags.AddSwitch("--no_collapse", no_collapse_, "Simulate every rank, even those that are alike");
+    flags.AddSwitch("--calibrate", calibrates_, "Measure this host, and write it to --machine FILE");
+    std::vector<std::string> backends = RegisteredCollectives();
+    std::erase(backends, "nccl");
+    flags.AddChoice("--backend", launch_.backend = "shm", backends, "What --calibrate measures");
+    flags.AddText("--ranks", "N", ranks_, "For --calibrate (default: 2) and --bsp (default: 2^20)");
+    flags.AddSwitch("--bsp", sweeps_, "Compare flat with nested bulk-synchronous machines");
+    sweep_.DeclareFlags(flags);
+  }
+
+  absl::Status CheckUsage() override {
+    if (module_.given() + calibrates_ + sweeps_ > 1) {
+      return InvalidArgument("expected only one of MODULE, --calibrate and --bsp");
+    }
+    if (!target_.trace_path.empty() && !module_.given()) return InvalidArgument("--trace needs MODULE");
+    if (sweeps_ && !target_.machine.empty()) {
+      return InvalidArgument("--bsp makes its own machines, and takes no --machine");
+    }
+    if (sweeps_) return sweep_.Parse(ranks_);
+    if (calibrates_) return CheckCalibration();
+    if (!ranks_.empty()) {
+      return InvalidArgument("--ranks is for --calibrate and --bsp; a module takes --num_replicas");
+    }
+    return target_.machine.empty() ? InvalidArgument("--machine is required") : absl::OkStatus();
+  }
+
+  absl::StatusOr<CommandResult> Run(const ProgressPrinter& /*progress*/) override {
+    if (calibrates_) return RunCalibration();
+    if (sweeps_) {
+      XL_ASSIGN_OR_RETURN(const Findings findings, sweep_.Run());
+      return target_.Publish(findings);
+    }
+    XL_ASSIGN_OR_RETURN(const simulator::Machine machine, LoadMachine(target_.machine));
+    if (module_.given()) return Predict(machine);
+    const std::string text(
+        simulator::BuiltInMachineText(target_.machine).value_or(PrintMachine(machine)));
+    return CommandResult{text, Json::Object({{"machine", text}})};
+  }
+
+ private:
+  absl::Status CheckCalibration() {
+    if (simulator::BuiltInMachineText(target_.machine)) {
+      return InvalidArgument("--calibrate writes to --machine FILE, and ", target_.machine, " is built in");
+    }
+    if (ranks_.empty() || (absl::SimpleAtoi(ranks_, &calibrated_ranks_) && calibrated_ranks_ >= 1 &&
+                           calibrated_ranks_ <= kMaxRanks)) {
+      return absl::OkStatus();
+    }
+    return InvalidArgument("--ranks: expected a whole number from 1 to ", kMaxRanks, ", found '", ranks_, "'");
+  }
+
+  absl::StatusOr<CommandResult> RunCalibration() const {
+    XL_ASSIGN_OR_RETURN(const simulator::Machine machine, Calibrate(launch_, calibrated_ranks_));
+    const std::string text = PrintMachine(machine);
+    const Json json = Json::Object({{"machine", text}});
+    if (target_.machine.empty()) return CommandResult{text, json};
+    XL_RETURN_IF_ERROR(WriteWholeFile(target_.machine, text));
+    return CommandResult{absl::StrCat("Wrote ", target_.machine, "\n"), json};
+  }
+
+  absl::StatusOr<CommandResult> Predict(const simulator::Machine& machine) {
+    XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, module_.Parse());
+    XL_ASSIGN_OR_RETURN(const Executable executable,
+                        Executable::Compile(std::move(module), ForSimulation(module_.options())));
+    target_.options.iterations = iterations_;
+    target_.options.prefetch = !no_prefetch_;
+    target_.options.collapse = !no_collapse_;
+    XL_ASSIGN_OR_RETURN(Findings findings,
+                        target_.Predict(executable.module().name(), executable.plan(), machine));
+    if (compares_) AddTopologies(executable, machine, findings);
+    return target_.Publish(findings);
+  }
+
+  void AddTopologies(const Executable& executable, const simulator::Machine& machine,
+                     Findings& findings) const {
+    std::vector<simulator::Prediction> predictions;
+    simulator::PredictionOptions options = target_.options;
+    for (const std::string& topology : simulator::Topology::Choices(machine, executable.num_devices())) {
+      options.topology = topology;
+      absl::StatusOr<simulator::Prediction> each = simulator::Predict(executable.plan(), machine, options);
+      if (each.ok()) predictions.push_back(*std::move(each));
+    }
+    AddTopologyTable(std::move(predictions), findings);
+  }
+
+  ModuleSource module_;
+  MachineFlags target_;
+  BspSweep sweep_;
+  LaunchOptions launch_;
+  std::string ranks_;
+  int iterations_ = 1, calibrated_ranks_ = 2;
+  bool compares_ = false, no_prefetch_ = false, no_collapse_ = false;
+  bool calibrates_ = false, sweeps_ = false;
+};
+
+}  // namespace
+}  // namespace simulate
+
+std::unique_ptr<Command> MakeSimulateCommand() {
+  return std::make_unique<simulate::SimulateCommand>();
+}
+
+}  // namespace xla_like

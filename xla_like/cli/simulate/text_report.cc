@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "xla_like/cli/simulate/report.h"
+
+namespace xla_like::simulate {
+namespace {
+
+std::string AsText(const Table& table) {
+  std::vector<std::vector<std::string>> rows(1);
+  for (const std::string& heading : table.headings) {
+    rows[0].emplace_back(absl::StripPrefix(heading, ">"));
+  }
+  const size_t shown = std::min(table.rows.size(), table.rows_in_text);
+  rows.insert(rows.end(), table.rows.begin(), table.rows.begin() + shown);
+  std::vector<int> widths(table.headings.size());
+  for (const std::vector<std::string>& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max<int>(widths[i], row[i].size());
+  }
+  std::string text = absl::StrCat("\n", table.title, "\n");
+  for (const std::vector<std::string>& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      const bool right = table.headings[i].starts_with('>');
+      absl::StrAppendFormat(&text, "  %*s", right ? widths[i] : -widths[i], row[i]);
+    }
+    absl::StripTrailingAsciiWhitespace(&text);
+    text += '\n';
+  }
+  if (shown < table.rows.size()) absl::StrAppend(&text, "  and ", table.rows.size() - shown, " more\n");
+  return text;
+}
+
+}  // namespace
+
+std::string AsText(const Report& report) {
+  std::string text = report.title + "\n";
+  for (const auto& [name, fact] : report.facts) {
+    absl::StrAppendFormat(&text, "%-11s %s\n", name + ":", fact);
+  }
+  for (const Table& table : report.tables) text += AsText(table);
+  // Names come from the user's files, and must not steer the terminal.
+  std::ranges::replace_if(text, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, '?');
+  return text;
+}
+
+std::string WithUnit(double value, absl::string_view unit) {
+  constexpr const char* kPrefixes[] = {"p", "n", "u", "m", "", "k", "M", "G", "T", "P", "E"};
+  constexpr int kPlain = 4;
+  const bool is_time = unit == "s";
+  const int thousands = value > 0 ? static_cast<int>(std::floor(std::log10(value * 1.00005) / 3)) : 0;
+  const int power = is_time ? std::clamp(thousands, -kPlain, 0) : std::clamp(thousands, 0, 6);
+  return absl::StrFormat("%.4g%s%s%s", value / std::pow(1e3, power), unit.empty() ? "" : " ",
+                         kPrefixes[kPlain + power], unit);
+}
+
+}  // namespace xla_like::simulate
