@@ -9,6 +9,10 @@ namespace {
 // A byte that is folded on arrival costs a little more than one that is only stored.
 constexpr double kFoldingCost = 1.05;
 
+// Ranks that share cores share caches too. This is what each doubling of the data that is under way
+// at once adds.
+constexpr double kCacheCost = 0.12;
+
 struct Cost {
   double waiting = 0;   // For links' latency, which all strands do at once.
   double handling = 0;  // Of frames.
@@ -45,9 +49,14 @@ class StrandModel {
     const double passes = std::max(1.0, std::ceil(range / chunks_ / frame));
     const double crowding = std::max(1.0, axis.crowding * load.average / (shards ? 1 : inside));
     const double port_users = shards && axis.shared_port ? inside : 1;
+    const double shares_at_once =
+        (load.reducing + load.spreading) * axis.size / std::max(load.hops, 1.0);
+    const double misses =
+        axis.crowding > 1 ? 1 + kCacheCost * std::log2(std::max(shares_at_once, 1.0)) : 1;
     return {.waiting = load.hops * axis.link.latency * round_trips_ * passes,
             .handling = load.frames * axis.link.frame_seconds * chunks_ * passes * crowding,
-            .moving = (bytes * std::max(crowding, port_users) + relayed) / axis.link.bandwidth};
+            .moving =
+                (bytes * misses * std::max(crowding, port_users) + relayed) / axis.link.bandwidth};
   }
 
  private:

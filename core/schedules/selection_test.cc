@@ -72,6 +72,9 @@ TEST(SelectionTest, ChoosesByTopology) {
   EXPECT_EQ(AllReduceOn(Selector().On(Hosts(4, 1, kSlowLink)), 4, 256 << 10), "exchange");
   EXPECT_EQ(AllReduceOn(Selector().On(Hosts(2, 4)), 8, 64), "leaders: exchange / star");
   EXPECT_EQ(AllReduceOn(Selector().On(Hosts(2, 4)), 8, 16 << 20), "shards: direct / direct");
+  const Topology crowded = Topology::Grid({{.size = 8, .link = kNetworkLink, .crowding = 4}});
+  EXPECT_EQ(AllReduceOn(Selector().On(crowded), 8, 64), "star");
+  EXPECT_EQ(AllReduceOn(Selector().On(crowded), 8, 16 << 20), "ring");
   const Axis ring = {16, Wiring::kRing, {1e-6, 4.5e10}};
   const Problem large = {OperationKind::kAllReduce, 0, 256, 1 << 28, 1 << 28};
   EXPECT_EQ(Selector().On(Topology::Grid({ring, ring})).Select(large, kFloats).ToString(),

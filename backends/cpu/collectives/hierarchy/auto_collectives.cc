@@ -121,7 +121,7 @@ class AutoCollectives final : public shm::ShmCollectives {
                         ConnectHybridLinks(exchange, search, placement, own_ranks));
     const schedules::Topology nominal = placement.MakeTopology();
     XL_ASSIGN_OR_RETURN(const std::vector<schedules::LinkCost> costs,
-                        network::MeasureRoutes(NetworkRoutes(nominal), exchange, own_ranks, links));
+                        network::MeasureLinks(NetworkSamples(nominal), exchange, own_ranks, links));
     schedules::Topology measured = nominal;
     for (int axis = 0; axis < costs.size(); ++axis) measured.SetLink(axis, costs[axis]);
     return network::MakeCommunicators(exchange, own_ranks, selector_.On(nominal, measured),

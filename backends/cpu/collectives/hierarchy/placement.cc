@@ -62,14 +62,16 @@ schedules::Topology Placement::MakeTopology() const {
   return schedules::Topology::Tree(paths_, std::move(levels));
 }
 
-std::vector<network::Route> NetworkRoutes(const schedules::Topology& topology) {
-  std::vector<network::Route> routes;
+std::vector<network::Sample> NetworkSamples(const schedules::Topology& topology) {
+  std::vector<network::Sample> samples;
   for (int axis = 0; axis < topology.depth() && topology.axes()[axis].shared_port; ++axis) {
     schedules::Siblings siblings = topology.SiblingsOf(0, axis);
     while (siblings.size == 1) siblings = topology.SiblingsOf(siblings.Start(1), axis);
-    routes.push_back({topology.RankAt(siblings.Start(0)), topology.RankAt(siblings.Start(1))});
+    for (int& member : samples.emplace_back(network::SampleOf(siblings.size))) {
+      member = topology.RankAt(siblings.Start(member));
+    }
   }
-  return routes;
+  return samples;
 }
 
 }  // namespace xla_like::hierarchy

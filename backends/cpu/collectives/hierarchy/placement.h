@@ -38,8 +38,8 @@ class Placement {
   std::vector<std::vector<int>> paths_;
 };
 
-// A route along each axis of such a topology that crosses the network. Those are the first axes.
-std::vector<network::Route> NetworkRoutes(const schedules::Topology& topology);
+// A sample of each axis of such a topology that crosses the network. Those are the first axes.
+std::vector<network::Sample> NetworkSamples(const schedules::Topology& topology);
 
 }  // namespace xla_like::hierarchy
 

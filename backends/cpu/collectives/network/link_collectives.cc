@@ -1,9 +1,12 @@
 #include "xla_like/backends/cpu/collectives/network/link_collectives.h"
 
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "xla_like/backends/cpu/collectives/available_memory.h"
@@ -46,7 +49,6 @@ class LinkCollectives final : public Collectives {
     return MakeCommunicators(exchange, peers, *selector, *std::move(links));
   }
 
-  // Whether ranks are dealt to hosts in blocks or in turn, one of the two routes leaves a host.
   absl::StatusOr<schedules::AlgorithmSelector> SelectorFor(const AddressExchange& exchange,
                                                            std::span<const int> own_peers,
                                                            const Links& links) const {
@@ -54,11 +56,16 @@ class LinkCollectives final : public Collectives {
     const auto on = [&](const schedules::LinkCost& link) {
       return schedules::Topology::Grid({{.size = size, .link = link}});
     };
-    if (on_loopback_ || size <= 2) return selector_.On(on(schedules::kNetworkLink));
-    const Route routes[] = {{0, 1}, {0, static_cast<int>(std::bit_floor<unsigned>(size - 1))}};
-    XL_ASSIGN_OR_RETURN(const auto costs, MeasureRoutes(routes, exchange, own_peers, links));
-    return selector_.On(on(schedules::kNetworkLink),
-                        on(std::ranges::max(costs, {}, &schedules::LinkCost::latency)));
+    if (on_loopback_) {
+      // Every rank of a machine gets this number, whatever its affinity.
+      const double crowding = std::ceil(static_cast<double>(size) / get_nprocs_conf());
+      return selector_.On(schedules::Topology::Grid(
+          {{.size = size, .link = schedules::kNetworkLink, .crowding = crowding}}));
+    }
+    if (size <= 2) return selector_.On(on(schedules::kNetworkLink));
+    XL_ASSIGN_OR_RETURN(const auto costs,
+                        MeasureLinks(std::array{SampleOf(size)}, exchange, own_peers, links));
+    return selector_.On(on(schedules::kNetworkLink), on(costs.front()));
   }
 
   const std::string name_;

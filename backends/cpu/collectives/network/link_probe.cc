@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
-#include <limits>
 #include <string>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "absl/time/clock.h"
 #include "xla_like/backends/cpu/collectives/backoff.h"
-#include "xla_like/core/schedules/problem.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::network {
@@ -19,169 +17,158 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using schedules::LinkCost;
 
-// The best of several tries counts, as a connection is slow at first, and a core may be busy.
-constexpr int kPings = 5;
-constexpr int kBursts = 4;
+// The median round counts, as a connection is slow at first, and a core may be busy.
+constexpr int kRounds = 10;
 // A slow link is known well enough sooner.
-constexpr double kEnoughSeconds = 0.05;
-constexpr int64_t kPingBytes = 64;
+constexpr int kLeastRounds = 3;
+constexpr std::chrono::milliseconds kEnoughTime{50};
+constexpr int64_t kSmallBytes = 64;
+constexpr int64_t kLargeBytes = 256 << 10;
+// A collective also reads, folds and stores its data, which is seldom in the caches.
+constexpr double kUsablePart = 0.7;
 
-// Every byte of a frame is one of these.
-enum class Word : uint8_t { kMoreFollows, kAnswer, kStop };
-
-// One end of a route.
+// One caller's part in measuring a sample. In a round, every member sends a frame to every other.
+// The first member's frames say whether it is the last round.
 class Probe {
  public:
-  Probe(Link& link, int peer, ConnectWatch& watch) : link_(link), peer_(peer), watch_(watch) {}
+  struct Member {
+    int peer;
+    Link* link;
+  };
 
-  absl::StatusOr<LinkCost> Measure() {
-    XL_RETURN_IF_ERROR(Fastest(1, 1, kPingBytes).status());  // It may have to connect.
-    XL_ASSIGN_OR_RETURN(const double ping, Fastest(kPings, 1, kPingBytes));
-    XL_ASSIGN_OR_RETURN(const double burst,
-                        Fastest(kBursts, schedules::kFramesInFlight, link_.frame_bytes()));
-    XL_RETURN_IF_ERROR(Send(Word::kStop, kPingBytes));
+  Probe(const Sample& sample, std::vector<Member> own, const AddressExchange& exchange)
+      : sample_(sample), own_(std::move(own)), exchange_(exchange) {}
+
+  absl::StatusOr<LinkCost> Measure() const {
+    const int64_t bytes = std::min(kLargeBytes, own_.front().link->frame_bytes());
+    XL_ASSIGN_OR_RETURN(const double small, SecondsForRound(kSmallBytes));
+    XL_ASSIGN_OR_RETURN(const double large, SecondsForRound(bytes));
+    const auto others = static_cast<double>(sample_.size() - 1);
     LinkCost cost = schedules::kNetworkLink;
-    cost.latency = ping / 2;
-    cost.bandwidth = static_cast<double>(schedules::kFramesInFlight * link_.frame_bytes()) /
-                     std::max(burst - ping, burst / 100);
+    cost.latency = std::max(small - 2 * others * cost.frame_seconds, small / 2);
+    cost.bandwidth =
+        kUsablePart * others * static_cast<double>(bytes) / std::max(large - small, large / 20);
     return cost;
   }
 
-  absl::Status Echo() {
-    while (true) {
-      XL_ASSIGN_OR_RETURN(const Word word, Receive());
-      if (word == Word::kStop) return absl::OkStatus();
-      if (word == Word::kAnswer) XL_RETURN_IF_ERROR(Send(Word::kAnswer, kPingBytes));
-    }
-  }
-
  private:
-  // Seconds from sending `frames` until the answer to the last.
-  absl::StatusOr<double> Fastest(int tries, int frames, int64_t bytes) {
-    double fastest = std::numeric_limits<double>::infinity();
-    for (double spent = 0; tries > 0 && spent < kEnoughSeconds; --tries) {
-      const Clock::time_point start = Clock::now();
-      for (int i = 1; i <= frames; ++i) {
-        XL_RETURN_IF_ERROR(Send(i < frames ? Word::kMoreFollows : Word::kAnswer, bytes));
-      }
-      XL_RETURN_IF_ERROR(Receive().status());
-      const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-      fastest = std::min(fastest, seconds);
-      spent += seconds;
+  // A member that starts one round late starts the next early, so they are timed in twos.
+  absl::StatusOr<double> SecondsForRound(int64_t bytes) const {
+    std::vector<Clock::time_point> ends = {Clock::now()};
+    std::vector<Clock::duration> pairs;
+    for (bool last = false; !last;) {
+      last = ends.size() >= kRounds ||
+             (ends.size() >= kLeastRounds && ends.back() - ends[1] >= kEnoughTime);
+      for (const Member& member : own_) XL_RETURN_IF_ERROR(Send(member, bytes, last));
+      for (const Member& member : own_) XL_RETURN_IF_ERROR(Receive(member, last));
+      ends.push_back(Clock::now());
+      if (ends.size() > 2) pairs.push_back(ends.back() - ends[ends.size() - 3]);
     }
-    return fastest;
+    std::ranges::sort(pairs);
+    return std::chrono::duration<double>(pairs[(pairs.size() - 1) / 2]).count() / 2;
   }
 
-  absl::Status Send(Word word, int64_t bytes) {
-    std::byte* frame = nullptr;
-    XL_RETURN_IF_ERROR(
-        Await([&] { return (frame = link_.Reserve(peer_, Channel::kMessages)) != nullptr; }));
-    std::memset(frame, static_cast<int>(word), bytes);
-    link_.Send(peer_, Channel::kMessages, bytes);
+  absl::Status Send(const Member& member, int64_t bytes, bool last) const {
+    for (int peer : sample_) {
+      if (peer == member.peer) continue;
+      std::byte* frame = nullptr;
+      XL_RETURN_IF_ERROR(Await(*member.link, peer, [&] {
+        return (frame = member.link->Reserve(peer, Channel::kMessages)) != nullptr;
+      }));
+      std::memset(frame, last ? 1 : 0, bytes);
+      member.link->Send(peer, Channel::kMessages, bytes);
+    }
+    // This thread may have to receive them next, on another link.
+    if (own_.size() > 1) member.link->Rest();
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Word> Receive() {
-    std::span<const std::byte> frame;
-    XL_RETURN_IF_ERROR(
-        Await([&] { return !(frame = link_.Peek(peer_, Channel::kMessages)).empty(); }));
-    const auto word = static_cast<Word>(frame.front());
-    link_.Release(peer_, Channel::kMessages);
-    return word;
+  absl::Status Receive(const Member& member, bool& last) const {
+    for (int peer : sample_) {
+      if (peer == member.peer) continue;
+      std::span<const std::byte> frame;
+      XL_RETURN_IF_ERROR(Await(*member.link, peer, [&] {
+        return !(frame = member.link->Peek(peer, Channel::kMessages)).empty();
+      }));
+      if (peer == sample_.front()) last = frame.front() != std::byte{0};
+      member.link->Release(peer, Channel::kMessages);
+    }
+    return absl::OkStatus();
   }
 
   template <typename Ready>
-  absl::Status Await(Ready ready) {
-    for (Backoff backoff(link_.wait_policy()); !ready();) {
+  absl::Status Await(Link& link, int peer, Ready ready) const {
+    for (Backoff backoff(link.wait_policy()); !ready();) {
       if (backoff.Pause()) continue;
-      XL_RETURN_IF_ERROR(link_.failure());
-      XL_RETURN_IF_ERROR(watch_.Check());
-      const uint32_t ticket = link_.TakeSleepTicket();
-      if (!ready()) link_.Sleep(ticket, absl::ToChronoNanoseconds(ConnectWatch::kInterval));
-      link_.ReturnSleepTicket();
+      XL_RETURN_IF_ERROR(link.failure());
+      XL_RETURN_IF_ERROR(WithContext(exchange_.watch().Check(), "waiting for ",
+                                     exchange_.roster().Describe(peer)));
+      const uint32_t ticket = link.TakeSleepTicket();
+      if (!ready()) link.Sleep(ticket, absl::ToChronoNanoseconds(ConnectWatch::kInterval));
+      link.ReturnSleepTicket();
     }
     return absl::OkStatus();
   }
 
-  Link& link_;
-  const int peer_;
-  ConnectWatch& watch_;
+  const Sample& sample_;
+  const std::vector<Member> own_;
+  const AddressExchange& exchange_;
 };
 
-class Survey {
- public:
-  Survey(std::span<const Route> routes, const AddressExchange& exchange,
-         std::span<const int> own_peers, std::span<const std::unique_ptr<Link>> links)
-      : routes_(routes),
-        roster_(exchange.roster()),
-        results_(exchange.Beside("measured", Senders(routes))),
-        own_peers_(own_peers),
-        links_(links) {}
-
-  absl::StatusOr<std::vector<LinkCost>> Run() const {
-    for (int i = 0; i < routes_.size(); ++i) XL_RETURN_IF_ERROR(TakePart(i));
-    for (const auto& link : links_) link->Rest();
-    std::vector<LinkCost> costs(routes_.size(), schedules::kNetworkLink);
-    for (int i = 0; i < routes_.size(); ++i) {
-      XL_ASSIGN_OR_RETURN(const std::string text,
-                          results_.Fetch(i, [&] { return links_.front()->failure(); }));
-      const std::pair<std::string, std::string> figures = absl::StrSplit(text, ' ');
-      if (!absl::SimpleAtod(figures.first, &costs[i].latency) ||
-          !absl::SimpleAtod(figures.second, &costs[i].bandwidth)) {
-        return InvalidArgument("the store holds no figures from ", results_.roster().Describe(i));
-      }
+// The first member of sample i publishes entry i of `results`.
+absl::Status TakePart(std::span<const Sample> samples, const AddressExchange& exchange,
+                      const AddressExchange& results, std::span<const int> own_peers,
+                      std::span<const std::unique_ptr<Link>> links) {
+  for (int index = 0; index < samples.size(); ++index) {
+    const Sample& sample = samples[index];
+    std::vector<Probe::Member> own;
+    for (size_t i = 0; i < own_peers.size(); ++i) {
+      if (std::ranges::count(sample, own_peers[i]) > 0)
+        own.push_back({own_peers[i], links[i].get()});
     }
-    return costs;
+    if (own.empty()) continue;
+    XL_ASSIGN_OR_RETURN(const LinkCost cost, Probe(sample, std::move(own), exchange).Measure());
+    for (const auto& link : links) link->Rest();
+    if (std::ranges::count(own_peers, sample.front()) == 0) continue;
+    XL_RETURN_IF_ERROR(results.Publish(index, absl::StrCat(cost.latency, " ", cost.bandwidth)));
   }
+  return absl::OkStatus();
+}
 
-  const AddressExchange& results() const { return results_; }
-
- private:
-  static std::vector<int> Senders(std::span<const Route> routes) {
-    std::vector<int> senders(routes.size());
-    std::ranges::transform(routes, senders.begin(), &Route::from);
-    return senders;
-  }
-
-  Link* LinkOf(int peer) const {
-    const auto found = std::ranges::find(own_peers_, peer);
-    return found == own_peers_.end() ? nullptr : links_[found - own_peers_.begin()].get();
-  }
-
-  absl::Status TakePart(int index) const {
-    const auto [from, to] = routes_[index];
-    Link* const sender = LinkOf(from);
-    Link* const echoer = LinkOf(to);
-    if (sender == nullptr && echoer == nullptr) return absl::OkStatus();
-    if (sender == nullptr) {
-      return WithContext(Probe(*echoer, from, results_.watch()).Echo(), "waiting for ",
-                         roster_.Describe(from));
+absl::StatusOr<std::vector<LinkCost>> FetchAll(const AddressExchange& results, size_t count,
+                                               const Link& link) {
+  std::vector<LinkCost> costs(count, schedules::kNetworkLink);
+  for (int i = 0; i < count; ++i) {
+    XL_ASSIGN_OR_RETURN(const std::string text, results.Fetch(i, [&] { return link.failure(); }));
+    const std::pair<std::string, std::string> figures = absl::StrSplit(text, ' ');
+    if (!absl::SimpleAtod(figures.first, &costs[i].latency) ||
+        !absl::SimpleAtod(figures.second, &costs[i].bandwidth)) {
+      return InvalidArgument("the store holds no figures from ", results.roster().Describe(i));
     }
-    // Two ranks of one caller have no network between them.
-    const absl::StatusOr<LinkCost> cost = echoer != nullptr
-                                              ? schedules::kNetworkLink
-                                              : Probe(*sender, to, results_.watch()).Measure();
-    XL_RETURN_IF_ERROR(WithContext(cost.status(), "waiting for ", roster_.Describe(to)));
-    return results_.Publish(index, absl::StrCat(cost->latency, " ", cost->bandwidth));
   }
-
-  const std::span<const Route> routes_;
-  const Roster& roster_;
-  const AddressExchange results_;
-  const std::span<const int> own_peers_;
-  const std::span<const std::unique_ptr<Link>> links_;
-};
+  return costs;
+}
 
 }  // namespace
 
-absl::StatusOr<std::vector<LinkCost>> MeasureRoutes(std::span<const Route> routes,
-                                                    const AddressExchange& exchange,
-                                                    std::span<const int> own_peers,
-                                                    std::span<const std::unique_ptr<Link>> links) {
-  const Survey survey(routes, exchange, own_peers, links);
-  absl::StatusOr<std::vector<LinkCost>> costs = survey.Run();
+Sample SampleOf(int size) {
+  Sample sample = {0, 1, std::max(1, size / 2), size - 1};
+  sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
+  return sample;
+}
+
+absl::StatusOr<std::vector<LinkCost>> MeasureLinks(std::span<const Sample> samples,
+                                                   const AddressExchange& exchange,
+                                                   std::span<const int> own_peers,
+                                                   std::span<const std::unique_ptr<Link>> links) {
+  std::vector<int> authors(samples.size());
+  for (size_t i = 0; i < samples.size(); ++i) authors[i] = samples[i].front();
+  const AddressExchange results = exchange.Beside("measured", authors);
+  const absl::Status measured = TakePart(samples, exchange, results, own_peers, links);
+  absl::StatusOr<std::vector<LinkCost>> costs =
+      measured.ok() ? FetchAll(results, samples.size(), *links.front()) : measured;
   if (costs.ok()) return costs;
-  const absl::Status cause = survey.results().GiveUp(costs.status());
+  const absl::Status cause = results.GiveUp(costs.status());
   for (const auto& link : links) link->Fail(absl::AbortedError(cause.message()));
   return cause;
 }

@@ -14,18 +14,19 @@
 
 namespace xla_like::network {
 
-// The path from one peer to another.
-struct Route {
-  int from;
-  int to;
-};
+// A few peers that stand for one level of the network. They all send to one another at once, as in
+// a collective, so that what their paths share is counted.
+using Sample = std::vector<int>;
 
-// Every peer calls it with the same routes, before any other use of its links, and gets the same
+// Two to four of `size` members, some of which are apart whether neighbours are close or not.
+Sample SampleOf(int size);
+
+// Every peer calls it with the same samples, before any other use of its links, and gets the same
 // figures. `links` are those of `own_peers`, and `exchange` is the one that connected them. After
 // an error they have failed.
-absl::StatusOr<std::vector<schedules::LinkCost>> MeasureRoutes(
-    std::span<const Route> routes, const AddressExchange& exchange, std::span<const int> own_peers,
-    std::span<const std::unique_ptr<Link>> links);
+absl::StatusOr<std::vector<schedules::LinkCost>> MeasureLinks(
+    std::span<const Sample> samples, const AddressExchange& exchange,
+    std::span<const int> own_peers, std::span<const std::unique_ptr<Link>> links);
 
 }  // namespace xla_like::network
 

@@ -21,10 +21,10 @@ inline void AvoidPacing(int socket) {
   socklen_t size = name.size() - 1;
   getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name.data(), &size);
   if (!absl::StartsWith(name.data(), "bbr")) return;
-  // Only the last is always open to every user.
-  for (absl::string_view other : {"cubic", "reno"}) {
-    if (setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, other.data(), other.size()) == 0) return;
-  }
+  // Reno is open to every user. CUBIC takes a burst's queue for congestion, and stops its window
+  // short.
+  constexpr absl::string_view kReno = "reno";
+  setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, kReno.data(), kReno.size());
 }
 
 }  // namespace xla_like::network
