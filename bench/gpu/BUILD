@@ -5,3 +5,14 @@ xl_binary(
     srcs = ["nccl_overhead.cc"],
     deps = ["//xla_like/cli:launcher"],
 )
+
+xl_binary(
+    name = "kernel_speed",
+    srcs = ["kernel_speed.cc"],
+    deps = [
+        "//backends/gpu/kernels",
+        "//backends/gpu/nccl",
+        "//programs/fft",
+        "//xla_like:client",
+    ],
+)

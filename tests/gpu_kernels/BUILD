@@ -1,0 +1,21 @@
+load("//tools:defs.bzl", "xl_test")
+
+xl_test(
+    name = "chunking_test",
+    deps = [
+        "//backends/gpu/kernels",
+        "//programs/fft",
+        "//xla_like:client",
+    ],
+)
+
+xl_test(
+    name = "nvrtc_test",
+    env = {"LD_LIBRARY_PATH": "/usr/local/cuda/lib64"},
+    tags = ["corpus"],
+    deps = [
+        "//backends/gpu/kernels",
+        "//xla_like:client",
+        "//xla_like/io",
+    ],
+)

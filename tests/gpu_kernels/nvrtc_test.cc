@@ -1,0 +1,62 @@
+// The real NVRTC compiles every kernel that the corpus generates. It needs no GPU.
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "absl/container/flat_hash_set.h"
+#include "xla_like/backends/gpu/cuda/compiler.h"
+#include "xla_like/backends/gpu/kernels/codegen/source_pool.h"
+#include "xla_like/backends/gpu/kernels/cuda_device.h"
+#include "xla_like/core/test_support.h"
+#include "xla_like/executable.h"
+#include "xla_like/io/case_folder.h"
+#include "xla_like/io/file.h"
+
+namespace xla_like {
+namespace {
+
+constexpr int kHopper = 90;
+
+absl::Status Generate(const std::string& folder, const std::shared_ptr<const Device>& device,
+                      absl::flat_hash_set<std::string>& reducers) {
+  XL_ASSIGN_OR_RETURN(const CaseSettings settings, ReadCaseSettings(folder));
+  if (settings.expects_error) return absl::OkStatus();
+  XL_ASSIGN_OR_RETURN(const File file, File::OpenToRead(folder + "/module.hlo"));
+  XL_ASSIGN_OR_RETURN(const std::string text, file.ReadToEnd(1 << 30));
+  XL_ASSIGN_OR_RETURN(const Executable executable,
+                      Executable::Compile(text, {.num_replicas = settings.replicas,
+                                                 .num_partitions = settings.partitions,
+                                                 .device = device}));
+  EXPECT_EQ(executable.ThunksText().find("on the host"), std::string::npos) << folder;
+  for (const HloComputation* computation : executable.module().Computations()) {
+    for (const HloInstruction* x : computation->instructions()) {
+      if (!IsCollective(x->opcode()) || x->called().empty() ||
+          MatchReductionKind(*x->to_apply()) != ReductionKind::kCustom)
+        continue;
+      XL_ASSIGN_OR_RETURN(std::string source, device->ReducerSource(*x->to_apply()));
+      reducers.insert(std::move(source));
+    }
+  }
+  return absl::OkStatus();
+}
+
+TEST(NvrtcTest, CompilesEveryKernelOfTheCorpus) {
+  if (const auto nvrtc = gpu::Load<gpu::Nvrtc>(); !nvrtc.ok())
+    GTEST_SKIP() << nvrtc.status().message();
+  const char* corpus = std::getenv("XLA_LIKE_CORPUS");
+  ASSERT_NE(corpus, nullptr) << "XLA_LIKE_CORPUS is not set";
+  XL_ASSERT_OK_AND_ASSIGN(const std::vector<std::string> folders, FindCases(corpus));
+  // One pool for all cases, so that equal kernels are compiled once.
+  const auto pool = std::make_shared<kernels::cuda::SourcePool>();
+  const std::shared_ptr<const Device> device = CreateCudaDevice(pool);
+  absl::flat_hash_set<std::string> sources;
+  for (const std::string& folder : folders)
+    XL_EXPECT_OK(WithContext(Generate(folder, device, sources), folder));
+  ASSERT_FALSE(pool->Programs(0).empty());
+  for (const auto& program : pool->Programs(0)) sources.insert(program.source);
+  for (const std::string& source : sources) XL_ASSERT_OK(gpu::Compile(source, kHopper).status());
+  std::printf("%zu kernels\n", pool->Programs(0).back().end);
+}
+
+}  // namespace
+}  // namespace xla_like
