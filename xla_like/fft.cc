@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "xla_like/backends/cpu/kernels/copy/strided_copy.h"
+#include "xla_like/core/host_access.h"
 #include "xla_like/core/status.h"
 #include "xla_like/programs/fft/program.h"
 
@@ -84,7 +85,8 @@ absl::Status LoadedFft::TransformWhole(const BufferView& input, const BufferView
   XL_RETURN_IF_ERROR(CheckHolds(input, plan_.input.whole, "input"));
   XL_RETURN_IF_ERROR(CheckHolds(output, plan_.output.whole, "output"));
   while (shards_.size() < loaded_.devices().size()) {
-    XL_ASSIGN_OR_RETURN(Buffer shard, AllocateShard());
+    XL_ASSIGN_OR_RETURN(const Buffer allocated, AllocateShard());
+    XL_ASSIGN_OR_RETURN(Buffer shard, OnHost(*collectives_, allocated));
     shards_.push_back(std::move(shard));
   }
   return loaded_.ForEachDevice([&](int index, LoadedDevice& device) -> absl::Status {

@@ -33,6 +33,15 @@ xl_library(
 )
 
 xl_library(
+    name = "backend_device",
+    hdrs = ["backend_device.h"],
+    deps = [
+        ":launcher",
+        "//backends/gpu/kernels",
+    ],
+)
+
+xl_library(
     name = "command",
     srcs = ["command.cc"],
     hdrs = ["command.h"],
@@ -69,6 +78,7 @@ xl_library(
         "test_command.h",
     ],
     deps = [
+        ":backend_device",
         ":command",
         "//hlo/analysis:deadlocks",
         "//xla_like:client",

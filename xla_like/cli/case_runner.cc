@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
+#include "xla_like/cli/backend_device.h"
 #include "xla_like/cli/module_source.h"
 #include "xla_like/cli/rank_execution.h"
 #include "xla_like/core/status.h"
@@ -48,8 +49,9 @@ class CaseRunner {
 
   absl::StatusOr<Executable> Compile() const {
     XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, ParseModule(text_, module_path_));
-    XL_ASSIGN_OR_RETURN(Executable executable,
-                        Executable::Compile(std::move(module), options_.compile));
+    CompileOptions compile = options_.compile;
+    compile.device = DeviceFor(options_.launch);
+    XL_ASSIGN_OR_RETURN(Executable executable, Executable::Compile(std::move(module), compile));
     XL_RETURN_IF_ERROR(FindCertainDeadlock(executable.module(), executable.grid()));
     return executable;
   }

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "xla_like/cli/module_source.h"
+#include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/printer.h"
 
@@ -47,12 +48,14 @@ class DumpCommand : public Command {
     std::vector<std::string> passes;
     for (const HloPass& pass : AllPasses()) passes.emplace_back(pass.name);
     flags.AddChoice("--after", after_, passes, "Show only the HLO, as this pass leaves it");
+    flags.AddChoice("--backend", launch_.backend, RegisteredCollectives(),
+                    "With nccl, show what a GPU would run");
     module_.DeclareFlags(flags);
   }
 
   absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
     if (!after_.empty()) return DumpAfterPass();
-    XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile());
+    XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile(launch_));
     Json::Members json = ExecutableAsJson(executable);
     std::string text;
     for (const Section& section : kSections) {
@@ -77,6 +80,7 @@ class DumpCommand : public Command {
   }
 
   ModuleSource module_;
+  LaunchOptions launch_;
   std::vector<std::string> shown_;
   std::string after_;
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "absl/strings/str_format.h"
+#include "xla_like/cli/backend_device.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/parser.h"
 #include "xla_like/hlo/size_limits.h"
@@ -61,7 +62,8 @@ CompileOptions PassFlags::options() const {
 
 void ModuleSource::DeclareFlags(Flags& flags, bool required) {
   const std::string help = "A file of HLO text, or - for standard input";
-  required ? flags.AddText("MODULE", "", path_, help) : flags.AddOptionalText("MODULE", path_, help);
+  required ? flags.AddText("MODULE", "", path_, help)
+           : flags.AddOptionalText("MODULE", path_, help);
   flags.AddInteger("--num_replicas", num_replicas_, 1, "Default: what the module says or implies");
   flags.AddInteger("--num_partitions", num_partitions_, 1,
                    "Default: what the module says or implies");
@@ -80,9 +82,11 @@ absl::StatusOr<std::unique_ptr<HloModule>> ModuleSource::Parse() const {
   return ParseModule(text, path_ == "-" ? kStandardInputName : path_);
 }
 
-absl::StatusOr<Executable> ModuleSource::Compile() const {
+absl::StatusOr<Executable> ModuleSource::Compile(const LaunchOptions& launch) const {
   XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, Parse());
-  return Executable::Compile(std::move(module), options());
+  CompileOptions compile = options();
+  compile.device = DeviceFor(launch);
+  return Executable::Compile(std::move(module), compile);
 }
 
 std::string DescribeGrid(const Executable& executable) {

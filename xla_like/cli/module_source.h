@@ -36,7 +36,7 @@ class ModuleSource {
 
   CompileOptions options() const;
   absl::StatusOr<std::unique_ptr<HloModule>> Parse() const;
-  absl::StatusOr<Executable> Compile() const;
+  absl::StatusOr<Executable> Compile(const LaunchOptions& launch = {}) const;
 
  private:
   std::string path_;

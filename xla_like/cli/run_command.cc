@@ -49,7 +49,7 @@ class RunCommand : public Command {
   }
 
   absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
-    XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile());
+    XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile(launch_));
     XL_RETURN_IF_ERROR(FindCertainDeadlock(executable.module(), executable.grid()));
     local_ranks_ = launch_.LocalRanks(executable.num_devices());
     XL_RETURN_IF_ERROR(executable.CheckMemoryFits(local_ranks_.count));

@@ -28,6 +28,7 @@ xl_library(
         "//backends/cpu/collectives/hierarchy",
         "//backends/gpu/cuda:element_source",
         "//core:patience",
+        "//core/os/net",
     ],
     alwayslink = True,
 )

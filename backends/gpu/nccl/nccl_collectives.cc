@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "xla_like/backends/gpu/nccl/nccl_communicator.h"
 #include "xla_like/core/collectives_registry.h"
+#include "xla_like/core/os/net/interfaces.h"
 #include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 
@@ -13,10 +14,6 @@ namespace xla_like::gpu {
 namespace {
 
 constexpr char kHostBackend[] = "auto";
-
-absl::StatusOr<std::string> InterfaceOf(const std::string& address) {
-  return address.empty() || address == "127.0.0.1" ? "lo" : "eth0";
-}
 
 // NCCL has no other way to take these, and reads them once. The user's own values stay.
 absl::Status SetNcclEnvironment(const CollectivesOptions& options) {
@@ -27,7 +24,9 @@ absl::Status SetNcclEnvironment(const CollectivesOptions& options) {
   set("NCCL_RUNTIME_CONNECT", "0");
   // Its health service listens on a port of its own, and we name failed ranks ourselves.
   set("NCCL_RAS_ENABLE", "0");
-  XL_ASSIGN_OR_RETURN(const std::string interface, InterfaceOf(options.address));
+  XL_ASSIGN_OR_RETURN(
+      const std::string interface,
+      InterfaceWithAddress(options.address.empty() ? "127.0.0.1" : options.address));
   set("NCCL_SOCKET_IFNAME", "=" + interface);
   if (!options.share_gpu) return absl::OkStatus();
   // NCCL refuses two ranks on one GPU of one host, so each process poses as a host.

@@ -40,6 +40,7 @@ xl_library(
     copts = UNOPTIMISED,
     deps = [
         ":rank",
+        "//xla_like/cli:backend_device",
         "//xla_like/cli:command",
         "//xla_like/cli/simulate",
     ],

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "xla_like/cli/backend_device.h"
 #include "xla_like/cli/fft/rank.h"
 #include "xla_like/cli/fft/request.h"
 #include "xla_like/cli/fft/summary.h"
@@ -42,8 +43,9 @@ class FftCommand : public Command {
   void DeclareFlags(Flags& flags) override {
     flags.AddOptionalText("IN.npy", input_path_, "The array to transform");
     flags.AddOptionalText("OUT.npy", output_path_, "It appears complete or not at all");
-    flags.AddInteger("--ranks", ranks_, 1, 
-                     "Default: one for each core or task; with --machine, those of --topology, or 8");
+    flags.AddInteger(
+        "--ranks", ranks_, 1,
+        "Default: one for each core or task; with --machine, those of --topology, or 8");
     request_.DeclareFlags(flags);
     flags.AddInteger("--num_repeats", work_.num_repeats = 0, 1,
                      "Report the median of N; default: 1, or 5 with --shape");
@@ -79,10 +81,10 @@ class FftCommand : public Command {
     summary_.AddPlan(plan, TrafficOf(*module));
     if (predicts()) return Predict(plan);
     if (launch_.joins_job()) {
-      launch_.fingerprint = absl::StrFormat(
-          "fft %016x of %s, --num_repeats %d%s%s", Fingerprint(*module->entry()),
-          plan.input.whole.ToString(), work_.num_repeats, input_ ? "" : ", --shape",
-          picture_path_.empty() ? "" : ", --png");
+      launch_.fingerprint =
+          absl::StrFormat("fft %016x of %s, --num_repeats %d%s%s", Fingerprint(*module->entry()),
+                          plan.input.whole.ToString(), work_.num_repeats, input_ ? "" : ", --shape",
+                          picture_path_.empty() ? "" : ", --png");
     }
     XL_RETURN_IF_ERROR(Transform(problem, /*shows_progress=*/!progress.silent()));
     return summary_.Result();
@@ -116,13 +118,15 @@ class FftCommand : public Command {
     if (predicts()) {
       return simulator::Topology::SizeOf(target_.options.topology).value_or(kRanksToPredict);
     }
-    return launch_.joins_job() ? launch_.num_nodes : static_cast<int>(AllowedCpus().size());
+    if (launch_.joins_job()) return launch_.num_nodes;
+    return launch_.uses_gpus() ? 1 : static_cast<int>(AllowedCpus().size());
   }
 
   absl::Status Transform(const FftProblem& problem, bool shows_progress) {
     const absl::Time start = absl::Now();
     XL_ASSIGN_OR_RETURN(const DistributedFft fft,
-                        DistributedFft::Plan(problem, ranks_, request_.overrides()));
+                        DistributedFft::Plan(problem, ranks_, request_.overrides(),
+                                             {.device = DeviceFor(launch_)}));
     const double planning = absl::ToDoubleMicroseconds(absl::Now() - start);
     const RankRange local = launch_.LocalRanks(ranks_);
     const MemoryUse& memory = fft.executable().memory_use();
@@ -148,6 +152,7 @@ class FftCommand : public Command {
       XL_ASSIGN_OR_RETURN(work_.output, files_.Add(output_path_));
       XL_RETURN_IF_ERROR(BeginShardedArray(*work_.output, plan.output.whole));
     }
+    work_.times_steps = !launch_.uses_gpus();
     work_.draws_spectrum = !picture_path_.empty();
     if (work_.draws_spectrum && launch_.task_id == 0) {
       XL_ASSIGN_OR_RETURN(work_.picture, files_.Add(picture_path_));

@@ -12,6 +12,7 @@
 #include "xla_like/cli/fft/job_output.h"
 #include "xla_like/cli/fft/progress_bar.h"
 #include "xla_like/cli/fft/spectrum_image.h"
+#include "xla_like/core/host_access.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::fft_command {
@@ -57,11 +58,18 @@ double ProportionalSetBytes() {
 
 class RankRun {
  public:
-  RankRun(const Work& work, int rank, Communicator& all, LoadedFft& fft, ProgressBar& bar)
-      : work_(work), rank_(rank), all_(all), fft_(fft), bar_(bar) {}
+  RankRun(const Work& work, const LaunchedRank& context, Communicator& all, LoadedFft& fft,
+          ProgressBar& bar)
+      : work_(work),
+        rank_(context.rank),
+        collectives_(*context.collectives),
+        all_(all),
+        fft_(fft),
+        bar_(bar) {}
 
   absl::StatusOr<Measurements> Run() {
-    XL_ASSIGN_OR_RETURN(shard_, fft_.AllocateShard());
+    XL_ASSIGN_OR_RETURN(transformed_, fft_.AllocateShard());
+    XL_ASSIGN_OR_RETURN(shard_, OnHost(collectives_, transformed_));
     if (!work_.job_output.empty()) {
       XL_RETURN_IF_ERROR(job_output_.emplace(all_, work_.job_output).Create(plan().output.whole));
     }
@@ -101,11 +109,13 @@ class RankRun {
       bar_.Set("transforming",
                work_.input != nullptr ? std::lerp(kTransformingFrom, kWritingFrom, done) : done);
       if (repeat > 0) XL_RETURN_IF_ERROR(Fill([](double) {}));
+      XL_RETURN_IF_ERROR(collectives_.Copy(shard_.view(), transformed_.view()));
       XL_RETURN_IF_ERROR(device().Barrier());
       const Stopwatch execution;
-      XL_RETURN_IF_ERROR(fft_.Execute(rank_, shard_.view(), shard_.view()));
+      XL_RETURN_IF_ERROR(fft_.Execute(rank_, transformed_.view(), transformed_.view()));
       times_.push_back(execution.microseconds());
     }
+    XL_RETURN_IF_ERROR(collectives_.Copy(transformed_.view(), shard_.view()));
     // Reading the figure holds up the process, so it waits until no rank is being timed.
     XL_RETURN_IF_ERROR(device().Barrier());
     measured_.peak_bytes = ProportionalSetBytes() / ranks_in_process;
@@ -163,10 +173,11 @@ class RankRun {
 
   const Work& work_;
   const int rank_;
+  Collectives& collectives_;
   Communicator& all_;
   LoadedFft& fft_;
   ProgressBar& bar_;
-  Buffer shard_;
+  Buffer transformed_, shard_;  // The same memory, unless the first is a GPU's.
   std::optional<JobOutput> job_output_;
   std::vector<double> times_;
   Measurements measured_;
@@ -187,8 +198,8 @@ absl::StatusOr<std::string> RunRank(const Work& work, const LaunchedRank& contex
   XL_ASSIGN_OR_RETURN(LoadedFft fft, LoadedFft::Load(*work.fft, *context.collectives,
                                                      {.devices = {DeviceId(context.rank)},
                                                       .threads_per_device = context.num_threads,
-                                                      .time_instructions = true}));
-  const absl::StatusOr<Measurements> measured = RankRun(work, context.rank, *all, fft, bar).Run();
+                                                      .time_instructions = work.times_steps}));
+  const absl::StatusOr<Measurements> measured = RankRun(work, context, *all, fft, bar).Run();
   if (!measured.ok()) {
     all->Abort(measured.status());
     fft.loaded().devices().front().Abort(measured.status());

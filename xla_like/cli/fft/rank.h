@@ -18,6 +18,8 @@ struct Work {
   const File* output = nullptr;               // Begun, if the ranks are of one task.
   std::string job_output;                     // Its path, if they are of several.
   bool draws_spectrum = false;
+  // On a GPU, timing each step would keep the exchange from overlapping the transforms.
+  bool times_steps = true;
   const File* picture = nullptr;  // Rank 0 writes it.
   int num_repeats = 1;
   int progress_rank = -1;

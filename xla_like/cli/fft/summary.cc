@@ -7,7 +7,9 @@
 namespace xla_like::fft_command {
 namespace {
 
-Json AsJson(DimSpan numbers) { return Json::Array(std::vector<Json>(numbers.begin(), numbers.end())); }
+Json AsJson(DimSpan numbers) {
+  return Json::Array(std::vector<Json>(numbers.begin(), numbers.end()));
+}
 
 std::string Time(double microseconds) {
   if (microseconds < 1e3) return absl::StrFormat("%.1f us", microseconds);
@@ -67,23 +69,26 @@ void Summary::AddPlan(const FftPlan& plan, const FftTraffic& traffic) {
 void Summary::AddRun(const Work& work, const Measurements& measured, double planning_microseconds,
                      const std::string& backend) {
   absl::StrAppendFormat(
-      &text_, "Time:     %s over %s%s; on average %s compute, %s exchange\n", Time(measured.median),
-      backend, work.num_repeats > 1 ? absl::StrCat(", the median of ", work.num_repeats) : "",
-      Time(measured.compute), Time(measured.exchange));
-  absl::StrAppend(&text_, "Besides:  ", Time(planning_microseconds), " planning");
+      &text_, "Time:     %s over %s%s", Time(measured.median), backend,
+      work.num_repeats > 1 ? absl::StrCat(", the median of ", work.num_repeats) : "");
+  if (work.times_steps) {
+    absl::StrAppendFormat(&text_, "; on average %s compute, %s exchange", Time(measured.compute),
+                          Time(measured.exchange));
+    Add({{"compute_us", measured.compute}, {"exchange_us", measured.exchange}});
+  }
+  absl::StrAppend(&text_, "\nBesides:  ", Time(planning_microseconds), " planning");
   if (work.input != nullptr) {
     absl::StrAppend(&text_, ", ", Time(measured.read), " reading, ", Time(measured.write),
                     " writing");
   }
   absl::StrAppendFormat(&text_, "\nMemory:   peak of %s on a rank, for shards of %s\n",
-                        Size(measured.peak_bytes), Size(work.fft->plan().input.shard().byte_size()));
+                        Size(measured.peak_bytes),
+                        Size(work.fft->plan().input.shard().byte_size()));
   Add({{"backend", backend},
        {"num_repeats", work.num_repeats},
        {"median_us", measured.median},
        {"min_us", measured.min},
        {"max_us", measured.max},
-       {"compute_us", measured.compute},
-       {"exchange_us", measured.exchange},
        {"planning_us", planning_microseconds},
        {"read_us", measured.read},
        {"write_us", measured.write},
