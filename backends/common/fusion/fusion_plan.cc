@@ -250,6 +250,21 @@ class Planner {
     return true;
   }
 
+  bool JoinSibling(HloInstruction& instruction, const State& state) {
+    if (!rules_.joins_siblings || !state.reads.empty()) return false;
+    for (const HloInstruction* operand : instruction.operands()) {
+      if (operand->opcode() == HloOpcode::kBroadcast || operand->opcode() == HloOpcode::kIota ||
+          operand->shape().element_count() <= 1) {
+        continue;
+      }
+      for (const Read read : states_[operand->id()].reads) {
+        if (read.path == 0 && JoinFirstReader(instruction, {{read}, true, state.first_needed}))
+          return true;
+      }
+    }
+    return false;
+  }
+
   void StartGroup(HloInstruction& root, int place) {
     const bool can_cut = root.opcode() != HloOpcode::kReduce || rules_.can_fold_in_parts(root);
     const Read read = {.group = static_cast<int>(groups_.size()), .can_cut = can_cut};
@@ -283,7 +298,10 @@ class Planner {
       return;
     }
     if (is_loop && ActsOnEachElement(instruction)) {
-      if (JoinEveryReader(instruction, state) || JoinFirstReader(instruction, state)) return;
+      if (JoinEveryReader(instruction, state) || JoinFirstReader(instruction, state) ||
+          JoinSibling(instruction, state)) {
+        return;
+      }
     } else if (is_loop) {
       PlaceView(instruction, state.reads);
       if (!state.is_needed && !state.reads.empty()) return;

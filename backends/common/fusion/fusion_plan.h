@@ -23,6 +23,8 @@ struct FusionRules {
   bool (*can_fold_in_parts)(const HloInstruction& fold);
   // Whether a loop may hold gathers, and large transposes of the innermost dimension.
   bool loops_read_anywhere = false;
+  // Whether arithmetic joins a later group just because both read the same array.
+  bool joins_siblings = false;
 };
 
 // What merely moves data is in every group that reads it. Arithmetic is in one group, which

@@ -190,7 +190,8 @@ struct Accelerated : Format {
     if (value == value) return Hardware::Store(value);
     return Format::Nan(BitCast<uint32>(value) >> 31 << 15);
   }
-  static XL_INLINE float Round(float value) { return Hardware::Load(Hardware::Store(value)); }
+  static XL_INLINE uint16 StoreAnyNan(float value) { return Hardware::Store(value); }
+  static XL_INLINE float Round(float value) { return Hardware::Round(value); }
 };
 
 using F16Format = NarrowFloat<uint16, 5, 10, 15, Specials::kIeee>;
@@ -208,6 +209,7 @@ struct F16Hardware : F16Format {
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(stored) : "f"(value));
     return stored;
   }
+  static XL_INLINE float Round(float value) { return Load(Store(value)); }
 #endif
 };
 
@@ -215,11 +217,12 @@ struct BF16Hardware : BF16Format {
   static XL_INLINE float Load(uint16 stored) { return BitCast<float>(uint32(stored) << 16); }
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   // The instruction for pairs runs at the rate of arithmetic, and the single one at a quarter.
-  static XL_INLINE uint16 Store(float value) {
+  static XL_INLINE float Round(float value) {
     uint32 pair;
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(value), "f"(0.0f));
-    return uint16(pair >> 16);
+    return BitCast<float>(pair);
   }
+  static XL_INLINE uint16 Store(float value) { return uint16(BitCast<uint32>(Round(value)) >> 16); }
 #endif
 };
 

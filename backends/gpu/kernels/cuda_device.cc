@@ -90,7 +90,10 @@ class CudaDevice : public Device {
         XL_RETURN_IF_ERROR(ChunkExchanges(*computation, grid));
       XL_RETURN_IF_ERROR(FuseFfts(*computation));
       FuseRows(*computation);
-      FormFusions(*computation, {IsFold, CanFoldInParts, /*loops_read_anywhere=*/true});
+      FormFusions(*computation, {.is_fold = IsFold,
+                                 .can_fold_in_parts = CanFoldInParts,
+                                 .loops_read_anywhere = true,
+                                 .joins_siblings = true});
     }
     module.UniquifyNames();
     return absl::OkStatus();

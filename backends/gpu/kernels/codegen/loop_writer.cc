@@ -10,6 +10,14 @@ namespace {
 
 using absl::StrCat;
 
+// Whether it makes a 16-bit float of a result whose NaN, on any processor, may have either sign.
+bool RoundsArithmetic(const Loop& loop, const Node& node) {
+  if (!node.is(LaneOp::kConvert) || !IsFloat(node.type) || BitWidth(node.type) != 16) return false;
+  const Node& input = loop.nodes[node.inputs[0]];
+  return input.kind == Node::Kind::kOp &&
+         (IsApproximate(input.op) || (input.op >= LaneOp::kAdd && input.op <= LaneOp::kMaximum));
+}
+
 std::string ConstantText(const Node& node) {
   const ElementType bits = ByteWidth(node.type) == 8 ? ElementType::kU64 : ElementType::kU32;
   return Reinterpret(StrCat("0x", absl::Hex(node.bits), bits == ElementType::kU64 ? "ull" : "u"),
@@ -68,15 +76,19 @@ bool LoopWriter::IsVectorLoad(NodeId id) const {
 
 std::string LoopWriter::ComputeOp(NodeId id, int run, int lane) {
   const Node& node = loop_.nodes[id];
-  if (node.op == LaneOp::kConvert && IsNarrowFloat(node.input_type)) {
-    // Rounding alone is quicker than going there and back.
-    const Node& narrow = loop_.nodes[node.inputs[0]];
-    if (narrow.is(LaneOp::kConvert) && narrow.type == node.input_type) {
-      return StrCat(gpu::ElementStruct(narrow.type), "::Round(",
-                    Value(narrow.inputs[0], node.type, run, lane), ")");
-    }
+  if (const Node& input = loop_.nodes[node.inputs[0]]; node.op == LaneOp::kConvert &&
+                                                       node.input_type == input.type &&
+                                                       RoundsArithmetic(loop_, input)) {
+    return StrCat(gpu::ElementStruct(input.type), "::Round(",
+                  Value(input.inputs[0], node.type, run, lane), ")");
   }
-  const Formula formula = FormulaOf(node);
+  Formula formula = FormulaOf(node);
+  if (RoundsArithmetic(loop_, node))
+    formula.text = gpu::ElementStruct(node.type) + "::StoreAnyNan($0)";
+  if (node.op == LaneOp::kDivide && node.type == ElementType::kF32 &&
+      LanesOf(node.inputs[1]) < LanesOf(id)) {
+    formula.text = "DivideByShared($0, $1)";
+  }
   std::string inputs[3];
   for (int i = 0; i < 3 && node.inputs[i] != kNoNode; ++i) {
     inputs[i] = Value(node.inputs[i], formula.input, run, lane);

@@ -51,6 +51,16 @@ XL_INLINE T Quotient(T a, T b) {
   return kIsSigned<T> && b == T(-1) ? T(0 - uint64(a)) : a / b;
 }
 
+// a / b, correctly rounded, for a `b` that divides many numbers. The compiler's own division
+// repeats the reciprocal, and takes a slow path for the zeros that fill a masked softmax.
+XL_INLINE float DivideByShared(float a, float b) {
+  constexpr float kLeast = 0x1p-50f, kMost = 0x1p50f;
+  const float reciprocal = 1 / b, estimate = a * reciprocal;
+  const bool is_moderate = (fabsf(b) > kLeast) & (fabsf(b) < kMost) & (fabsf(a) < kMost);
+  if (!(is_moderate & ((fabsf(a) > kLeast) | (a == 0)))) return a / b;
+  return copysignf(fmaf(fmaf(-b, estimate, a), reciprocal, estimate), estimate);
+}
+
 template <typename T>
 XL_INLINE T Remainder(T a, T b) {
   return T(uint64(a) - uint64(Quotient(a, b)) * uint64(b));

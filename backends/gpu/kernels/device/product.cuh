@@ -61,7 +61,9 @@ struct Panel {
 #pragma unroll
     for (int i = 0; i < kEach; ++i) {
       const Index k = depth + Depth(i);
-      values[i] = k < S::kDepth ? element(Lesser<Index>(first + Across(i), size - 1), k) : Value{};
+      const bool exists = S::kDepth % S::kStep == 0 || k < S::kDepth;
+      const Value value = element(Lesser<Index>(first + Across(i), size - 1), exists ? k : 0);
+      values[i] = exists ? value : Value{};
     }
   }
 

@@ -30,7 +30,7 @@ XL_INLINE void MergeInBlock(typename S::Record* runs, int middle, int end, int f
   Record merged[S::kItems], next_a = runs[a], next_b = runs[b];
 #pragma unroll
   for (int i = 0; i < S::kItems; ++i) {
-    const bool takes_b = b < end && (a >= middle || S::Less(next_b, next_a));
+    const bool takes_b = (b < end) & ((a >= middle) | S::Less(next_b, next_a));
     merged[i] = takes_b ? next_b : next_a;
     const Record next = runs[Lesser(takes_b ? ++b : ++a, end)];
     next_a = takes_b ? next_a : next;
@@ -55,7 +55,7 @@ XL_INLINE void SortInThread(typename S::Record* records, int count) {
 #pragma unroll
     for (int i = round % 2; i + 1 < S::kItems; i += 2) {
       const auto first = own[i], second = own[i + 1];
-      const bool swaps = i + 1 < count && S::Less(second, first);
+      const bool swaps = (i + 1 < count) & S::Less(second, first);
       own[i] = swaps ? second : first;
       own[i + 1] = swaps ? first : second;
     }

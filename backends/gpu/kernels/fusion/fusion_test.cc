@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <random>
 
 #include "absl/strings/str_join.h"
@@ -75,8 +77,15 @@ TEST(LoopTest, ExactOperationsOnEveryType) {
       "f8e4m3fn[301] convert(a)",
       "c128[301] convert(a)"};
   std::vector<Case> cases;
-  for (const ElementTypeInfo& type : kElementTypes)
-    cases.push_back(EveryOperation(type.type, kOperations, 0));
+  // Of the many narrow floats, each round takes all operations on one, and the last few on the
+  // rest.
+  const int chosen = NextSeed() % 9 + static_cast<int>(ElementType::kF4E2M1FN);
+  for (const ElementTypeInfo& info : kElementTypes) {
+    const bool is_spared =
+        IsFloat(info.type) && info.bits <= 8 && static_cast<int>(info.type) != chosen;
+    cases.push_back(EveryOperation(
+        info.type, absl::MakeSpan(kOperations).last(is_spared ? 11 : std::size(kOperations)), 0));
+  }
   ExpectSameAsCpu(cases);
 }
 
@@ -98,6 +107,21 @@ TEST(LoopTest, Functions) {
   ExpectSameAsCpu({EveryOperation(kF32, kFunctions, 2e-6), EveryOperation(kF64, kFunctions, 1e-14),
                    EveryOperation(kC128, kFunctions, 1e-9), EveryOperation(kS32, kFunctions, 0),
                    EveryOperation(kU64, kFunctions, 0)});
+}
+
+TEST(LoopTest, DividesExactlyByWhatARowShares) {
+  ExpectSameAsCpu(
+      {{Entry({"f32[500,200]", "f32[500]"},
+              "d = f32[500,200] broadcast(b), dimensions={0}  r = f32[500,200] divide(a, d)"),
+        Inputs::kExtreme}});
+}
+
+TEST(LoopTest, ReadersOfOneArrayShareALoop) {
+  const std::string text = Entry(
+      {"f32[90]", "f32[90]"},
+      "x = f32[90] add(a, b)  y = f32[90] multiply(a, a)  t = (f32[90], f32[90]) tuple(x, y)");
+  EXPECT_EQ(StepsOf(text), "fusion");
+  ExpectSameAsCpu({{text}});
 }
 
 TEST(LoopTest, RandomGraphs) {
@@ -228,6 +252,45 @@ TEST(RowsTest, SoftmaxIsOneKernel) {
     EXPECT_EQ(StepsOf(text), "fusion");
     cases.push_back({.text = text, .tolerance = 1e-5});
   }
+  ExpectSameAsCpu(cases);
+}
+
+// Wide and narrow values, joined by reductions and broadcasts, with some steps that mix rows.
+Case RandomRows(std::mt19937& random) {
+  const int side = std::array{3, 8, 68}[random() % 3];
+  const std::string wide = StrCat("s32[", side, ",", side, "]"), narrow = StrCat("s32[", side, "]");
+  std::vector<std::string> wides = {"a", "b"}, narrows = {"c"}, names, shapes;
+  const auto pick = [&](const std::vector<std::string>& values) {
+    return values[values.size() - 1 - random() % std::min<size_t>(values.size(), 3)];
+  };
+  std::string body;
+  for (int i = 0; i < 14; ++i) {
+    const std::pair<bool, std::string> steps[] = {
+        {true, StrCat("subtract(", pick(wides), ", ", pick(wides), ")")},
+        {true, StrCat("xor(", pick(wides), ", ", pick(wides), ")")},
+        {false, StrCat("subtract(", pick(narrows), ", ", pick(narrows), ")")},
+        {false, StrCat("reduce(", pick(wides), ", d), to_apply=add_s32, dimensions={",
+                       random() % 6 > 0 ? 1 : 0, "}")},
+        {true,
+         StrCat("broadcast(", pick(narrows), "), dimensions={", random() % 6 == 0 ? 1 : 0, "}")},
+        {true, StrCat("transpose(", pick(wides), "), dimensions={1,0}")}};
+    const auto& [is_wide, text] =
+        steps[std::array{0, 0, 1, 1, 2, 3, 3, 3, 4, 4, 4, 5}[random() % 12]];
+    const std::string& name = (is_wide ? wides : narrows).emplace_back(StrCat("v", i));
+    absl::StrAppend(&body, name, " = ", is_wide ? wide : narrow, " ", text, "\n");
+    if (i < 11 && random() % 5 > 0) continue;
+    names.push_back(name);
+    shapes.push_back(is_wide ? wide : narrow);
+  }
+  absl::StrAppend(&body, "t = (", absl::StrJoin(shapes, ", "), ") tuple(",
+                  absl::StrJoin(names, ", "), ")");
+  return {Entry({wide, wide, narrow, "s32[]"}, body), Inputs::kSpread};
+}
+
+TEST(RowsTest, RandomGraphs) {
+  std::mt19937 random(NextSeed());
+  std::vector<Case> cases(20);
+  for (Case& each : cases) each = RandomRows(random);
   ExpectSameAsCpu(cases);
 }
 

@@ -40,7 +40,7 @@ struct Products {
   int64_t groups, rows, columns, depth;
   bool is_left_along_depth, is_right_along_depth;
   Window window;
-  // These define `offset` from `group`, `i` and `k`. The left one also defines `is_inside`.
+  // These define `is_inside` and `offset` from `group`, `i` and `k`.
   std::function<void(KernelSource&)> left, right;
   // An offset from `group`, `row` and `column`.
   std::string result;
@@ -116,8 +116,9 @@ class ProductCompiler {
       source.Add("static XL_INLINE Value $0(Arrays p, Index group, Index i, Index k) {",
                  side == 0 ? "Left" : "Right");
       (side == 0 ? products_.left : products_.right)(source);
-      source.Add("return $0 ? Widen$1($2) : Value{};\n}", side == 0 ? "is_inside" : "true", side,
-                 ElementAt(source, Place::Operand(side), type, "offset"));
+      // Padding reads the first element, so that no branch keeps the loads apart.
+      source.Add("const Value value = Widen$0($1);\nreturn is_inside ? value : Value{};\n}", side,
+                 ElementAt(source, Place::Operand(side), type, "is_inside ? offset : 0"));
     }
     source.Add(
         "static XL_INLINE void Store(Arrays p, Index split, Index group, Index row, Index column, "
@@ -185,8 +186,8 @@ void CompileConvolution(const HloInstruction& convolution, GpuKernel& kernel) {
                row[0], batch.strides[0], place.back(), feature.strides[0]);
   };
   const auto right = [&](KernelSource& source) {
-    source.Add("const Index offset = (group * $0 + i) * $1 + $2;", width, columns.strides[0],
-               depth.Offset("k"));
+    source.Add("const bool is_inside = true;\nconst Index offset = (group * $0 + i) * $1 + $2;",
+               width, columns.strides[0], depth.Offset("k"));
   };
   const std::string result =
       absl::Substitute("(group * $0 + column) * $1 + $2", width,

@@ -43,6 +43,19 @@ void MakeMatrices(HloBuilder& builder, HloInstruction*& x, Dims& batch, Dims& co
   contracting = SelectDims(InversePermutation(order), contracting);
 }
 
+// The order of the contracting dimensions is free, so it follows the larger operand.
+DotDimensions InMemoryOrder(const HloInstruction& dot) {
+  DotDimensions numbers = dot.dot();
+  const bool follows_left =
+      dot.operand(0)->shape().byte_size() >= dot.operand(1)->shape().byte_size();
+  const Dims leading = follows_left ? numbers.lhs_contracting : numbers.rhs_contracting;
+  Dims order = IotaDims(std::ssize(leading));
+  std::ranges::sort(order, {}, [&](int64_t i) { return leading[i]; });
+  numbers.lhs_contracting = SelectDims(numbers.lhs_contracting, order);
+  numbers.rhs_contracting = SelectDims(numbers.rhs_contracting, order);
+  return numbers;
+}
+
 absl::Status Arrange(HloInstruction& dot) {
   const ElementType accumulation = AccumulationType(dot), result = dot.shape().type();
   if (IsInteger(accumulation) || HasNothingToCompute(dot)) return absl::OkStatus();
@@ -52,13 +65,15 @@ absl::Status Arrange(HloInstruction& dot) {
   if (IsHalf(type)) op.operands = {lhs, rhs};
 
   HloBuilder builder(&dot);
-  DotDimensions numbers = dot.dot();
+  DotDimensions numbers = InMemoryOrder(dot);
   for (HloInstruction*& operand : op.operands) operand = builder.Convert(operand, type);
   MakeMatrices(builder, op.operands[0], numbers.lhs_batch, numbers.lhs_contracting);
   MakeMatrices(builder, op.operands[1], numbers.rhs_batch, numbers.rhs_contracting);
   op.attributes = numbers;
   if (!HasGemm(type, result)) op.shape = op.shape.WithType(accumulation);
-  if (op.operands == dot.op().operands && op.shape == dot.shape()) return builder.status();
+  if (op.operands == dot.op().operands && op.shape == dot.shape() && numbers == dot.dot()) {
+    return builder.status();
+  }
 
   HloInstruction* product = builder.Op(std::move(op));
   product->InheritFrom(dot);
