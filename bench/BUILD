@@ -6,8 +6,10 @@ xl_binary(
     deps = [
         "//backends/cpu/collectives:cache_lines",
         "//backends/cpu/collectives:reduce_kernels",
+        "//backends/cpu/collectives/network",
         "//backends/cpu/collectives/shm",
         "//core",
+        "//core/os",
         "//xla_like/cli:launcher",
     ],
 )

@@ -24,6 +24,7 @@ from peers import (
 )
 
 PEER_NAMES = {"openmpi": "Open MPI", "mpich": "MPICH", "gloo": "Gloo"}
+UNTUNED = "untuned"  # Open MPI over TCP at its defaults.
 Row = dict[str, str | float]
 
 
@@ -103,20 +104,21 @@ def summarise(cell: tuple[str, int], rounds: list[dict[str, Times]]) -> Row:
     for name, values in times.items():
         if values:
             row[name] = min(values) if name == "Gloo" else median(values)
-    ratios = [
-        min(theirs) / r["xla_like"][cell]
-        for r in rounds
-        if (theirs := [r[name][cell] for name in MPI_PACKAGES if cell in r.get(name, {})])
-    ]
-    if ratios:
-        row["vs MPI"] = median(ratios)
+    for column, peers in {"vs MPI": [*MPI_PACKAGES, UNTUNED], f"vs {UNTUNED}": [UNTUNED]}.items():
+        ratios = [
+            min(theirs) / r["xla_like"][cell]
+            for r in rounds
+            if (theirs := [r[name][cell] for name in peers if cell in r.get(name, {})])
+        ]
+        if ratios:
+            row[column] = median(ratios)
     if "Gloo" in row:
         row["vs Gloo"] = min(times["Gloo"]) / median(times["xla_like"])
     return row
 
 
 def print_table(rows: list[Row]) -> None:
-    names = ["xla_like", *PEER_NAMES.values(), "vs MPI", "vs Gloo"]
+    names = ["xla_like", *PEER_NAMES.values(), UNTUNED, "vs MPI", f"vs {UNTUNED}", "vs Gloo"]
     columns = [name for name in names if any(name in row for row in rows)]
     print(f"{'op (microseconds)':18}{'bytes':>10}" + "".join(f"{name:>11}" for name in columns))
     for row in rows:
@@ -158,6 +160,8 @@ def main() -> None:
         "xla_like": functools.partial(time_ours, flags=flags)
     }
     timers |= {mpi.name: mpi.time for mpi in mpis}
+    if arguments.over_tcp:
+        timers |= {UNTUNED: functools.partial(mpi.time, tuned=False) for mpi in mpis}
     rounds, distances = zip(
         *(steady_round(timers, workload) for _ in range(arguments.rounds)), strict=True
     )

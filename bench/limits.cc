@@ -1,6 +1,10 @@
-// Measures what bounds collectives between two cores: the round trip of a cache line, and the rate
-// at which both together copy memory.
+// Measures what bounds collectives between two cores: the round trip of a cache line, the rate at
+// which both together copy memory, and an exchange over a bare TCP socket.
 //   bazel run //bench:limits [-- --round_trip]
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <atomic>
@@ -10,9 +14,12 @@
 #include <vector>
 
 #include "xla_like/backends/cpu/collectives/cache_lines.h"
+#include "xla_like/backends/cpu/collectives/network/socket_address.h"
+#include "xla_like/backends/cpu/collectives/network/socket_options.h"
 #include "xla_like/backends/cpu/collectives/reduce_kernels.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/os/core_shares.h"
+#include "xla_like/core/os/descriptor.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like {
@@ -57,6 +64,43 @@ double RoundTripSeconds() {
          kTrips;
 }
 
+// Each side sends, and then spins until it has what the other sent. Nothing is computed.
+absl::Status PrintSocketExchanges() {
+  XL_ASSIGN_OR_RETURN(const auto loopback, network::SocketAddress::ForListening({}));
+  const Descriptor listener(socket(AF_INET, SOCK_STREAM, 0));
+  Descriptor ends[2] = {Descriptor(socket(AF_INET, SOCK_STREAM, 0))};
+  for (int made : {listener.get(), ends[0].get()}) {
+    const int on = 1;
+    setsockopt(made, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+    network::AvoidPacing(made);
+  }
+  if (bind(listener.get(), loopback.get(), loopback.size()) != 0 ||
+      listen(listener.get(), 1) != 0) {
+    return ErrnoError("cannot listen on loopback");
+  }
+  const auto address = network::SocketAddress::OwnEndOf(listener.get());
+  if (connect(ends[0].get(), address.get(), address.size()) != 0)
+    return ErrnoError("cannot connect");
+  ends[1] = Descriptor(accept(listener.get(), nullptr, nullptr));
+  for (const ssize_t bytes : {64, 4 << 10, 64 << 10, 1 << 20}) {
+    std::vector memory(4, std::vector<std::byte>(bytes));
+    const double seconds = MedianSeconds(501, [&](int side, int) {
+      const int end = ends[side].get();
+      for (ssize_t sent = 0, received = 0; sent < bytes || received < bytes;) {
+        if (sent < bytes) {
+          sent += std::max<ssize_t>(0, send(end, &memory[side][sent], bytes - sent, MSG_DONTWAIT));
+        }
+        if (received < bytes) {
+          received += std::max<ssize_t>(
+              0, recv(end, &memory[2 + side][received], bytes - received, MSG_DONTWAIT));
+        }
+      }
+    });
+    std::printf("a bare TCP socket exchanges %zd bytes in %.1f us\n", bytes, 1e6 * seconds);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status PrintLimits(bool round_trip_only) {
   if (AllowedCpus().size() < 2) return absl::FailedPreconditionError("this needs two cores");
   std::printf("cache-line round trip: %.0f ns\n", 1e9 * RoundTripSeconds());
@@ -70,7 +114,7 @@ absl::Status PrintLimits(bool round_trip_only) {
   });
   std::printf("two cores each copy 64 MiB in %.0f us: %.1f GB/s read and written\n", 1e6 * seconds,
               4 * kBytes / seconds / 1e9);
-  return absl::OkStatus();
+  return PrintSocketExchanges();
 }
 
 }  // namespace

@@ -24,17 +24,15 @@ PEER_ENVIRONMENT = os.environ | {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
 
-# Open MPI's settings that win somewhere over TCP: its defaults, no rendezvous for messages that
-# fit a socket's buffer, and large messages in pieces that stay in the caches.
+# Open MPI's settings that beat its defaults somewhere over TCP: no rendezvous for what fits a
+# socket's buffer, and algorithms with fewer rounds or copies than those that it chooses.
 EAGER = {"btl_tcp_eager_limit": 1 << 21, "btl_tcp_max_send_size": 1 << 21}
-PIECEWISE = {
-    "btl_tcp_eager_limit": 1 << 19,
-    "btl_tcp_max_send_size": 1 << 19,
+ALGORITHMS = {
     "coll_tuned_use_dynamic_rules": 1,
-    "coll_tuned_allreduce_algorithm": "segmented_ring",
-    "coll_tuned_allreduce_algorithm_segmentsize": 1 << 18,
+    "coll_tuned_allreduce_algorithm": "recursive_doubling",
+    "coll_tuned_reduce_scatter_block_algorithm": "recursive_halving",
 }
-OPEN_MPI_TCP_SETTINGS: list[Mapping[str, object]] = [{}, EAGER, PIECEWISE]
+OPEN_MPI_TCP_SETTINGS: list[Mapping[str, object]] = [EAGER, EAGER | ALGORITHMS]
 
 
 @dataclass(frozen=True)
@@ -138,7 +136,7 @@ def time_gloo(workload: Workload, hosts: list[Host] | None = None) -> Times:
 class Mpi:
     """One MPI from conda-forge, with the driver built against it."""
 
-    def __init__(self, name: str, cache: Path, over_tcp: bool) -> None:
+    def __init__(self, name: str, cache: Path, over_tcp: bool = False) -> None:
         self.name = name
         self.over_tcp = over_tcp
         self.prefix = cache / MPI_PACKAGES[name].replace("=", "-")
@@ -160,7 +158,7 @@ class Mpi:
         command = ["micromamba", "create", "-qy", "-p", str(self.prefix), "-c", "conda-forge"]
         subprocess.run([*command, MPI_PACKAGES[self.name]], check=True, stdout=sys.stderr)
 
-    def launchers(self, ranks: int) -> list[list[str]]:
+    def launchers(self, ranks: int, tuned: bool = True) -> list[list[str]]:
         """The settings that win somewhere. In shared memory, those are single and double copy."""
         crowded = outnumber_cores(ranks)
         command = [str(self.prefix / "bin/mpirun"), "-n", str(ranks)]
@@ -184,7 +182,7 @@ class Mpi:
         settings: list[Mapping[str, object]] = [{"smsc": "cma"}, {"smsc": "^cma"}]
         if self.over_tcp:
             command += ["--mca", "btl_tcp_if_include", "lo"]
-            settings = OPEN_MPI_TCP_SETTINGS
+            settings = OPEN_MPI_TCP_SETTINGS if tuned else [{}]
         return [
             [*command, "--bind-to", binding]
             + [word for key, value in setting.items() for word in ("--mca", key, str(value))]
@@ -192,11 +190,11 @@ class Mpi:
             for setting in settings
         ]
 
-    def time(self, workload: Workload) -> Times:
+    def time(self, workload: Workload, tuned: bool = True) -> Times:
         """The best of the settings, for each cell."""
         best: Times = {}
         cells = workload.cells()
-        for launcher in self.launchers(workload.ranks):
+        for launcher in self.launchers(workload.ranks, tuned):
             command = [*launcher, str(self.driver), *workload.driver_arguments(cells)]
             rows = json_lines(output_of(command, PEER_ENVIRONMENT))
             for cell, us in right_times(self.name, cells, rows).items():

@@ -160,7 +160,10 @@ std::optional<ScheduleRun::DirectCopy> ScheduleRun::AsDirectCopy(const Step& ste
   for (const Place& place : step.destinations) {
     if (std::byte* to = locate(place)) copy.to = to;
   }
-  return fits && (copy.from != nullptr || copy.to != nullptr) ? std::optional(copy) : std::nullopt;
+  // From beyond the caches, our copy to a frame and the kernel's from there beat the kernel's
+  // alone.
+  const bool pays = copy.from == nullptr ? copy.to != nullptr : !context_.streams_output;
+  return fits && pays ? std::optional(copy) : std::nullopt;
 }
 
 absl::Status ScheduleRun::RunThroughFrames(const Step& step) {
@@ -190,7 +193,7 @@ absl::Status ScheduleRun::RunDirectly(const Step& step, const DirectCopy& copy) 
     if (IsFrame(place)) self_.link.SendFrom(place.index, channel_, sizeof(FrameHeader), data);
   }
   if (copy.from != nullptr && copy.to != nullptr) {
-    CopyToAll(copy.from, {&copy.to, 1}, data.size(), {context_.streams_output});
+    CopyToAll(copy.from, {&copy.to, 1}, data.size());
   }
   return absl::OkStatus();
 }
