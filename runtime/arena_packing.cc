@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -192,20 +193,44 @@ void PlaceBySize(Blocks blocks, std::span<const int32_t> largest_first, Blocks v
   }
 }
 
+Packing PackInOrder(Blocks blocks, std::span<const int32_t> order, size_t num_by_size,
+                    Blocks vacancies) {
+  num_by_size = std::min(order.size(), num_by_size);
+  Packing packing{.places = std::vector<Packing::Place>(blocks.size())};
+  PlaceBySize(blocks, order.first(num_by_size), vacancies, packing);
+  PlaceByTime(blocks, order.subspan(num_by_size), packing);
+  return packing;
+}
+
+// Blocks that nearly fill the largest vacancy take turns with it best if they all count as that
+// large, and are placed in the order of time. Null if there are not several.
+std::optional<Packing> PackAsEquals(Blocks blocks, Indices largest_first, Blocks vacancies) {
+  if (vacancies.empty()) return std::nullopt;
+  const int64_t bytes = std::ranges::max(vacancies, {}, &TimedBlock::bytes).bytes;
+  const auto first_within = [&](int64_t limit) {
+    return std::ranges::partition_point(largest_first,
+                                        [&](int32_t index) { return blocks[index].bytes > limit; });
+  };
+  const std::span<int32_t> equals(first_within(bytes), first_within(bytes - bytes / 8));
+  if (equals.size() < 2) return std::nullopt;
+  std::vector<TimedBlock> enlarged(blocks.begin(), blocks.end());
+  for (const int32_t index : equals) enlarged[index].bytes = bytes;
+  std::ranges::copy(SortedBy(equals, [&](int32_t index) { return blocks[index].first; }),
+                    equals.begin());
+  return PackInOrder(enlarged, largest_first, kMaxPlacedBySize, vacancies);
+}
+
 }  // namespace
 
 Packing PackArena(Blocks blocks, Blocks vacancies) {
   const Indices sorted = LargestFirst(blocks);
-  const std::span<const int32_t> all(sorted);
-  const size_t num_large = std::min(all.size(), kMaxPlacedBySize);
-
-  Packing by_size{.places = std::vector<Packing::Place>(blocks.size())};
-  PlaceBySize(blocks, all.first(num_large), vacancies, by_size);
-  PlaceByTime(blocks, all.subspan(num_large), by_size);
-
-  Packing by_time{.places = std::vector<Packing::Place>(blocks.size())};
-  PlaceByTime(blocks, all, by_time);
-  return std::move(by_time.arena_bytes < by_size.arena_bytes ? by_time : by_size);
+  Packing best = PackInOrder(blocks, sorted, kMaxPlacedBySize, vacancies);
+  const auto consider = [&best](std::optional<Packing> other) {
+    if (other && other->arena_bytes < best.arena_bytes) best = *std::move(other);
+  };
+  consider(PackInOrder(blocks, sorted, 0, {}));
+  consider(PackAsEquals(blocks, sorted, vacancies));
+  return best;
 }
 
 }  // namespace xla_like::runtime

@@ -78,5 +78,12 @@ TEST(PackArena, UsesAVacancyOnlyWhenItFits) {
   EXPECT_EQ(arena_bytes({1000, 4, 2, 6}), 1000);
 }
 
+TEST(PackArena, BlocksOfNearlyOneSizeTakeTurnsWithAVacancy) {
+  const TimedBlock blocks[] = {
+      {6272, 64, 0, 1}, {6208, 64, 1, 2}, {6400, 64, 2, 3}, {6208, 64, 3, 4}, {6272, 64, 4, 5}};
+  const TimedBlock vacancy[] = {{6400, 64, 1, 4}};
+  EXPECT_EQ(PackArena(blocks, vacancy).arena_bytes, 6400);
+}
+
 }  // namespace
 }  // namespace xla_like::runtime

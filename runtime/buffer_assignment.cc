@@ -173,6 +173,10 @@ class Assigner {
       if (MayShare(parameter, result.value)) {
         TrimChain(result.value, parameter);
         vacancy.first = lives_[parameter].end + 1;
+        // A real result that takes a complex argument's memory can hold complex temporaries.
+        int64_t& alignment = value(result.value).alignment;
+        if (sharing == Sharing::kRequired)
+          alignment = std::max(alignment, value(parameter).alignment);
       } else {
         result.shares = kNone;
       }
