@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 
@@ -73,7 +74,10 @@ absl::Status Rename(const std::vector<const File*>& renamed,
   for (const std::string& path : stale) {
     if (unlink(path.c_str()) != 0) return ErrnoError("cannot remove " + path);
   }
-  for (const File* file : renamed) unlink(file->name().c_str());
+  // Old and new files never mix. A single one is replaced in one step.
+  if (renamed.size() > 1) {
+    for (const File* file : renamed) unlink(file->name().c_str());
+  }
   for (const File* file : renamed) {
     if (rename(HiddenName(*file).c_str(), file->name().c_str()) != 0) {
       return ErrnoError("cannot write " + file->name());
@@ -117,10 +121,13 @@ absl::StatusOr<const File*> PendingFiles::Add(const std::string& path) {
   int descriptor = in_place ? -1
                             : open(NearestExistingFolder(path).c_str(),
                                    O_TMPFILE | O_RDWR | O_CLOEXEC, kNewFileMode);
-  // Network file systems have no nameless files.
-  if (descriptor < 0 && (in_place || errno == EOPNOTSUPP)) {
-    descriptor = memfd_create("xla_like output", MFD_CLOEXEC);
+  // Network file systems cannot create nameless files.
+  if (descriptor < 0 && !in_place && errno == EOPNOTSUPP) {
+    std::string name = NearestExistingFolder(path) / ".xla_like.XXXXXX";
+    descriptor = mkostemp(name.data(), O_CLOEXEC);
+    if (descriptor >= 0) unlink(name.c_str());
   }
+  if (in_place) descriptor = memfd_create("xla_like output", MFD_CLOEXEC);
   if (descriptor < 0) return ErrnoError("cannot write " + path);
   return &files_.emplace_back(descriptor, path);
 }
