@@ -9,6 +9,17 @@ namespace {
 using enum HloOpcode;
 
 constexpr Label kFine = -2;
+// With this one the tables are small, and splitting the transformed axis fuses best.
+constexpr int64_t kAmpleDivisor = 16;
+
+// Near the square root. The exchange that follows fuses if it deals out whole coarse steps, and
+// multiples of 8 fill vectors.
+int64_t FineSize(int64_t count, int64_t peers) {
+  const std::vector<int64_t> divisors = SmallDivisors(count);
+  return std::ranges::min(divisors, {}, [&](int64_t fine) {
+    return count / fine * (fine % 8 == 0 ? 1 : 2) * (count / fine % peers == 0 ? 1 : 4);
+  });
+}
 
 }  // namespace
 
@@ -34,7 +45,7 @@ LabelledArray Polar(LabelledArray turns, double modulus, ElementType type) {
 // A table for every element would cost more than the transform. With one index as coarse + fine,
 // the factor is a product from two small tables.
 void MultiplyByTwiddles(LabelledArray& x, Label whole, Label split, LabelledArray position,
-                        int64_t length, double scale) {
+                        int64_t peers, int64_t length, double scale) {
   const int64_t count = x.size(whole), block = x.size(split);
   const auto iota = [&](Label label, int64_t size, int64_t step) {
     return LabelledArray::Iota(x.builder(), ElementType::kF64, label, size).Apply(kMultiply, step);
@@ -46,10 +57,10 @@ void MultiplyByTwiddles(LabelledArray& x, Label whole, Label split, LabelledArra
   const auto multiply = [&](LabelledArray k, const LabelledArray& j, double modulus) {
     x.Apply(kMultiply, Polar(k.Apply(kMultiply, j).Apply(kDivide, length), modulus, x.type()));
   };
-  const int64_t of_block = SmallDivisors(block).back(), of_count = SmallDivisors(count).back();
+  const int64_t of_block = SmallDivisors(block).back(), of_count = FineSize(count, peers);
   if (std::max(of_block, of_count) == 1) {
     multiply(along_split(1), iota(whole, count, 1), scale);
-  } else if (of_block > 4 * of_count || of_count == 1) {
+  } else if (of_count < std::min(of_block, kAmpleDivisor)) {
     x.Split(split, kFine, of_block);
     multiply(along_split(of_block), iota(whole, count, 1), scale);
     multiply(iota(kFine, of_block, 1), iota(whole, count, 1), 1);

@@ -17,10 +17,10 @@ std::vector<int64_t> SmallDivisors(int64_t number);
 LabelledArray Polar(LabelledArray turns, double modulus, ElementType type);
 
 // Multiplies by `scale` * exp(2 pi i j k / `length`), where j counts along `whole` and k along
-// `split`, of which `x` is block number `position`, an f64 scalar. A forward transform has a
-// negative `length`.
+// `split`, of which `x` is block number `position`, an f64 scalar, of `peers`. A forward transform
+// has a negative `length`.
 void MultiplyByTwiddles(LabelledArray& x, Label whole, Label split, LabelledArray position,
-                        int64_t length, double scale);
+                        int64_t peers, int64_t length, double scale);
 
 }  // namespace xla_like::labelled
 

@@ -43,14 +43,12 @@ class Distributor {
   // Null if it would gain nothing.
   absl::StatusOr<HloInstruction*> Run() {
     const std::optional<int64_t> rows = FourStepRows();
-    if (!rows && std::ranges::count(input_.dims(), 1) >= last_ && !splits_[LongestDim()].empty() &&
-        IsPending(LongestDim())) {
-      return nullptr;
-    }
+    const bool is_one_line = std::ranges::count(input_.dims(), 1) >= last_;
+    if (!rows && is_one_line && IsPending(LongestDim())) return nullptr;
     for (Label dim = 0; dim <= last_; ++dim) {
       if (splits_[dim].empty()) x_.Slice(dim, 0, input_.dim(dim));
     }
-    while (TransformWholeDims(), !pending_.empty()) {
+    for (TransformWholeDims(); !pending_.empty(); TransformWholeDims()) {
       rows ? FourStep(pending_[0], *rows) : MakeWhole(NextToTransform());
     }
     PlaceSplits();
@@ -67,7 +65,9 @@ class Distributor {
   };
 
   bool IsPending(Label dim) const { return std::ranges::count(pending_, dim) > 0; }
-  Label LongestDim() const { return std::ranges::max_element(input_.dims()) - input_.dims().begin(); }
+  Label LongestDim() const {
+    return std::ranges::max_element(input_.dims()) - input_.dims().begin();
+  }
   int64_t SlicedBlock(Label dim) const { return match_.slice->shape().dim(dim); }
 
   // The real dimension goes first in an rfft, and last in an irfft.
@@ -173,7 +173,8 @@ class Distributor {
       if (!placed) x_.Resize(dim, size, padded.dim(dim));
       LabelledArray index = LabelledArray::Iota(builder_, ElementType::kF64, dim, x_.size(dim));
       if (placed) index.Apply(HloOpcode::kAdd, StartOf(dim));
-      x_.Where(index.Compare(ComparisonDirection::kLt, size), {builder_, match_.pad->operand(1), {}});
+      x_.Where(index.Compare(ComparisonDirection::kLt, size),
+               {builder_, match_.pad->operand(1), {}});
     }
     if (x_.value()->shape() == match_.slice->shape()) return x_.value();
     return builder_.DynamicSlice(x_.value(), starts, match_.slice->shape().dims());
@@ -198,9 +199,11 @@ class Distributor {
     const Label column = last_ + 1;
     const int64_t length = input_.dim(row);
     const labelled::Peers& peers = match_.axes[0].peers;
-    x_.Split(row, column, length / rows).Exchange(row, column, peers).Transform(type_, {row}, {rows});
+    x_.Split(row, column, length / rows)
+        .Exchange(row, column, peers)
+        .Transform(type_, {row}, {rows});
     MultiplyByTwiddles(x_, row, column, StartOf(row).Apply(HloOpcode::kDivide, SlicedBlock(row)),
-                       type_ == FftType::kFft ? -length : length, 1);
+                       peers.count, type_ == FftType::kFft ? -length : length, 1);
     x_.Exchange(column, row, peers).Transform(type_, {column}, {length / rows});
     x_.Exchange(row, column, peers).Merge(column, row).Rename(column, row);
     pending_.clear();

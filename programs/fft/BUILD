@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "UNOPTIMISED", "xl_library")
+load("//tools:defs.bzl", "UNOPTIMISED", "xl_library", "xl_test")
 
 package(default_visibility = ["//:hlo_users"])
 
@@ -16,4 +16,9 @@ xl_library(
         "//hlo/labelled",
         "//programs:shard_layout",
     ],
+)
+
+xl_test(
+    name = "plan_test",
+    deps = [":fft"],
 )

@@ -18,17 +18,22 @@ namespace {
 using enum FftDecomposition;
 using labelled::SmallDivisors;
 
-// The square of an index must fit in 64 bits, and the convolution is about twice as long.
-constexpr int64_t kMaxBluesteinLength = int64_t{1} << 32;
+// The square of an index must fit in 64 bits, also after padding.
+constexpr int64_t kMaxBluesteinLength = int64_t{1} << 31;
+constexpr int64_t kLeastCostlyTwiddles = 1 << 22;
+// Only the squarest matrices are worth a look.
+constexpr int kMaxFoldings = 64;
 
 // Candidates come in order of preference: outer axes, squarer meshes and matrices.
 class Best {
  public:
-  void Offer(Decomposition candidate) {
+  // `overhead` is further memory that it needs, in shards.
+  void Offer(Decomposition candidate, double overhead = 0) {
     if (!Shape(ElementType::kC128, candidate.room).FitsLimits()) return;
-    if (!best_ || candidate.shard_elements() < kWorthSwitching * best_->shard_elements()) {
-      best_ = std::move(candidate);
-    }
+    const double cost = candidate.shard_elements() * (1 + overhead);
+    if (best_ && cost >= kWorthSwitching * cost_) return;
+    best_ = std::move(candidate);
+    cost_ = cost;
   }
 
   absl::StatusOr<Decomposition> OrElse(absl::string_view why_not) const {
@@ -39,6 +44,7 @@ class Best {
  private:
   static constexpr double kWorthSwitching = 0.9;
   std::optional<Decomposition> best_;
+  double cost_ = 0;
 };
 
 // No shard is empty, even if a batch axis is.
@@ -133,7 +139,8 @@ int64_t DealtElements(Folding matrix, int ranks) {
 
 Decomposition Folded(FftDecomposition kind, const FftGeometry& geometry, int ranks, int64_t axis,
                      Folding passes, Folding signal, Folding spectrum) {
-  Decomposition folded = {kind, {axis}, {{ranks, 1}}, WholeRoom(geometry), passes, signal, spectrum};
+  Decomposition folded = {kind,   {axis}, {{ranks, 1}}, WholeRoom(geometry),
+                          passes, signal, spectrum};
   const int64_t reals_per_element = axis == geometry.real_axis ? 2 : 1;
   folded.room[axis] = std::max(CeilDiv(DealtElements(signal, ranks), reals_per_element),
                                DealtElements(spectrum, ranks));
@@ -147,6 +154,7 @@ Decomposition FourStepWith(const FftGeometry& geometry, int ranks, int64_t axis,
     const Folding half = {spectrum.rows, passes.rows / 2 + 1};
     folded.room[axis] = std::max({folded.room[axis], 2 * DealtElements(half, ranks),
                                   DealtElements({passes.columns, half.columns}, ranks)});
+    folded.room[axis] = RoundUp(folded.room[axis], spectrum.columns);
   } else {
     const bool is_padded = geometry.inverse() && geometry.given[axis] < geometry.spectrum[axis];
     folded.strided_spectrum = geometry.problem.transposed && !is_padded;
@@ -154,12 +162,25 @@ Decomposition FourStepWith(const FftGeometry& geometry, int ranks, int64_t axis,
   return folded;
 }
 
+// The twiddles come from small tables only if a rank's part has a side with factors.
+double TwiddleOverhead(Folding passes, bool real, int ranks) {
+  if (passes.rows * passes.columns < kLeastCostlyTwiddles) return 0;
+  const int64_t frequencies = real ? passes.rows / 2 + 1 : passes.rows;
+  const auto overhead = [ranks](int64_t whole, int64_t split) {
+    return 1.0 / std::max(SmallDivisors(whole).back(), SmallDivisors(CeilDiv(split, ranks)).back());
+  };
+  return std::max(overhead(frequencies, passes.columns), overhead(passes.columns, frequencies));
+}
+
 absl::StatusOr<Decomposition> FourStep(const FftGeometry& geometry, int ranks) {
   Best best;
   for (const int64_t axis : geometry.AxesFromLongest()) {
     const int64_t length = geometry.signal[axis];
-    for (const int64_t rows : SmallDivisors(length) | std::views::reverse) {
-      if (rows > 1) best.Offer(FourStepWith(geometry, ranks, axis, {rows, length / rows}));
+    for (const int64_t rows : SmallDivisors(length) | std::views::drop(1) | std::views::reverse |
+                                  std::views::take(kMaxFoldings)) {
+      const Folding passes = {rows, length / rows};
+      best.Offer(FourStepWith(geometry, ranks, axis, passes),
+                 TwiddleOverhead(passes, axis == geometry.real_axis, ranks));
     }
   }
   return best.OrElse("it needs a transformed length that has factors");
@@ -168,13 +189,17 @@ absl::StatusOr<Decomposition> FourStep(const FftGeometry& geometry, int ranks) {
 absl::StatusOr<Decomposition> Bluestein(const FftGeometry& geometry, int ranks) {
   const int64_t axis = geometry.AxesFromLongest()[0];
   const int64_t length = geometry.signal[axis], frequencies = geometry.spectrum[axis];
-  if (length > kMaxBluesteinLength) return InvalidArgument("it needs a length of at most 2^32");
-  const int64_t least = length + frequencies - 1;
+  if (length > kMaxBluesteinLength) return InvalidArgument("it needs a length of at most 2^31");
   // Rows short enough for each rank to get some, of a length that transforms fastest.
   int64_t columns = 1;
-  while (4 * columns * columns <= least) columns *= 2;
-  return Folded(kBluestein, geometry, ranks, axis, {NextFastLength(CeilDiv(least, columns)), columns},
-                {CeilDiv(length, columns), columns}, {CeilDiv(frequencies, columns), columns});
+  while (4 * columns * columns <= length) columns *= 2;
+  Decomposition folded =
+      Folded(kBluestein, geometry, ranks, axis, {NextFastLength(CeilDiv(length, columns)), columns},
+             {CeilDiv(length, columns), columns}, {CeilDiv(frequencies, columns), columns});
+  const int64_t used = folded.shard_elements();
+  folded.room[axis] = DealtElements(folded.passes, ranks);
+  folded.spare_elements = Product(folded.room) - used;
+  return folded;
 }
 
 }  // namespace

@@ -26,16 +26,18 @@ struct Decomposition {
   Dims axes;
   std::vector<MeshAxis> mesh;
   // A shard's size along each axis, in complex numbers, with the signal's axes split. It has room
-  // for every stage but Bluestein's convolution, so that two buffers serve throughout.
+  // for every stage, so that a donated input can hold any of them.
   Dims room;
 
   // For four-step and Bluestein: the lengths of the two passes, and how the two sides are stored.
   Folding passes, signal, spectrum;
   // Whether the four-step spectrum stays as the second pass leaves it, without its last exchange.
   bool strided_spectrum = false;
+  // The part of a shard that is there only for Bluestein's convolution.
+  int64_t spare_elements = 0;
 
   bool folds_axis() const { return kind >= FftDecomposition::kFourStep; }
-  int64_t shard_elements() const { return Product(room); }
+  int64_t shard_elements() const { return Product(room) - spare_elements; }
   // "axis 0 is split over 4 ranks, ...".
   std::string Describe() const;
 };

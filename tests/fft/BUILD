@@ -16,6 +16,8 @@ xl_test(
     srcs = glob(["*_test.cc"]),
     deps = [
         ":reference",
+        "//tests:command_process",
         "//xla_like:fft",
+        "@png",
     ],
 )

@@ -46,8 +46,9 @@ absl::StatusOr<ExactArray> Transform(const DistributedFft& fft, const ExactArray
 
 void ExpectAccurate(const FftProblem& problem, int ranks, const FftOverrides& overrides = {},
                     bool donate = true) {
-  SCOPED_TRACE(absl::StrCat(Describe(problem), " --ranks ", ranks));
-  XL_ASSERT_OK_AND_ASSIGN(const DistributedFft fft, DistributedFft::Plan(problem, ranks, overrides));
+  SCOPED_TRACE(absl::StrCat(DimsToString(problem.dims), " ", FlagsOf(problem), " --ranks ", ranks));
+  XL_ASSERT_OK_AND_ASSIGN(const DistributedFft fft,
+                          DistributedFft::Plan(problem, ranks, overrides));
   const ExactArray input = ExactArray::Random(problem.dims, problem.type == FftType::kRfft, ranks);
   XL_ASSERT_OK_AND_ASSIGN(const ExactArray output, Transform(fft, input, donate));
   EXPECT_LT(RelativeError(output, ReferenceFft(problem, input)), Tolerance(problem))
@@ -95,6 +96,42 @@ TEST(Accuracy, LongTransforms) {
 }
 
 TEST(Accuracy, EmptyBatch) { ExpectAccurate({.dims = {0, 8}, .axes = {1}}, 2); }
+
+// With the input donated. The buffer plan tells this without running anything.
+double PeakInShards(const FftProblem& problem, int ranks, const FftOverrides& overrides = {}) {
+  const MemoryUse memory =
+      DistributedFft::Plan(problem, ranks, overrides).value().executable().memory_use();
+  return static_cast<double>(memory.peak() - memory.donatable) / memory.arguments;
+}
+
+// Large enough for the kernels' scratch to count little.
+TEST(Memory, ADonatedInputNeedsOneMoreShard) {
+  for (const Dims& dims :
+       {Dims{16384, 16384}, Dims{18000, 15000}, Dims{16381, 16411}, Dims{512, 512, 512},
+        Dims{501, 499, 503}, Dims{1 << 29}, Dims{387420489}}) {
+    for (int variant = 0; variant < 16; ++variant) {
+      const int ranks = 1 + variant % 4;
+      const bool real = variant / 4 % 2 == 1;
+      const FftOverrides overrides = {.mesh = ranks == 4 && dims.size() == 3 ? Dims{2, 2} : Dims()};
+      FftProblem problem = {.type = real ? FftType::kRfft : FftType::kFft,
+                            .dims = dims,
+                            .lengths = dims,
+                            .norm = FftNorm::kOrtho,
+                            .transposed = variant >= 8};
+      SCOPED_TRACE(absl::StrCat(FlagsOf(problem), " --ranks ", ranks));
+      EXPECT_LE(PeakInShards(problem, ranks, overrides), 2.25);
+      problem.dims = PlanFft(problem, ranks).value().output.whole.dims();
+      problem.type = real ? FftType::kIrfft : FftType::kIfft;
+      EXPECT_LE(PeakInShards(problem, ranks, overrides), 2.25) << "in the inverse";
+    }
+  }
+}
+
+// Its padded length is that of the convolution, which is two shards.
+TEST(Memory, BluesteinNeedsTwiceItsConvolution) {
+  EXPECT_LE(PeakInShards({FftType::kFft, {200000033}}, 3), 2 * 2.25);
+  EXPECT_LE(PeakInShards({FftType::kRfft, {200000033}}, 3), 2 * 2.25);
+}
 
 TEST(Api, RunsOnePlanManyTimesOnWholeArrays) {
   const FftProblem problem = {.type = FftType::kRfft, .dims = {9, 14}, .transposed = true};

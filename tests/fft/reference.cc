@@ -101,7 +101,8 @@ ExactArray ExactArray::Random(DimSpan dims, bool real, uint32_t seed) {
 ExactArray ExactArray::FromBytes(const Shape& shape, absl::string_view bytes) {
   const auto take = IsDouble(shape.type()) ? Take<double> : Take<float>;
   ExactArray array = {shape.dims(), Line(shape.element_count())};
-  for (Complex& value : array.values) value = {take(bytes), IsComplex(shape.type()) ? take(bytes) : 0};
+  for (Complex& value : array.values)
+    value = {take(bytes), IsComplex(shape.type()) ? take(bytes) : 0};
   return array;
 }
 
@@ -185,13 +186,13 @@ FftProblem RandomProblem(std::mt19937& random, int num_axes) {
   return problem;
 }
 
-std::string Describe(const FftProblem& problem) {
+std::string FlagsOf(const FftProblem& problem) {
   return absl::StrFormat(
-      "--type %s --shape %s --dtype %s --axes=%s --norm %s%s%s%s", NameOf(problem.type),
-      absl::StrJoin(problem.dims, "x"), problem.double_precision ? "c128" : "c64",
-      absl::StrJoin(problem.axes, ","), kFftNormNames[static_cast<int>(problem.norm)],
-      problem.lengths.empty() ? "" : " --lengths ", absl::StrJoin(problem.lengths, ","),
-      problem.transposed ? " --transposed" : "");
+      "--type %s --dtype %s %s%s --norm %s%s%s%s", NameOf(problem.type),
+      problem.double_precision ? "c128" : "c64",
+      problem.axes.empty() ? "" : "--axes=", absl::StrJoin(problem.axes, ","),
+      kFftNormNames[static_cast<int>(problem.norm)], problem.lengths.empty() ? "" : " --lengths ",
+      absl::StrJoin(problem.lengths, ","), problem.transposed ? " --transposed" : "");
 }
 
 }  // namespace xla_like

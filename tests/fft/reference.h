@@ -40,7 +40,8 @@ uint32_t TestSeed();
 
 // Any type, norm and order, with `num_axes` transformed axes, and batch axes and padding at times.
 FftProblem RandomProblem(std::mt19937& random, int num_axes);
-std::string Describe(const FftProblem& problem);
+// Those of `xla_like fft`, but for the shape.
+std::string FlagsOf(const FftProblem& problem);
 
 }  // namespace xla_like
 

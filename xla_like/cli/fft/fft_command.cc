@@ -1,6 +1,11 @@
 #include "xla_like/cli/fft/fft_command.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
+#include <climits>
+#include <cstdlib>
+#include <numeric>
 #include <optional>
 
 #include "absl/strings/str_format.h"
@@ -32,7 +37,17 @@ Examples:
   xla_like fft --shape 16384x16384 --machine tpu-v5e --topology 4x4)";
 
 constexpr int kRepeatsOfRandomInput = 5;
+constexpr int kElementsWorthARank = 1 << 15;
 constexpr int kRanksToPredict = 8;
+
+// The file that a link leads to is replaced as any other is. Through the link, the whole output
+// would have to wait in memory.
+std::string PastLink(const std::string& path) {
+  struct stat info = {};
+  char target[PATH_MAX];
+  const bool is_link = lstat(path.c_str(), &info) == 0 && S_ISLNK(info.st_mode);
+  return is_link && realpath(path.c_str(), target) != nullptr ? target : path;
+}
 
 class FftCommand : public Command {
  public:
@@ -43,9 +58,9 @@ class FftCommand : public Command {
   void DeclareFlags(Flags& flags) override {
     flags.AddOptionalText("IN.npy", input_path_, "The array to transform");
     flags.AddOptionalText("OUT.npy", output_path_, "It appears complete or not at all");
-    flags.AddInteger(
-        "--ranks", ranks_, 1,
-        "Default: one for each core or task; with --machine, those of --topology, or 8");
+    flags.AddInteger("--ranks", ranks_, 1,
+                     "Default: by size, up to the cores; in a job, its tasks; with --machine, "
+                     "those of --topology, or 8");
     request_.DeclareFlags(flags);
     flags.AddInteger("--num_repeats", work_.num_repeats = 0, 1,
                      "Report the median of N; default: 1, or 5 with --shape");
@@ -71,7 +86,7 @@ class FftCommand : public Command {
 
   absl::StatusOr<CommandResult> Run(const ProgressPrinter& progress) override {
     XL_ASSIGN_OR_RETURN(const FftProblem problem, OpenInput());
-    if (ranks_ == 0) ranks_ = DefaultRanks();
+    if (ranks_ == 0) ranks_ = DefaultRanks(problem);
     XL_ASSIGN_OR_RETURN(const FftPlan plan, PlanFft(problem, ranks_, request_.overrides()));
     XL_ASSIGN_OR_RETURN(const std::unique_ptr<HloModule> module, BuildFftModule(plan));
     if (emits_hlo_) {
@@ -110,7 +125,7 @@ class FftCommand : public Command {
     return request_.ProblemOfFile(input_path_, input_->shape());
   }
 
-  int DefaultRanks() const {
+  int DefaultRanks(const FftProblem& problem) const {
     if (const Dims& mesh = request_.overrides().mesh; mesh.size() == 2) {
       const auto side = [](int64_t size) { return std::clamp<int64_t>(size, 1, kMaxRanks); };
       return static_cast<int>(side(mesh[0]) * side(mesh[1]));
@@ -119,7 +134,11 @@ class FftCommand : public Command {
       return simulator::Topology::SizeOf(target_.options.topology).value_or(kRanksToPredict);
     }
     if (launch_.joins_job()) return launch_.num_nodes;
-    return launch_.uses_gpus() ? 1 : static_cast<int>(AllowedCpus().size());
+    if (launch_.uses_gpus()) return 1;
+    const double elements =
+        std::accumulate(problem.dims.begin(), problem.dims.end(), 1.0, std::multiplies());
+    return static_cast<int>(
+        std::clamp<double>(elements / kElementsWorthARank, 1, AllowedCpus().size()));
   }
 
   absl::Status Transform(const FftProblem& problem, bool shows_progress) {
@@ -147,9 +166,9 @@ class FftCommand : public Command {
   absl::Status CreateFiles(const FftPlan& plan) {
     if (!output_path_.empty()) written_.push_back(output_path_);
     if (launch_.num_nodes > 1) {
-      work_.job_output = output_path_;
+      work_.job_output = PastLink(output_path_);
     } else if (!output_path_.empty()) {
-      XL_ASSIGN_OR_RETURN(work_.output, files_.Add(output_path_));
+      XL_ASSIGN_OR_RETURN(work_.output, files_.Add(PastLink(output_path_)));
       XL_RETURN_IF_ERROR(BeginShardedArray(*work_.output, plan.output.whole));
     }
     work_.times_steps = !launch_.uses_gpus();
