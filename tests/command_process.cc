@@ -18,7 +18,10 @@
 namespace xla_like {
 namespace {
 
-constexpr char kBinary[] = "xla_like/xla_like";
+const char* Binary() {
+  const char* other = std::getenv("XLA_LIKE_TEST_COMMAND");
+  return other != nullptr ? other : "xla_like/xla_like";
+}
 
 bool Eventually(const std::function<bool()>& condition) {
   const absl::Time deadline = absl::Now() + absl::Minutes(4);
@@ -65,10 +68,10 @@ CommandProcess::CommandProcess(const Arguments& arguments, const std::string& in
   sigfillset(&all);
   posix_spawnattr_setsigdefault(&attributes, &all);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
-  std::vector<char*> argv = {const_cast<char*>(kBinary)};
+  std::vector<char*> argv = {const_cast<char*>(Binary())};
   for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
   argv.push_back(nullptr);
-  EXPECT_EQ(posix_spawn(&pid_, kBinary, &files, &attributes, argv.data(), environ), 0);
+  EXPECT_EQ(posix_spawn(&pid_, Binary(), &files, &attributes, argv.data(), environ), 0);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
 }

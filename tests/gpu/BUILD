@@ -9,3 +9,14 @@ gpu_test(
         "//tests/conformance:harness",
     ],
 )
+
+[xl_test(
+    name = name,
+    data = ["//xla_like:xla_like_on_double"],
+    env = {"XLA_LIKE_TEST_COMMAND": "xla_like/xla_like_on_double"},
+    tags = tags,
+    deps = ["//tests:command_process"],
+) for name, tags in [
+    ("command_test", []),
+    ("corpus_test", ["corpus"]),
+]]

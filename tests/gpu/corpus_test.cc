@@ -1,0 +1,18 @@
+// The corpus on the GPU's double. A case's third execution is the replay of a graph.
+
+#include <cstdlib>
+
+#include "xla_like/tests/command_process.h"
+
+namespace xla_like {
+namespace {
+
+TEST(GpuCorpusTest, EveryCasePasses) {
+  const char* corpus = std::getenv("XLA_LIKE_CORPUS");
+  ASSERT_NE(corpus, nullptr);
+  EXPECT_TRUE(RunCommand({"test", corpus, "--backend", "nccl", "--share_gpu", "--num_repeats", "3"})
+                  .Printed({"PASS ", " passed, 0 failed"}));
+}
+
+}  // namespace
+}  // namespace xla_like
