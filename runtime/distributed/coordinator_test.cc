@@ -193,8 +193,18 @@ TEST_F(CoordinatorTest, ATaskOfAnotherJobIsRefusedWithoutHarm) {
 TEST_F(CoordinatorTest, ATaskOfALaterRoundWaitsForItsCoordinator) {
   Start(1, 1);
   ++options_.round;
-  auto early = Background([&] { return CoordinatorClient::Join(options_, 0).status(); });
+  auto early = Background([job = options_] { return CoordinatorClient::Join(job, 0).status(); });
   tasks_.clear();
+  coordinator_.reset();
+  Start(1, 0);
+  XL_EXPECT_OK(early.get());
+}
+
+TEST_F(CoordinatorTest, SoDoesATaskWhosePredecessorHasFinished) {
+  Start(1, 1);
+  tasks_.clear();
+  options_.fingerprint = "module b";
+  auto early = Background([job = options_] { return CoordinatorClient::Join(job, 0).status(); });
   coordinator_.reset();
   Start(1, 0);
   XL_EXPECT_OK(early.get());

@@ -68,6 +68,9 @@ void JobState::Beat() {
     Lose(attendee->task, error);
     being_told_.erase(attendee);
   }
+  std::erase_if(being_told_, [](Attendee* refused) {
+    return !refused->admitted && ++refused->silent_beats == kSilentBeats;
+  });
   place_.WarnOfLongWaits(job_.heartbeat);
 }
 
@@ -96,6 +99,10 @@ void JobState::Admit(Attendee& attendee, const Request& request) {
 
 void JobState::AdmitTask(Attendee& attendee, const Join& join) {
   const int task = join.task_id();
+  // A script's next command may come before this coordinator has ended.
+  if (roster_.Has(task) && roster_[task].presence == TaskState::kLeft) {
+    return attendee.Tell(Response::COME_BACK);
+  }
   if (const absl::Status stranger = roster_.CheckJob(join); !stranger.ok()) {
     return Dismiss(attendee, stranger);
   }

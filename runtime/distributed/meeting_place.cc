@@ -138,8 +138,8 @@ void MeetingPlace::WarnOfLongWaits(absl::Duration heartbeat) {
     for (auto& [task, arrival] : barrier) {
       if (arrival.beats_waited++ != kBeatsBeforeWarning) continue;
       if (warning.empty()) {
-        warning = absl::StrCat(absl::FormatDuration(kBeatsBeforeWarning * heartbeat), " ",
-                               DescribeWait(name, barrier));
+        warning = absl::StrCat("after ", absl::FormatDuration(kBeatsBeforeWarning * heartbeat),
+                               ", still ", DescribeWait(name, barrier));
       }
       arrival.waiter.attendee->Tell(Response::WARNING, {}, warning);
     }
