@@ -82,7 +82,7 @@ absl::Status PrintSocketExchanges() {
   if (connect(ends[0].get(), address.get(), address.size()) != 0)
     return ErrnoError("cannot connect");
   ends[1] = Descriptor(accept(listener.get(), nullptr, nullptr));
-  for (const ssize_t bytes : {64, 4 << 10, 64 << 10, 1 << 20}) {
+  for (const ssize_t bytes : {64, 4 << 10, 64 << 10}) {
     std::vector memory(4, std::vector<std::byte>(bytes));
     const double seconds = MedianSeconds(501, [&](int side, int) {
       const int end = ends[side].get();

@@ -20,6 +20,7 @@ xl_library(
         "stream.cc",
         "switchboard.cc",
         "tcp_link.cc",
+        "tcp_link_lifetime.cc",
     ],
     hdrs = [
         "attendant.h",

@@ -172,8 +172,9 @@ void Attendant::Tick(std::chrono::nanoseconds elapsed) {
     Peer& state = table_.peers[peer];
     state.called = false;
     // Callers may have used it only to send.
-    if (std::exchange(state.driven, false) && state.stream.bytes_read() == state.bytes_heard)
+    if (std::exchange(state.driven, false) && state.stream.bytes_read() == state.bytes_heard) {
       ReadAll(state.stream);
+    }
     if (beats && state.stream.open() && !state.stream.has_backlog()) state.stream.SendReport();
     const bool calling = state.awaits_verdict || (state.endpoint && NeedsConnection(peer));
     if (calling || state.stream.open()) CountSilence(peer, elapsed);

@@ -86,6 +86,7 @@ class TcpLink final : public network::Link, private Heartbeats {
   // These need the table's lock.
   Stream& Drive(int peer);
   std::span<const std::byte> AwaitFrame(int peer, Channel channel, int64_t enough);
+  void NoteRead(const Stream& stream);
   bool Read(Stream& stream);
   void FlushBacklogs();
 
