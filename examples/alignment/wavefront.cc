@@ -46,7 +46,7 @@ enum Extension { kFront = kNumFixed, kMayGoOn };
 
 struct Problem {
   int64_t pattern_length, text_length;
-  int score_step;  // Scores that are no multiple of it cannot occur.
+  int score_step;                       // Scores that are no multiple of it cannot occur.
   int mismatch, gap_start, gap_extend;  // In such steps.
   Grid grid;
 
@@ -208,7 +208,8 @@ class Writer {
   Instructions State(Value like) {
     const Value tuple = b_.Parameter(like->shape());
     Instructions elements;
-    for (int i = 0; i < like->operand_count(); ++i) elements.push_back(b_.GetTupleElement(tuple, i));
+    for (int i = 0; i < like->operand_count(); ++i)
+      elements.push_back(b_.GetTupleElement(tuple, i));
     return elements;
   }
 

@@ -40,8 +40,9 @@ class Grouping {
   }
 
   bool IsBlockStart(const std::vector<double>& starts, int64_t block) const {
-    return std::ranges::equal(starts, positions_, {}, {},
-                              [block](int position) { return static_cast<double>(position * block); });
+    return std::ranges::equal(starts, positions_, {}, {}, [block](int position) {
+      return static_cast<double>(position * block);
+    });
   }
 
   // An all-to-all names partitions or replicas, and its groups repeat along the other of the two.
@@ -62,8 +63,9 @@ class Grouping {
     if (lists.size() * size() != (of_partitions ? grid.partitions : grid.replicas)) {
       return std::nullopt;
     }
-    return Collective{.channel_id = of_partitions ? std::optional<int64_t>(1) : std::nullopt,
-                      .replica_groups = std::make_shared<const IdLists>(lists.begin(), lists.end())};
+    return Collective{
+        .channel_id = of_partitions ? std::optional<int64_t>(1) : std::nullopt,
+        .replica_groups = std::make_shared<const IdLists>(lists.begin(), lists.end())};
   }
 
  private:
@@ -99,8 +101,9 @@ std::vector<Grouping> CollectAxes(HloInstruction* source, DeviceGrid grid, Gathe
     Grouping grouping(*std::move(groups), grid.size());
     std::optional<Collective> spelled = grouping.ForAllToAll(grid, /*of_partitions=*/true);
     if (!spelled) spelled = grouping.ForAllToAll(grid, /*of_partitions=*/false);
-    if (!spelled || grouping.size() == 1 ||
-        !std::ranges::all_of(groupings, [&](const auto& other) { return grouping.Crosses(other); })) {
+    if (!spelled || grouping.size() == 1 || !std::ranges::all_of(groupings, [&](const auto& other) {
+          return grouping.Crosses(other);
+        })) {
       return groupings;
     }
     gathered.push_back(source->dimensions()[0]);

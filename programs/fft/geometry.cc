@@ -91,7 +91,8 @@ absl::StatusOr<FftGeometry> FftGeometry::Of(const FftProblem& problem) {
   }
   std::sort(axes.begin(), axes.end() - (IsReal(problem.type) ? 1 : 0));
   geometry.given = geometry.inverse() ? geometry.spectrum : geometry.signal;
-  for (const int64_t axis : axes) geometry.given[axis] = std::min(geometry.given[axis], input[axis]);
+  for (const int64_t axis : axes)
+    geometry.given[axis] = std::min(geometry.given[axis], input[axis]);
   return geometry;
 }
 

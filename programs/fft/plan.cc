@@ -146,9 +146,9 @@ ShardLayout SpectrumLayout(const FftPlan& plan) {
   } else if (geometry.problem.transposed && decomposition.kind != FftDecomposition::kBatch) {
     ShiftSplits(decomposition, natural);
   }
-  ShardLayout layout = {
-      Shape(geometry.complex_type(),
-            geometry.inverse() ? geometry.problem.dims : SelectDims(geometry.spectrum, order))};
+  ShardLayout layout = {Shape(geometry.complex_type(), geometry.inverse()
+                                                           ? geometry.problem.dims
+                                                           : SelectDims(geometry.spectrum, order))};
   for (int64_t axis = 0; axis < geometry.rank(); ++axis) {
     layout.dimensions.emplace_back(natural[order[axis]]).axis = axis;
   }

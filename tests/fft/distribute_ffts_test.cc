@@ -52,13 +52,13 @@ void ExpectSameResults(const std::string& text) {
 
 // On 4 partitions. `body` makes `y` from `x`, and may use `start`, which is `block` times the rank.
 std::string Module(absl::string_view shard, int block, absl::string_view body) {
-  return absl::StrCat(
-      "HloModule m, num_partitions=4\nENTRY main { x = ", shard, " parameter(0)",
-      " id = u32[] partition-id() block = u32[] constant(", block,
-      ") start = multiply(id, block) zero = u32[] constant(0) ",
-      absl::StrReplaceAll(body, {{"ALL", "channel_id=1, replica_groups={{0,1,2,3}}, "
-                                         "use_global_device_ids=true"}}),
-      "}");
+  return absl::StrCat("HloModule m, num_partitions=4\nENTRY main { x = ", shard, " parameter(0)",
+                      " id = u32[] partition-id() block = u32[] constant(", block,
+                      ") start = multiply(id, block) zero = u32[] constant(0) ",
+                      absl::StrReplaceAll(body, {{"ALL",
+                                                  "channel_id=1, replica_groups={{0,1,2,3}}, "
+                                                  "use_global_device_ids=true"}}),
+                      "}");
 }
 
 void Check(absl::string_view shard, int block, absl::string_view body, absl::string_view counts) {
@@ -67,7 +67,8 @@ void Check(absl::string_view shard, int block, absl::string_view body, absl::str
   ExpectSameResults(text);
 }
 
-constexpr char kRows[] = "g = c128[8,12] all-gather(x), dimensions={0}, ALL f = fft(g), fft_type=FFT, ";
+constexpr char kRows[] =
+    "g = c128[8,12] all-gather(x), dimensions={0}, ALL f = fft(g), fft_type=FFT, ";
 
 TEST(DistributeFfts, ExchangesNoMoreThanTheShardingsNeed) {
   const std::string same = " y = dynamic-slice(f, start, zero), dynamic_slice_sizes={2,12}";
@@ -80,9 +81,11 @@ TEST(DistributeFfts, ExchangesNoMoreThanTheShardingsNeed) {
 
 TEST(DistributeFfts, FoldsOneLongAxis) {
   for (const char* type : {"FFT", "IFFT"}) {
-    Check("c128[72]", 72, absl::StrCat("g = c128[288] all-gather(x), dimensions={0}, ALL f = fft(g), fft_type=",
-                                       type, ", fft_length={288} y = dynamic-slice(f, start), ",
-                                       "dynamic_slice_sizes={72}"), "0 3");
+    Check("c128[72]", 72,
+          absl::StrCat(
+              "g = c128[288] all-gather(x), dimensions={0}, ALL f = fft(g), fft_type=", type,
+              ", fft_length={288} y = dynamic-slice(f, start), ", "dynamic_slice_sizes={72}"),
+          "0 3");
   }
   Check("c128[5]", 5,
         "g = c128[20] all-gather(x), dimensions={0}, ALL f = fft(g), fft_type=FFT, fft_length={20} "
@@ -138,9 +141,9 @@ std::string RandomModule(std::mt19937& random) {
   Dims dims = shard;
   for (int axis = 0; axis < axes_before; ++axis) {
     dims[from[axis]] *= mesh[axis].size;
-    absl::StrAppendFormat(&body, "g%d = %s[%s] all-gather(%s), dimensions={%d}, replica_groups=%s\n",
-                          axis, element, absl::StrJoin(dims, ","), gathered, from[axis],
-                          mesh[axis].groups);
+    absl::StrAppendFormat(
+        &body, "g%d = %s[%s] all-gather(%s), dimensions={%d}, replica_groups=%s\n", axis, element,
+        absl::StrJoin(dims, ","), gathered, from[axis], mesh[axis].groups);
     gathered = absl::StrCat("g", axis);
   }
   for (int axis = 0; axis < axes_after; ++axis) {

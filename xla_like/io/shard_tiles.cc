@@ -62,7 +62,8 @@ void SizeTiles(std::vector<Line>& lines) {
     staged *= line.tile;
   };
   grow(*std::ranges::min_element(
-           lines, {}, [](const Line& line) { return std::tuple(line.count == 1, line.shard_stride); }),
+           lines, {},
+           [](const Line& line) { return std::tuple(line.count == 1, line.shard_stride); }),
        kMinShardRun);
   for (Line& line : lines) grow(line, kMaxTileElements);
 }

@@ -13,8 +13,8 @@
 namespace xla_like::fft_command {
 
 // It shows the last two transformed axes, with frequency 0 in the middle, or at the edge of a real
-// axis. A pixel has the largest magnitude that falls on it, so that no peak is lost. One transformed
-// axis gives a plot.
+// axis. A pixel has the largest magnitude that falls on it, so that no peak is lost. One
+// transformed axis gives a plot.
 class SpectrumImage {
  public:
   explicit SpectrumImage(const FftPlan& plan);
