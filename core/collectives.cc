@@ -37,6 +37,23 @@ std::string RequestKey(const std::string& name, int number, int rank) {
   return absl::StrCat(name, number, "/request/", rank);
 }
 
+// Tells the ranks that are still connecting, and returns the best account of the failure.
+absl::Status GiveUp(const CollectivesOptions& options, const CliqueKey& clique,
+                    std::span<const RankId> ranks, const std::string& first_request_key,
+                    absl::Duration waited, const absl::Status& error) {
+  // ConnectWatch looks under this key.
+  const std::string key = first_request_key + "/failure";
+  // Ranks meet through rank 0, so it knows best who has fallen silent, and is about to say so.
+  if (absl::IsUnavailable(error) && waited > options.silence_limit &&
+      std::ranges::count(ranks, RankId(0)) == 0) {
+    const absl::StatusOr<std::string> reason = options.store->Get(key, absl::Seconds(1));
+    if (reason.ok()) return absl::AbortedError(*reason);
+  }
+  const std::string own = clique.DescribeRank(ranks[0].value());
+  options.store->Set(key, absl::StrCat(own, " failed: ", error.message())).IgnoreError();
+  return error;
+}
+
 struct SplitChoice {
   int32_t color;
   int32_t key;
@@ -118,14 +135,13 @@ absl::StatusOr<Communicators> Collectives::CreateCommunicators(
   for (int rank = 0; rank < request_keys.size(); ++rank) {
     request_keys[rank] = RequestKey(name, request, rank);
   }
+  const absl::Time start = absl::Now();
   ConnectWatch watch(options_, clique, timeout.value_or(options_.timeout), request_keys);
   const std::string connection = absl::StrCat(name, request);
   absl::StatusOr<Communicators> communicators = Connect(clique, ranks, connection, watch);
   if (!communicators.ok() && !request_keys.empty()) {
-    // ConnectWatch looks under this key, on behalf of the ranks that are still waiting.
-    const std::string reason = absl::StrCat(clique.DescribeRank(ranks[0].value()),
-                                            " failed: ", communicators.status().message());
-    options_.store->Set(request_keys[0] + "/failure", reason).IgnoreError();
+    return GiveUp(options_, clique, ranks, request_keys[0], absl::Now() - start,
+                  communicators.status());
   }
   XL_RETURN_IF_ERROR(communicators.status());
   for (const std::unique_ptr<Communicator>& communicator : *communicators) {

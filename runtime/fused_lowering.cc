@@ -25,7 +25,8 @@ absl::Status AddExchange(const FusedStage::Outline& outline, CollectiveTables& t
   // Ranks whose fusions differ would lay out the data differently, so they must not meet.
   const Label label(
       absl::StrCat(all_to_all.name(), " in ",
-                   absl::Hex(Fingerprint(*all_to_all.parent()) + outline.result_bytes)));
+                   absl::Hex(Fingerprint(*all_to_all.parent()) + outline.result_bytes)),
+      tables.source_lines.Of(all_to_all));
   action.communication =
       std::make_unique<Communication>(Communication{.kind = OperationKind::kAllToAll,
                                                     .type = all_to_all.shape().type(),

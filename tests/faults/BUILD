@@ -29,7 +29,10 @@ xl_test(
         "scenarios_test.cc",
     ],
     copts = UNOPTIMISED,
-    deps = [":placements"],
+    deps = [
+        ":placements",
+        "//runtime/distributed",
+    ],
 )
 
 xl_test(

@@ -97,6 +97,21 @@ TEST(MismatchTest, TuplesOfOneSizeButOtherShapesDoNotMeet) {
   EXPECT_TRUE(RunCommand({"run", "-"}, kModule).Complained({"at send", "at recv", "a tuple"}));
 }
 
+TEST(MismatchTest, RaggedOffsetsOutsideTheResultAreRefused) {
+  constexpr char kModule[] = R"(HloModule ragged, replica_count=2
+    ENTRY main {
+      x = f32[4] parameter(0)
+      starts = s64[2] constant({0, 2})
+      sizes = s64[2] constant({2, 2})
+      places = s64[2] constant({0, 9223372036854775807})
+      ROOT y = f32[4] ragged-all-to-all(x, x, starts, sizes, places, sizes), replica_groups={{0,1}}
+    })";
+  for (const char* backend : kProcessBackends) {
+    EXPECT_TRUE(RunCommand({"run", "-", "--backend", backend}, kModule)
+                    .Complained({"row 9223372036854775807", "receive buffer"}));
+  }
+}
+
 // At default settings, so the three backends wait side by side.
 TEST(FrozenRankTest, StatusShowsItAWarningNamesItAndAnErrorEndsTheJob) {
   std::list<CommandProcess> jobs;
@@ -107,11 +122,11 @@ TEST(FrozenRankTest, StatusShowsItAWarningNamesItAndAnErrorEndsTheJob) {
     kill(job.AwaitRanks(3).at(1), SIGSTOP);
   }
   EXPECT_TRUE(AwaitStatus(StatusOf(jobs.back()), "waits for rank 1")
-                  .Printed({"task 1 (rank 1): does not answer", "pending  collective-permute",
-                            "at y [<stdin>:9]"}));
+                  .Printed({"task 1 (rank 1): does not answer", "pending  permute",
+                            "rank 1: silent", "at y [<stdin>:9]"}));
   for (CommandProcess& job : jobs) {
     const Ending ending = job.Wait();
-    EXPECT_TRUE(ending.Printed({}, 1));
+    EXPECT_EQ(ending.status, 1);
     EXPECT_GE(Count(ending.err, "has waited 10s for rank 1"), 1) << ending.err;
     const std::string error = ending.err.substr(ending.err.rfind("xla_like: "));
     EXPECT_NE(error.substr(0, error.find('\n')).find("rank 1"), std::string::npos) << error;
@@ -125,7 +140,7 @@ TEST(KilledRankTest, TheReportShowsWhatEveryRankDidLast) {
     AwaitStatus(StatusOf(job), "at y");
     kill(job.AwaitRanks(3).at(1), SIGKILL);
     EXPECT_TRUE(job.Wait().Complained(
-        {"rank 1 was killed", "rank 1: died", "failed   collective-permute", "[<stdin>:9]"}));
+        {"rank 1 was killed", "rank 1: died", "failed   permute", "[<stdin>:9]"}));
   }
 }
 

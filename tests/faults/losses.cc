@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "xla_like/runtime/distributed/job_member.h"
 #include "xla_like/tests/conformance/trial.h"
 #include "xla_like/tests/faults/scenario.h"
 
@@ -114,6 +115,29 @@ void FreezeWhileConnecting(int rank, CollectivesOptions& options, Stage& stage) 
   options.store = std::make_shared<FailingStore>(options.store, [&stage] { stage.Freeze(); });
 }
 
+// Rank 0 hosts the coordinator, and keeps it up until the other survivor has ended.
+void UseCoordinator(int rank, CollectivesOptions& options, Stage& stage) {
+  const std::string address = stage.hosts == nullptr
+                                  ? absl::StrCat("@xla_like_test/", getppid())
+                                  : absl::StrCat(Hosts::Ipv4(0), ":", 10000 + getppid() % 20000);
+  static const auto* const kMember = new auto(JobMember::Join(
+      {.job = {.address = address, .num_tasks = kRanks, .token = options.token}, .id = rank}));
+  if (!kMember->ok()) _exit(1);
+  options.store = (**kMember)->collectives_options().store;
+  static Stage* const kStage = &stage;
+  if (rank != 0) return;
+  std::atexit([] {
+    kStage->Notice(0);
+    while (kStage->others_ended == 0) absl::SleepFor(absl::Milliseconds(20));
+  });
+}
+
+void KillBeforeConnecting(int rank, CollectivesOptions& options, Stage& stage) {
+  UseCoordinator(rank, options, stage);
+  stage.Gather(kRanks);
+  if (rank == kCulprit) stage.Kill();
+}
+
 void NeverStart(int rank, CollectivesOptions& options, Stage&) {
   options.timeout = absl::Seconds(14);
   if (rank == kCulprit) _exit(0);
@@ -161,7 +185,7 @@ Body Survive(Fault fault, Liveness liveness) {
       RANK_CHECK(rank.communicator->RollCall()[2 - rank.index] == Liveness::kAlive);
       const std::string report = rank.communicator->FlightReport();
       if (!absl::StrContains(report, "failed   all-reduce #1") ||
-          !absl::StrContains(report, liveness == Liveness::kDead ? "1: died" : "1: frozen")) {
+          !absl::StrContains(report, liveness == Liveness::kDead ? "1: died" : "1: silent")) {
         return absl::InternalError(report);
       }
       return rank.collectives.ShrinkCommunicators(std::array{rank.communicator.get()});
@@ -221,11 +245,23 @@ std::vector<Scenario> Losses() {
       {.name = "survivors of a freeze",
        .needs = kProcesses,
        .limit = kTwentySeconds,
+       .prepare = UseCoordinator,
        .body = Survive(Freeze, Liveness::kSilent)},
       {.name = "survivors of a kill",
        .needs = kProcesses,
        .limit = kOneSecond,
        .body = Survive(Kill, Liveness::kDead)},
+      {.name = "survivors of a kill, with a coordinator",
+       .needs = kProcesses,
+       .limit = kOneSecond,
+       .prepare = UseCoordinator,
+       .body = Survive(Kill, Liveness::kDead)},
+      {.name = "killed before connecting",
+       .needs = kProcesses,
+       .limit = kOneSecond,
+       .error = named,
+       .prepare = KillBeforeConnecting,
+       .body = barrier},
       {.name = "past the deadline",
        .error = {"timed out after 4s", "waiting for rank 1"},
        .body = PastTheDeadline},

@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <thread>
 
 #include "xla_like/tests/faults/scenario.h"
@@ -9,6 +10,8 @@ using enum ElementType;
 
 // Well past the time in which a deadlock is found.
 constexpr absl::Duration kLong = absl::Seconds(2);
+// More than any backend buffers.
+constexpr int64_t kMuch = 64 << 20;
 
 // A rank's communicators, and something to move.
 class Player {
@@ -40,8 +43,7 @@ class Player {
     return communicator.AllReduce(view, view, kS32, {}, {.label = &label});
   }
   Future Send(int peer, int64_t bytes) {
-    if (message_.size() < bytes) message_.resize(bytes);
-    return all().Send({message_.data(), bytes}, kU8, RankId(peer));
+    return all().Send({message_.get(), bytes}, kU8, RankId(peer));
   }
   Future Recv(int peer) { return all().Recv({&received_, 1}, kU8, RankId(peer)); }
 
@@ -59,7 +61,7 @@ class Player {
   Rank& rank_;
   Stage& stage_;
   std::array<int32_t, kRanks> sums_ = {};
-  std::vector<uint8_t> message_;
+  const std::shared_ptr<void> message_{std::calloc(kMuch, 1), std::free};
   uint8_t received_ = 0;
   std::unique_ptr<Communicator> reversed_;
   std::array<std::unique_ptr<Communicator>, kRanks> pairs_;
@@ -163,7 +165,7 @@ std::vector<Scenario> Orders() {
       Play("order: all receive first", {"rank 0 issued recv #0", "rank 2 issued recv #0"},
            [](Player& p) { return p.Recv(p.previous()).Await(); }),
       Play("order: all send much first", {"rank 0 issued send #0", "rank 2 issued send #0"},
-           [](Player& p) { return p.Send(p.next(), 48 << 20).Await(); }),
+           [](Player& p) { return p.Send(p.next(), kMuch).Await(); }),
       Play("valid: a chain behind a late rank", {}, Chain),
       Play("valid: receives posted early", {}, ReceivesPostedEarly),
       Play("valid: listeners", {}, Listeners),

@@ -139,7 +139,7 @@ class ScenariosTest : public testing::Test {
     bool on_several_hosts;
     pid_t process;
   };
-  static inline absl::StatusOr<std::unique_ptr<Hosts>> hosts_;
+  static inline absl::StatusOr<std::unique_ptr<Hosts>> hosts_ = absl::UnknownError("");
   static inline std::vector<Started> started_;
 };
 

@@ -40,6 +40,7 @@ class Supervisor {
   absl::Status Listen() {
     absl::Time deadline = absl::Now() + options_.time_limit;
     absl::Time next_look = absl::Now() + options_.heartbeat;
+    absl::Duration grace = kWaitForRootCause;
     while (!outcomes_.complete()) {
       absl::StatusOr<ChildProcesses::Event> event =
           children_.NextEvent(std::min(deadline, next_look));
@@ -49,7 +50,8 @@ class Supervisor {
       } else if (!absl::IsDeadlineExceeded(event.status())) {
         return event.status();
       } else if (next_look < deadline) {
-        LookForStoppedChildren();
+        // A frozen child's peers are about to notice too, and then they report what they saw.
+        if (LookForStoppedChildren()) grace += 2 * options_.heartbeat;
         next_look = absl::Now() + options_.heartbeat;
       } else if (outcomes_.failed()) {
         break;
@@ -58,17 +60,20 @@ class Supervisor {
                                                         absl::FormatDuration(options_.time_limit),
                                                         ": ", outcomes_.SilentRanks()));
       }
-      if (outcomes_.failed()) deadline = std::min(deadline, absl::Now() + kWaitForRootCause);
+      if (outcomes_.failed()) deadline = std::min(deadline, absl::Now() + grace);
     }
     return absl::OkStatus();
   }
 
   // Until a child has joined its job, nobody else can tell that it is frozen.
-  void LookForStoppedChildren() {
+  bool LookForStoppedChildren() {
+    bool found = false;
     for (size_t child = 0; child < watchers_.size(); ++child) {
       const absl::Status frozen = watchers_[child].Look();
       if (!frozen.ok()) outcomes_.Add(tasks_[child].ranks, std::nullopt, frozen);
+      found |= !frozen.ok();
     }
+    return found;
   }
 
   const LaunchOptions& options_;

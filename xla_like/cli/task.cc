@@ -21,6 +21,8 @@
 namespace xla_like {
 namespace {
 
+constexpr absl::Duration kTimeForRanksToFail = absl::Milliseconds(200);
+
 class Task {
  public:
   Task(const LaunchOptions& options, const TaskPlan& plan, const RankFunction& function,
@@ -68,6 +70,9 @@ class Task {
   absl::Status StartWatchers() try {
     std::thread([this] {
       recorder_->AnswerInquiries(member_->client(), plan_.member->id);
+      // The job has failed. Ranks that are computing will not get round to a report.
+      absl::SleepFor(kTimeForRanksToFail);
+      AttachReport();
     }).detach();
     if (options_.joins_job()) WatchJob();
     return absl::OkStatus();
@@ -140,12 +145,16 @@ class Task {
     return absl::OkStatus();
   }
 
-  // The parent answers by killing this process.
-  void Fail(int subject, const absl::Status& error) {
-    failed_ = true;
+  void AttachReport() {
     std::call_once(report_attached_, [&] {
       if (recorder_.has_value()) reporter_.Attach(recorder_->ReportOfTrouble());
     });
+  }
+
+  // The parent answers by killing this process.
+  void Fail(int subject, const absl::Status& error) {
+    failed_ = true;
+    AttachReport();
     if (options_.joins_job() && member_ != nullptr) member_->Fail(error);
     reporter_.Report(subject, error);
   }

@@ -46,6 +46,7 @@ struct Log {
   // The thread that connected it has issued nothing so far, but still could.
   bool idle_creator = false;
   Liveness presence = Liveness::kAlive;  // Filled in by whoever heard it.
+  bool first_hand = false;               // From the device's own process, and up to date.
   std::vector<Entry> entries;            // In the order of issue.
 };
 

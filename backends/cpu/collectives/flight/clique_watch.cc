@@ -228,11 +228,12 @@ absl::Status CliqueWatch::CompareSignatures() {
 bool CliqueWatch::IsBulletinDue(uint64_t version, bool device_waits, Clock::time_point now) const {
   if (knows_of_failure_ != published_.headline.knows_of_failure) return true;
   if (version == published_.version) return false;
-  // In a job that runs well, the whole clique reads at most about a thousand bulletins a second.
-  const int64_t seconds = device_waits || peer_waits_ || knows_of_failure_
-                              ? Slowdown(num_ranks())
-                              : 1 + int64_t{num_ranks()} * num_ranks() / 1024;
-  return now - published_.time >= std::chrono::seconds(seconds);
+  // The whole clique reads at most a thousand bulletins a second, unless somebody needs them.
+  auto interval = 1ms * num_ranks() * num_ranks();
+  if (device_waits || peer_waits_ || knows_of_failure_) {
+    interval = std::min(interval, 1000ms * Slowdown(num_ranks()));
+  }
+  return now - published_.time >= interval;
 }
 
 void CliqueWatch::PrepareBulletin(std::span<const Log* const> logs, bool device_waits,

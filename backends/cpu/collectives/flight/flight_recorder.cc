@@ -14,8 +14,7 @@ std::string InquiryKey(int number) { return absl::StrCat("flight/", number); }
 std::string AnswerKey(int number, int task) { return absl::StrCat("flight/", number, "/", task); }
 
 bool IsInTrouble(const flight::Log& log) {
-  return log.presence == Liveness::kDead || log.presence == Liveness::kSilent ||
-         std::ranges::any_of(log.entries, [](const flight::Entry& entry) {
+  return flight::IsLost(log) || std::ranges::any_of(log.entries, [](const flight::Entry& entry) {
            return entry.state != flight::Entry::State::kDone;
          });
 }
@@ -61,6 +60,10 @@ absl::StatusOr<FlightRecorder::Answers> FlightRecorder::Inquire(KeyValueStore& s
     const std::optional<std::vector<flight::Log>> logs = flight::DecodeLogs(*bytes);
     if (!logs.has_value()) return InvalidArgument("the job runs another version of xla_like");
     all.insert(all.end(), logs->begin(), logs->end());
+  }
+  // Each rank that answered has a log at first hand, which prevails.
+  for (flight::Log& log : all) {
+    if (!log.first_hand && log.presence == Liveness::kAlive) log.presence = Liveness::kSilent;
   }
   answers.report = flight::Report(all);
   return answers;

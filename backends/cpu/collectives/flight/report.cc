@@ -26,19 +26,20 @@ bool Has(const Log& log, Entry::State state) {
 
 const char* StateText(const Log& log) {
   if (log.presence == Liveness::kDead) return "died; last heard";
-  if (log.presence == Liveness::kSilent) return "frozen or cut off; last heard";
+  if (log.presence == Liveness::kSilent) return "silent; last heard";
   if (log.presence == Liveness::kAlive && Has(log, Entry::State::kPending)) return "waiting";
   if (Has(log, Entry::State::kFailed)) return "failed";
   return log.presence == Liveness::kLeft ? "left" : "in no operation";
 }
 
-std::string Line(const Entry& entry) {
+// What a rank was waiting for some time before it was lost would only mislead.
+std::string Line(const Entry& entry, bool lost) {
   const bool pending = entry.state == Entry::State::kPending;
   std::string line = absl::StrCat(entry.state == Entry::State::kDone ? "done     "
                                   : pending                          ? "pending  "
                                                                      : "failed   ",
                                   entry.operation);
-  if (!entry.waits_for.empty()) {
+  if (!entry.waits_for.empty() && !lost) {
     absl::StrAppend(&line, pending ? ", waits for " : ", waited for ", entry.waits_for);
   }
   // Names come from users' modules, and the report goes to a terminal.
@@ -46,16 +47,15 @@ std::string Line(const Entry& entry) {
   return "\n    " + line;
 }
 
-// A log's own rank knows its operations best, and a peer knows best whether it is gone.
+// Of the logs at second hand, an older one may come with later news of a loss.
 std::map<int, Log> LatestByDevice(std::span<const Log> logs) {
   std::map<int, Log> latest;
   for (const Log& log : logs) {
     Log& known = latest.try_emplace(log.device, log).first->second;
-    if (known.serial < log.serial) {
-      known = log;
-    } else if (known.serial == log.serial) {
-      known.presence = std::max(known.presence, log.presence);
-    }
+    if (known.first_hand) continue;
+    const Liveness presence = std::max(known.presence, log.presence);
+    if (log.first_hand || known.serial < log.serial) known = log;
+    if (!log.first_hand) known.presence = presence;
   }
   return latest;
 }
@@ -66,11 +66,11 @@ std::vector<Group> GroupAlike(std::span<const Log> logs) {
   for (const auto& [device, log] : LatestByDevice(logs)) {
     Group own = {.state = StateText(log)};
     for (const Entry& entry : log.entries) {
-      own.lines += Line(entry);
+      own.lines += Line(entry, IsLost(log));
       own.waited_ms = std::max(own.waited_ms, entry.waited_ms);
       own.ordinary |= !entry.waits_for.empty();
     }
-    own.ordinary &= log.presence == Liveness::kAlive || log.presence == Liveness::kLeft;
+    own.ordinary &= !IsLost(log);
     if (log.entries.empty()) own.lines = "\n    no operation is on record";
     const auto [place, is_new] = places.emplace(own.state + own.lines, groups.size());
     Group& group = is_new ? groups.emplace_back(own) : groups[place->second];
@@ -81,6 +81,10 @@ std::vector<Group> GroupAlike(std::span<const Log> logs) {
 }
 
 }  // namespace
+
+bool IsLost(const Log& log) {
+  return log.presence == Liveness::kDead || log.presence == Liveness::kSilent;
+}
 
 std::string RangesText(std::vector<int> numbers) {
   std::ranges::sort(numbers);

@@ -16,6 +16,9 @@ std::string RangesText(std::vector<int> numbers);
 // "rank 7", "ranks 0-3,7", or nothing.
 std::string RanksText(const std::vector<int>& devices);
 
+// Whether its device has died or fallen silent.
+bool IsLost(const Log& log);
+
 // Shows the latest log of each device, and those that read the same only once. There is no final
 // newline. Empty without logs.
 std::string Report(std::span<const Log> logs);

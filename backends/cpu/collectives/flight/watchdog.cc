@@ -162,6 +162,7 @@ std::vector<Log> Watchdog::CollectLogs(bool peers) {
   for (auto& [id, device] : devices_) {
     if (peers) AwaitLastLogs(lock, device);
     logs.push_back(device.CurrentLog(Clock::now()));
+    logs.back().first_hand = true;
   }
   if (!peers) return logs;
   std::set<int> copied;

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 
+#include "absl/strings/match.h"
 #include "xla_like/backends/cpu/collectives/network/link_collectives.h"
 #include "xla_like/backends/cpu/collectives/network/signal_guards.h"
 #include "xla_like/core/status.h"
@@ -171,6 +172,11 @@ void GlooLink::Attend(int peer, const std::string& address) {
   StopPreempting();
   absl::Status status =
       WithContext(mesh_->Connect(peer, address), "cannot connect to ", clique_.DescribeRank(peer));
+  if (absl::StrContains(status.message(), std::strerror(EMFILE))) {
+    status = absl::ResourceExhaustedError(
+        absl::StrCat(clique_.DescribeRank(rank_), " ", status.message(), "; ",
+                     DescriptorAdvice("this clique", DescriptorsFor(clique_.size()))));
+  }
   if (status.ok()) {
     Greet(peer);
     status = Receive(peer);

@@ -141,7 +141,11 @@ absl::StatusOr<LocalSocket::Message> LocalSocket::Receive(absl::Time deadline) c
   XL_RETURN_IF_ERROR(WaitFor(socket_, POLLIN, deadline));
   Message message = {.bytes = std::string(kMaxBytes, '\0')};
   Envelope envelope(message.bytes.data(), kMaxBytes);
-  const ssize_t size = recvmsg(socket_.get(), &envelope.header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
+  ssize_t size = 0;
+  // A peer that closes with a message unread causes one error, ahead of its own last message.
+  do {
+    size = recvmsg(socket_.get(), &envelope.header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
+  } while (size < 0 && errno == ECONNRESET);
   if (size <= 0) return Closed();
   message.bytes.resize(size);
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header)) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <thread>
 
+#include "absl/strings/match.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::shm {
@@ -70,8 +71,10 @@ absl::Status Member::failure() const {
 absl::Status Member::published_failure() const {
   const int first = control().clique().first_to_fail.load() - 1;
   const RankState& state = control().rank(first);
-  return WithContext({state.failure_code, state.failure_message.data()},
-                     clique().DescribeRank(first), " failed");
+  absl::Status reason(state.failure_code, state.failure_message.data());
+  // It only noticed that another rank was lost, and should not seem to be at fault.
+  if (absl::IsUnavailable(reason) && absl::StartsWith(reason.message(), "rank ")) return reason;
+  return WithContext(reason, clique().DescribeRank(first), " failed");
 }
 
 void Member::PublishFailure(const absl::Status& reason) {

@@ -73,7 +73,7 @@ void SharedHeap::Free(std::byte* address) {
   const bool zeroed = fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                                 allocation.offset, allocation.bytes) == 0;
   lock.lock();
-  if (zeroed && !allocation.detached) ReturnRange(allocation.offset, allocation.bytes);
+  if (zeroed && !allocation.detached()) ReturnRange(allocation.offset, allocation.bytes);
 }
 
 int64_t SharedHeap::TakeRange(int64_t bytes) {
@@ -103,14 +103,29 @@ SharedHeap::Allocations::iterator SharedHeap::Find(const BufferView& view) {
   if (found == allocations_.begin()) return allocations_.end();
   const auto& [address, allocation] = *--found;
   const bool inside = view.data() + view.extent() <= address + allocation.bytes;
-  return inside && !allocation.detached ? found : allocations_.end();
+  return inside ? found : allocations_.end();
 }
 
 std::optional<int64_t> SharedHeap::OffsetOf(const BufferView& view) {
   const std::lock_guard lock(mutex_);
   const auto found = Find(view);
-  if (found == allocations_.end()) return std::nullopt;
+  if (found == allocations_.end() || found->second.detached()) return std::nullopt;
   return found->second.offset + (view.data() - found->first);
+}
+
+bool SharedHeap::MakePrivate(std::byte* address, int64_t offset, int64_t bytes) const {
+  if (mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file_.get(), offset) ==
+      MAP_FAILED) {
+    return false;
+  }
+  // A private mapping shows the file until a page is written. Writing each page's first byte back
+  // atomically loses no write that another thread makes meanwhile.
+  for (int64_t at = 0; at < bytes; at += PageBytes()) {
+    std::atomic_ref byte(address[at]);
+    for (std::byte value{}; !byte.compare_exchange_weak(value, value);) {
+    }
+  }
+  return true;
 }
 
 bool SharedHeap::Detach(const BufferView& view) {
@@ -119,16 +134,19 @@ bool SharedHeap::Detach(const BufferView& view) {
   if (found == allocations_.end()) return true;
   auto& [address, allocation] = *found;
   any_detached_ = true;
-  allocation.detached = mmap(address, allocation.bytes, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_FIXED, file_.get(), allocation.offset) != MAP_FAILED;
-  // A private mapping shows the file until a page is written. Writing each page's first byte back
-  // atomically loses no write that another thread makes meanwhile.
-  for (int64_t at = 0; allocation.detached && at < allocation.bytes; at += PageBytes()) {
-    std::atomic_ref byte(address[at]);
-    for (std::byte value = byte.load(); !byte.compare_exchange_weak(value, value);) {
-    }
+  const int64_t page_bytes = PageBytes(), begin = view.data() - address;
+  std::vector<bool>& pages = allocation.private_pages;
+  pages.resize(allocation.bytes / page_bytes);
+  const auto end = pages.begin() + RoundUp(begin + view.extent(), page_bytes) / page_bytes;
+  // Mapping a private page again would bring the file's contents back.
+  for (auto run = pages.begin() + begin / page_bytes; (run = std::find(run, end, false)) != end;) {
+    const auto run_end = std::find(run, end, true);
+    const int64_t at = (run - pages.begin()) * page_bytes;
+    if (!MakePrivate(address + at, allocation.offset + at, (run_end - run) * page_bytes))
+      return false;
+    std::fill(run, run_end, true);
   }
-  return allocation.detached;
+  return true;
 }
 
 }  // namespace xla_like::shm

@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "xla_like/backends/cpu/collectives/shm/os_handles.h"
 #include "xla_like/core/buffer_view.h"
@@ -30,9 +31,9 @@ class SharedHeap : public std::enable_shared_from_this<SharedHeap> {
   // The offset in the file, if `view` lies within one allocation that is still shared.
   std::optional<int64_t> OffsetOf(const BufferView& view);
 
-  // Makes the allocation that holds `view` private, keeping its contents and its address. A peer
-  // that still writes to it reaches only the old pages, which are never given out again.
-  // False if the kernel refuses.
+  // Makes the pages of `view` private, keeping their contents and their address. A peer that still
+  // writes to it reaches only the old pages, which are never given out again. The whole allocation
+  // stops counting as shared. False if the kernel refuses.
   bool Detach(const BufferView& view);
   bool any_detached() const { return any_detached_.load(); }
 
@@ -40,7 +41,9 @@ class SharedHeap : public std::enable_shared_from_this<SharedHeap> {
   struct Allocation {
     int64_t offset;
     int64_t bytes;
-    bool detached = false;
+    std::vector<bool> private_pages;  // Empty while all are shared.
+
+    bool detached() const { return !private_pages.empty(); }
   };
   using Allocations = std::map<std::byte*, Allocation>;
 
@@ -49,6 +52,7 @@ class SharedHeap : public std::enable_shared_from_this<SharedHeap> {
   int64_t TakeRange(int64_t bytes);
   void ReturnRange(int64_t offset, int64_t bytes);
 
+  bool MakePrivate(std::byte* address, int64_t offset, int64_t bytes) const;
   void Free(std::byte* address);
 
   const Descriptor file_;

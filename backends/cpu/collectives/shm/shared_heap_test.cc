@@ -44,6 +44,22 @@ TEST(SharedHeap, FindsOnlyViewsWithinOneAllocation) {
   EXPECT_EQ(heap->OffsetOf({&buffer, sizeof(buffer)}), std::nullopt);
 }
 
+TEST(SharedHeap, DetachingKeepsTheContentsAndShutsOutOnlyThoseWhoWriteToTheView) {
+  XL_ASSERT_OK_AND_ASSIGN(const auto heap, SharedHeap::Create());
+  const int64_t page = PageBytes();
+  XL_ASSERT_OK_AND_ASSIGN(const Buffer buffer, heap->Allocate(4 * page));
+  XL_ASSERT_OK_AND_ASSIGN(const Mapping peer, MapShared(heap->file(), 0, 4 * page));
+  const std::span<uint8_t> own = buffer.As<uint8_t>();
+  std::ranges::fill(own, 1);
+  ASSERT_TRUE(heap->Detach(buffer.view(page + 8, 8)));
+  EXPECT_EQ(heap->OffsetOf(buffer.view(0, 8)), std::nullopt);
+  own[page] = 2;
+  ASSERT_TRUE(heap->Detach(buffer.view(page - 1, page + 2)));
+  std::fill_n(peer.get(), 4 * page, std::byte{3});
+  EXPECT_EQ((std::array{own[0], own[page], own[3 * page - 1], own[3 * page]}),
+            (std::array<uint8_t, 4>{1, 2, 1, 3}));
+}
+
 TEST(SharedHeap, RefusesMoreThanTheMachineHas) {
   XL_ASSERT_OK_AND_ASSIGN(const auto heap, SharedHeap::Create());
   EXPECT_TRUE(FailsWith(heap->Allocate(int64_t{1} << 60).status(), {"1152921504606846976 bytes"}));
