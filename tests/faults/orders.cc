@@ -106,6 +106,16 @@ absl::Status Listeners(Player& player) {
   return sent.ok() ? received : sent;
 }
 
+absl::Status NewThreadsSend(Player& player) {
+  XL_RETURN_IF_ERROR(
+      AwaitAll(std::array{player.Send(player.next(), 1), player.Recv(player.previous())}));
+  const std::jthread sender([&] {
+    absl::SleepFor(kLong);
+    player.Send(player.next(), 1).Await().IgnoreError();
+  });
+  return player.Recv(player.previous()).Await();
+}
+
 absl::Status AThreadForEachClique(Player& player) {
   absl::Status second;
   std::thread other([&] {
@@ -169,6 +179,7 @@ std::vector<Scenario> Orders() {
       Play("valid: a chain behind a late rank", {}, Chain),
       Play("valid: receives posted early", {}, ReceivesPostedEarly),
       Play("valid: listeners", {}, Listeners),
+      Play("valid: new threads send", {}, NewThreadsSend),
       Play("valid: a thread for each clique", {}, AThreadForEachClique),
       Play("valid: a callback sends", {}, ACallbackSends),
   };

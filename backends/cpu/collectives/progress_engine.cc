@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "xla_like/backends/cpu/collectives/backoff.h"
 #include "xla_like/backends/cpu/collectives/engine_turn.h"
+#include "xla_like/backends/cpu/collectives/flight/known_threads.h"
 
 namespace xla_like {
 namespace {
@@ -50,6 +51,7 @@ Future ProgressEngine::Issue(const Operation& operation, const CallOptions& opti
     last_issuer_ = ThreadWaits::OfThisThread();
     issuing_thread = last_issuer_.get();
     issuers_->Add(last_issuer_);
+    flight::RegisterThisThread(flight::ThreadRole::kIssuer);
   }
   const int lane = LaneOf(operation);
   Request& request = requests_.Push(
@@ -196,6 +198,7 @@ void ProgressEngine::WakeSleepers() {
 }
 
 void ProgressEngine::RunProgressThread() {
+  flight::RegisterThisThread(flight::ThreadRole::kProgress);
   Clock::time_point next_inspection;
   while (!closed_.load()) {
     bool needed = background_wanted_.load();

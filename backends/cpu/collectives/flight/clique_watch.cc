@@ -14,11 +14,15 @@ namespace {
 
 using std::chrono_literals::operator""ms;
 
-// By then the peers have heard that this rank waits, and have answered.
-constexpr auto kCountsAreFresh = 1500ms;
 constexpr auto kTimeForLastLogs = 250ms;
 constexpr size_t kMostNeeds = 8;
 constexpr size_t kMostSourceBytes = 160;
+
+// The whole clique reads at most a thousand bulletins a second, unless somebody wants them.
+std::chrono::milliseconds BulletinInterval(int num_ranks, bool wanted) {
+  const auto usual = 1ms * num_ranks * num_ranks;
+  return wanted ? std::min(usual, 1000ms * Slowdown(num_ranks)) : usual;
+}
 
 int PeerOfLane(int lane) { return (lane - 1) / 2; }
 
@@ -170,7 +174,10 @@ Entry CliqueWatch::Describe(const Front& front, const Log& own, std::vector<int>
     std::iota(ranks.begin(), ranks.end(), entry.collective ? 0 : PeerOfLane(front.record.lane));
     std::erase_if(ranks, [&](int peer) { return HasIssued(peer, front.record, own, entry); });
   }
-  if (front.waited < kCountsAreFresh * Slowdown(num_ranks())) ranks.clear();
+  // Until the peers have heard that this rank waits, and have answered, their counts may be old.
+  if (front.waited < kLongWait * Slowdown(num_ranks()) + 2 * BulletinInterval(num_ranks(), true)) {
+    ranks.clear();
+  }
   absent = DevicesOf(ranks);
   // The transport knows only the ranks next in line, which may be waiting in turn.
   entry.waits_for = RanksText(absent.empty() ? DevicesOf(front.awaited) : absent);
@@ -228,12 +235,8 @@ absl::Status CliqueWatch::CompareSignatures() {
 bool CliqueWatch::IsBulletinDue(uint64_t version, bool device_waits, Clock::time_point now) const {
   if (knows_of_failure_ != published_.headline.knows_of_failure) return true;
   if (version == published_.version) return false;
-  // The whole clique reads at most a thousand bulletins a second, unless somebody needs them.
-  auto interval = 1ms * num_ranks() * num_ranks();
-  if (device_waits || peer_waits_ || knows_of_failure_) {
-    interval = std::min(interval, 1000ms * Slowdown(num_ranks()));
-  }
-  return now - published_.time >= interval;
+  const bool wanted = device_waits || peer_waits_ || knows_of_failure_;
+  return now - published_.time >= BulletinInterval(num_ranks(), wanted);
 }
 
 void CliqueWatch::PrepareBulletin(std::span<const Log* const> logs, bool device_waits,
