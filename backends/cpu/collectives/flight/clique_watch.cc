@@ -174,9 +174,9 @@ Entry CliqueWatch::Describe(const Front& front, const Log& own, std::vector<int>
     std::iota(ranks.begin(), ranks.end(), entry.collective ? 0 : PeerOfLane(front.record.lane));
     std::erase_if(ranks, [&](int peer) { return HasIssued(peer, front.record, own, entry); });
   }
-  // Until the peers have heard that this rank waits, and have answered, their counts may be old.
+  // Until a busy peer has heard that this rank waits, and has answered, its counts may be old.
   if (front.waited < kLongWait * Slowdown(num_ranks()) + 2 * BulletinInterval(num_ranks(), true)) {
-    ranks.clear();
+    std::erase_if(ranks, [&](int peer) { return Headline::Of(news_[peer].bulletin).waiting == 0; });
   }
   absent = DevicesOf(ranks);
   // The transport knows only the ranks next in line, which may be waiting in turn.

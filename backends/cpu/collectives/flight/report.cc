@@ -1,7 +1,9 @@
 #include "xla_like/backends/cpu/collectives/flight/report.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -86,13 +88,12 @@ bool IsLost(const Log& log) {
   return log.presence == Liveness::kDead || log.presence == Liveness::kSilent;
 }
 
-std::string RangesText(std::vector<int> numbers) {
-  std::ranges::sort(numbers);
+std::string RangesText(const std::vector<int>& numbers) {
   std::string text;
   int runs = 0;
   for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
     if (++runs > kMostRuns) return absl::StrCat(text, " and ", numbers.size() - first, " more");
-    while (last + 1 < numbers.size() && numbers[last + 1] <= numbers[last] + 1) ++last;
+    while (last + 1 < numbers.size() && std::abs(numbers[last + 1] - numbers[last]) == 1) ++last;
     absl::StrAppend(&text, first == 0 ? "" : ",", numbers[first]);
     if (last > first) absl::StrAppend(&text, last == first + 1 ? "," : "-", numbers[last]);
   }
@@ -100,8 +101,10 @@ std::string RangesText(std::vector<int> numbers) {
 }
 
 std::string RanksText(const std::vector<int>& devices) {
-  if (devices.empty()) return "";
-  return absl::StrCat(devices.size() == 1 ? "rank " : "ranks ", RangesText(devices));
+  const std::set<int> sorted(devices.begin(), devices.end());
+  if (sorted.empty()) return "";
+  return absl::StrCat(sorted.size() == 1 ? "rank " : "ranks ",
+                      RangesText({sorted.begin(), sorted.end()}));
 }
 
 std::string Report(std::span<const Log> logs) {

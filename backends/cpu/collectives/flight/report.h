@@ -11,8 +11,8 @@
 
 namespace xla_like::flight {
 
-// "0-3,7", for numbers in any order. A long list is cut.
-std::string RangesText(std::vector<int> numbers);
+// "0-3,9-7", for distinct numbers. A long list is cut.
+std::string RangesText(const std::vector<int>& numbers);
 // "rank 7", "ranks 0-3,7", or nothing.
 std::string RanksText(const std::vector<int>& devices);
 
