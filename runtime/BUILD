@@ -84,6 +84,7 @@ xl_library(
     ],
     hdrs = [
         "buffer_checker.h",
+        "chunk_queue.h",
         "collective_thunks.h",
         "control_thunks.h",
         "device_mirrors.h",

@@ -26,7 +26,7 @@ def parse_arguments() -> argparse.Namespace:
         "sets",
         nargs="*",
         type=transforms,
-        default=[transforms(name) for name in SETS if name != "ladder"],
+        default=[transforms(name) for name in SETS],
         help=f"each one of {', '.join(SETS)}, or a list such as 640x480+real+double,4096x64+tcp",
     )
     parser.add_argument("--peers", type=words, default="fftw", help="fftw, xla, both or none")

@@ -26,10 +26,17 @@ class ChainWriter {
   const Dims& dims() const { return dims_; }
 
   std::string Text(bool fusible = true, bool donate = false) const {
-    return absl::StrCat(
-        "HloModule chain, replica_count=", ranks_,
-        donate ? ", input_output_alias={ {}: (0, {}, may-alias) }" : "", "\nENTRY main {\n",
-        absl::StrReplaceAll(body_, {{"$link", fusible ? "copy" : "opt-barrier"}}), "}\n");
+    return absl::StrCat("HloModule chain, replica_count=", ranks_,
+                        donate ? ", input_output_alias={ {}: (0, {}, may-alias) }" : "",
+                        caller_.empty() ? "\nENTRY " : "\n", "chain {\n",
+                        absl::StrReplaceAll(body_, {{"$link", fusible ? "copy" : "opt-barrier"}}),
+                        "}\n", caller_);
+  }
+
+  // Gives the module another entry, which may use the computation `chain`.
+  ChainWriter& CallFrom(std::string computations) {
+    caller_ = std::move(computations);
+    return *this;
   }
 
   // Of the last `rank` dimensions. Only the inverse real transform needs its `length`.
@@ -115,7 +122,7 @@ class ChainWriter {
   int ranks_;
   bool is_double_, is_real_;
   Dims dims_;
-  std::string body_, last_;
+  std::string body_, last_, caller_;
   int lines_ = 0, tables_ = 0;
 };
 

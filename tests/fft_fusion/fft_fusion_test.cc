@@ -213,6 +213,46 @@ TEST(FftFusionTest, FewLongRows) {
   ExpectWhollyFused(ChainWriter(2, {2, 3072}).Fft("FFT").AllToAll(1, 0), 1);
 }
 
+TEST(FftFusionTest, InALoop) {
+  const std::string thunks = ExpectSameAsUnfused(Slab(2, 32, 16).CallFrom(R"(
+    more {
+      state = (s32[], c64[16,16]) parameter(0)
+      i = s32[] get-tuple-element(state), index=0
+      three = s32[] constant(3)
+      ROOT less = pred[] compare(i, three), direction=LT
+    }
+    step {
+      state = (s32[], c64[16,16]) parameter(0)
+      i = s32[] get-tuple-element(state), index=0
+      x = c64[16,16] get-tuple-element(state), index=1
+      one = s32[] constant(1)
+      next = s32[] add(i, one)
+      y = c64[16,16] call(x), to_apply=chain
+      ROOT updated = (s32[], c64[16,16]) tuple(next, y)
+    }
+    ENTRY main {
+      x = c64[16,16] parameter(0)
+      zero = s32[] constant(0)
+      first = (s32[], c64[16,16]) tuple(zero, x)
+      last = (s32[], c64[16,16]) while(first), condition=more, body=step
+      ROOT y = c64[16,16] get-tuple-element(last), index=1
+    })"),
+                                                 {{}, {.backend = "tcp", .donate = true}});
+  EXPECT_EQ(Count(thunks, ": fused "), 2) << thunks;
+}
+
+TEST(FftFusionTest, ExchangesInABranchStayAsTheyAre) {
+  const std::string thunks = ExpectSameAsUnfused(Slab(2, 32, 16).CallFrom(R"(
+    ENTRY main {
+      x = c64[16,16] parameter(0)
+      id = u32[] replica-id()
+      branch = s32[] convert(id)
+      ROOT y = c64[16,16] conditional(branch, x, x), branch_computations={chain, chain}
+    })"),
+                                                 {{}});
+  EXPECT_EQ(Count(thunks, ": fused "), 0) << thunks;
+}
+
 void AddRandomStep(ChainWriter& chain, std::mt19937& random) {
   const Dims dims = chain.dims();
   const int64_t rank = std::ssize(dims), dim = random() % rank, choice = random() % 12;

@@ -113,7 +113,7 @@ xl_test(
     ],
 )
 
-# `--define=fftw=no` leaves out FFTW, which is GPL. A module with an fft is then refused.
+# `--define=fftw=no` leaves out FFTW, which is GPL. The few lengths that need it are then refused.
 config_setting(
     name = "without_fftw",
     define_values = {"fftw": "no"},
@@ -126,7 +126,7 @@ xl_library(
         "//conditions:default": ["linalg/fft_with_fftw.cc"],
     }),
     deps = [":linalg"] + select({
-        ":without_fftw": [],
+        ":without_fftw": [":fft"],
         "//conditions:default": ["@fftw"],
     }),
 )

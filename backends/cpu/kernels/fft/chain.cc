@@ -5,9 +5,10 @@
 #include <limits>
 #include <utility>
 
+#include "xla_like/backends/cpu/kernels/fft/chain_completion.h"
+#include "xla_like/backends/cpu/kernels/fft/chain_members.h"
 #include "xla_like/backends/cpu/kernels/fft/tile_transform.h"
 #include "xla_like/hlo/collective_groups.h"
-#include "xla_like/hlo/passes/rewriting.h"
 
 namespace xla_like::kernels::fft {
 namespace {
@@ -34,50 +35,11 @@ int64_t MiddleDivisor(int64_t number, bool both_are_lanes) {
   return best.second;
 }
 
-// Whether a pad or slice only adds zeros at the ends of dimensions, or cuts the ends off.
-bool OnlyResizes(const HloInstruction& instruction) {
-  if (instruction.opcode() == kSlice) {
-    const SliceBounds& bounds = instruction.slice();
-    return std::ranges::count(bounds.starts, 0) == std::ssize(bounds.starts) &&
-           std::ranges::count(bounds.strides, 1) == std::ssize(bounds.strides);
-  }
-  const HloInstruction& filler = *instruction.operand(1);
-  return filler.opcode() == kConstant && filler.literal() == Literal(filler.shape()) &&
-         std::ranges::all_of(instruction.padding(), [](const PaddingDimension& dimension) {
-           return dimension.low == 0 && dimension.interior == 0;
-         });
-}
-
 int64_t GroupSize(const HloInstruction& all_to_all) {
   const ModuleHeader& header = all_to_all.parent()->parent()->header();
   const DeviceGrid grid = {static_cast<int>(header.replica_count.value_or(1)),
                            static_cast<int>(header.num_partitions.value_or(1))};
   return CheckGroups(all_to_all.op(), grid).value_or(0);
-}
-
-bool HaveSameGroups(const HloInstruction& a, const HloInstruction& b) {
-  Collective groups = a.collective();
-  groups.channel_id = b.collective().channel_id;
-  return GroupModeOf(a) == GroupModeOf(b) && groups == b.collective();
-}
-
-// A first pass that only exchanges is saved if the second can fetch its own input.
-void GatherInsteadOfCopying(Chain& chain) {
-  if (chain.passes.size() < 2) return;
-  const Pass& first = chain.passes[0];
-  Pass& second = chain.passes[1];
-  const Exchange& exchange = first.scatter;
-  const auto later = std::find_if(chain.passes.begin() + 1, chain.passes.end(),
-                                  [](const Pass& pass) { return pass.scatter.all_to_all; });
-  if (first.type.has_value() || !first.after.empty() || first.loaded != first.stored ||
-      exchange.sender.empty() || !Without(exchange.sender, second.loaded).empty() ||
-      Contains(exchange.receiver, chain.input.back()) || first.scale != 1 ||
-      (later != chain.passes.end() &&
-       !HaveSameGroups(*exchange.all_to_all, *later->scatter.all_to_all))) {
-    return;
-  }
-  second.gather = exchange;
-  chain.passes.erase(chain.passes.begin());
 }
 
 // After a method has returned false, the tracer is of no more use.
@@ -120,23 +82,7 @@ class Tracer {
 
   Chain Finish() && {
     chain_.output = AllDigits();
-    std::vector<Digits*> lists = {&chain_.input, &chain_.output};
-    for (Pass& pass : chain_.passes) {
-      lists.insert(lists.end(),
-                   {&pass.loaded, &pass.stored, &pass.scatter.receiver, &pass.scatter.sender});
-      for (std::vector<Table>* tables : {&pass.before, &pass.after}) {
-        for (Table& table : *tables) lists.insert(lists.end(), {&table.digits, &table.axis});
-      }
-    }
-    tree().Simplify(lists);
-    Digits live = chain_.input;
-    for (Pass& pass : chain_.passes) {
-      if (!pass.type.has_value()) pass.length = pass.loaded_count = pass.stored_count;
-      pass.batch = Without(live, pass.loaded);
-      live =
-          Join(pass.scatter.sender, Without(Join(pass.batch, pass.stored), pass.scatter.receiver));
-    }
-    GatherInsteadOfCopying(chain_);
+    CompleteChain(chain_);
     return std::move(chain_);
   }
 
@@ -332,44 +278,6 @@ const Shape& InputShape(InstructionSpan instructions) {
 }
 
 }  // namespace
-
-std::optional<double> RealSplat(const HloInstruction& instruction) {
-  const Literal* value = SplatValue(instruction);
-  if (value == nullptr || !std::isnormal(value->GetDouble(0))) return std::nullopt;
-  const bool is_real = *value == Literal::Scalar(value->shape().type(), value->GetDouble(0));
-  return is_real ? std::optional(value->GetDouble(0)) : std::nullopt;
-}
-
-std::optional<int> ChainOperand(const HloInstruction& instruction) {
-  const auto is_data = [](const Shape& shape) {
-    return shape.is_array() && shape.element_count() > 0 &&
-           (IsComplex(shape.type()) || shape.type() == ElementType::kF32 ||
-            shape.type() == ElementType::kF64);
-  };
-  if (instruction.operand_count() == 0 || !is_data(instruction.shape()) ||
-      !is_data(instruction.operand(0)->shape())) {
-    return std::nullopt;
-  }
-  const auto first_if = [](bool condition) { return condition ? std::optional(0) : std::nullopt; };
-  switch (instruction.opcode()) {
-    case kFft:
-    case kReshape:
-    case kTranspose:
-      return 0;
-    case kAllToAll:
-      return first_if(!instruction.dimensions().empty());
-    case kPad:
-    case kSlice:
-      return first_if(OnlyResizes(instruction));
-    case kDivide:
-      return first_if(RealSplat(*instruction.operand(1)).has_value());
-    case kMultiply:
-      if (instruction.operand(1)->opcode() == kBroadcast) return 0;
-      return instruction.operand(0)->opcode() == kBroadcast ? std::optional(1) : std::nullopt;
-    default:
-      return std::nullopt;
-  }
-}
 
 size_t LongestChain(InstructionSpan instructions) {
   Tracer tracer(InputShape(instructions));

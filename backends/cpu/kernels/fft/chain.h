@@ -56,13 +56,7 @@ struct Chain {
   int64_t element_bytes = 0;  // Of a complex number. Only the input and output may be real.
 };
 
-// The value of a broadcast constant that is real, finite and not zero. It needs no table.
-std::optional<double> RealSplat(const HloInstruction& instruction);
-
-// The operand through which a chain would come to `instruction`, if one can hold it at all.
-std::optional<int> ChainOperand(const HloInstruction& instruction);
-
-// In both of these, each instruction is the chain operand of the next. Returns the length of the
+// In both of these, each instruction is the ChainOperand of the next. Returns the length of the
 // longest chain that they begin with.
 size_t LongestChain(InstructionSpan instructions);
 std::optional<Chain> TraceChain(InstructionSpan instructions);

@@ -1,11 +1,13 @@
 #include "xla_like/backends/cpu/kernels/fft/chain_fusion.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "xla_like/backends/cpu/kernels/fft/chain_layout.h"
+#include "xla_like/backends/cpu/kernels/fft/chain_members.h"
 #include "xla_like/backends/cpu/kernels/fft/tile_kernels.h"
 #include "xla_like/hlo/passes/rewriting.h"
 
@@ -24,10 +26,25 @@ bool HasOpcode(InstructionSpan instructions, HloOpcode opcode) {
   return std::ranges::count(instructions, opcode, &HloInstruction::opcode) > 0;
 }
 
+// FFTW is faster on contiguous rows that are very short, or few and of a length that it does best.
+bool SuitsFftw(const HloInstruction& fft) {
+  const auto& [type, lengths] = fft.fft();
+  if (lengths.size() > 1 || type == FftType::kRfft || type == FftType::kIrfft) return false;
+  const int64_t length = lengths[0], lane_bytes = fft.shape().byte_size() / length;
+  const bool idles_lanes = lane_bytes < 4 * kLineBytes && lane_bytes % kLineBytes != 0;
+  return length <= 16 || (idles_lanes && length <= 4096 && std::has_single_bit<uint64_t>(length));
+}
+
 // Too few transforms to fill half of the lanes are faster one at a time.
 bool IsWorthFusing(InstructionSpan members) {
   const std::optional<Chain> chain = TraceChain(members);
-  if (!chain.has_value()) return false;
+  const auto is_no_reshape = [](const HloInstruction* member) {
+    return member->opcode() != HloOpcode::kReshape;
+  };
+  if (!chain.has_value() || (std::ranges::count_if(members, is_no_reshape) == 1 &&
+                             SuitsFftw(**std::ranges::find_if(members, is_no_reshape)))) {
+    return false;
+  }
   const bool exchanges = HasOpcode(members, HloOpcode::kAllToAll);
   if (exchanges && members.back()->shape().byte_size() <= kSmallArrayBytes) return true;
   return std::ranges::all_of(LayOutChain(*chain).passes, [&](const PassLayout& pass) {

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "xla_like/backends/cpu/kernels/fft/chain_members.h"
 #include "xla_like/backends/cpu/kernels/fft/sweep.h"
 
 namespace xla_like::kernels {
@@ -157,6 +158,17 @@ class Stage final : public FusedStage {
   bool in_place_ = false;
 };
 
+std::vector<HloInstruction*> MembersOf(const HloInstruction& fusion) {
+  if (fusion.opcode() == HloOpcode::kFft) return {const_cast<HloInstruction*>(&fusion)};
+  std::vector<HloInstruction*> members;
+  HloInstruction* member = fusion.to_apply()->root();
+  while (const std::optional<int> operand = ChainOperand(*member)) {
+    members.insert(members.begin(), member);
+    member = member->operand(*operand);
+  }
+  return members;
+}
+
 // The stages write in turn to a spare array and, if it has the room, to the result.
 class LocalChain final : public KernelWithScratch {
  public:
@@ -208,16 +220,9 @@ class LocalChain final : public KernelWithScratch {
 }  // namespace fft
 
 absl::StatusOr<FusedStages> CompileFftStages(const HloInstruction& fusion) {
-  std::vector<HloInstruction*> members;
-  for (HloInstruction* member = fusion.to_apply()->root(); member != nullptr;) {
-    const std::optional<int> operand = fft::ChainOperand(*member);
-    if (operand.has_value()) members.push_back(member);
-    member = operand.has_value() ? member->operand(*operand) : nullptr;
-  }
-  std::ranges::reverse(members);
-  const std::optional<fft::Chain> chain = members.empty() ? std::nullopt : fft::TraceChain(members);
-  if (!chain.has_value()) return absl::InternalError("the fusion is no chain of transforms");
-  // Unless a parameter is still in use, the first stage may be given the memory of a donated one.
+  const std::optional<fft::Chain> chain = fft::TraceChain(fft::MembersOf(fusion));
+  if (!chain.has_value()) return Unimplemented("a transform this long needs FFTW");
+  // The first stage's result may get the memory of a donated parameter, unless it reads that.
   const fft::ChainLayout layout =
       fft::LayOutChain(*chain, fusion.operand(0)->opcode() == HloOpcode::kParameter);
   FusedStages stages;

@@ -9,7 +9,7 @@ namespace xla_like::kernels {
 
 absl::StatusOr<FusedStages> CompileFftStages(const HloInstruction& fusion);
 
-// For a chain with no all-to-all.
+// For a chain with no all-to-all, or for an fft by itself.
 KernelOr CompileFftChain(const HloInstruction& fusion);
 
 }  // namespace xla_like::kernels

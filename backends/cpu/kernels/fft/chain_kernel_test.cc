@@ -7,6 +7,7 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "xla_like/backends/cpu/kernels/test_support.h"
 #include "xla_like/backends/cpu/simd/for_each_target.h"
 
@@ -24,19 +25,25 @@ Literal AsReals(const Literal& array, bool is_double) {
 }
 
 struct Case {
-  std::string ShapeText(bool of_result) const {
+  Shape ShapeOf(bool of_result) const {
     Dims sizes = dims;
     const bool is_real = type == (of_result ? "IRFFT" : "RFFT");
     if (!is_real && type.ends_with("RFFT")) sizes.back() = sizes.back() / 2 + 1;
     const ElementType real = is_double ? ElementType::kF64 : ElementType::kF32;
     const ElementType complex = is_double ? ElementType::kC128 : ElementType::kC64;
-    return Shape(is_real ? real : complex, sizes).ToString();
+    return {is_real ? real : complex, sizes};
   }
 
+  // The slice changes nothing, but makes a chain of a transform that FFTW would get by itself.
   std::string Text() const {
-    return absl::StrCat("ENTRY main {\n  x = ", ShapeText(false),
-                        " parameter(0)\n  ROOT y = ", ShapeText(true), " fft(x), fft_type=", type,
-                        ", fft_length=", DimsToString(DimSpan(dims).subspan(1)), "\n}");
+    const Shape result = ShapeOf(true);
+    const std::string all = absl::StrJoin(result.dims(), ",", [](std::string* out, int64_t size) {
+      absl::StrAppend(out, "[0:", size, "]");
+    });
+    return absl::StrCat("ENTRY main {\n  x = ", ShapeOf(false).ToString(),
+                        " parameter(0)\n  y = ", result.ToString(), " fft(x), fft_type=", type,
+                        ", fft_length=", DimsToString(DimSpan(dims).subspan(1)),
+                        "\n  ROOT z = ", result.ToString(), " slice(y), slice={", all, "}\n}");
   }
 
   // One output, by the definition.
@@ -141,8 +148,18 @@ TEST(FftChainTest, FoldsTransformsThatAreFewOrLong) {
   }
 }
 
-TEST(FftChainTest, LeavesASingleRowOfPrimeLengthAlone) {
-  EXPECT_EQ(KernelsAfterPreparing(Case{"FFT", {1, 4099}, false}.Text()), "fft");
+TEST(FftChainTest, LeavesToFftwWhatItDoesFaster) {
+  const auto kernel_for = [](int rows, int length) {
+    const std::string shape = absl::StrCat("c64[", rows, ",", length, "]");
+    return KernelsAfterPreparing(
+        absl::StrCat("ENTRY main {\n  x = ", shape, " parameter(0)\n  ROOT y = ", shape,
+                     " fft(x), fft_type=FFT, fft_length={", length, "}\n}"));
+  };
+  EXPECT_EQ(kernel_for(1, 4099), "fft");
+  EXPECT_EQ(kernel_for(9, 1024), "fft");
+  EXPECT_EQ(kernel_for(1000, 4), "fft");
+  EXPECT_EQ(kernel_for(64, 1024), "fusion");
+  EXPECT_EQ(kernel_for(1, 1 << 20), "fusion");
 }
 
 }  // namespace

@@ -1,11 +1,15 @@
 // Takes the place of fft_with_fftw.cc in a build that must hold no GPL code.
 
+#include "xla_like/backends/cpu/kernels/fft/chain_kernel.h"
 #include "xla_like/backends/cpu/kernels/linalg/linalg.h"
 
 namespace xla_like::kernels {
 
-KernelOr CompileFft(const HloInstruction&) {
-  return Unimplemented("fft needs FFTW, which this build leaves out (--define=fftw=no)");
+// Most lanes are idle here, or the transform would have been fused.
+KernelOr CompileFft(const HloInstruction& fft) {
+  KernelOr kernel = CompileFftChain(fft);
+  XL_RETURN_IF_ERROR(WithContext(kernel.status(), "this build has --define=fftw=no"));
+  return kernel;
 }
 
 }  // namespace xla_like::kernels
