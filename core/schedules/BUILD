@@ -48,7 +48,9 @@ xl_test(
     srcs = [
         "algorithms_test.cc",
         "checker_test.cc",
+        "plan_test.cc",
         "selection_test.cc",
+        "topology_test.cc",
     ],
     deps = [":checker"],
 )

@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "xl_library")
+load("//tools:defs.bzl", "xl_library", "xl_test")
 
 package(default_visibility = ["//:backend_users"])
 
@@ -27,4 +27,13 @@ xl_library(
         "//backends/cpu/collectives/tcp:tcp_link",
     ],
     alwayslink = True,
+)
+
+xl_test(
+    name = "hierarchy_test",
+    srcs = [
+        "host_port_test.cc",
+        "placement_test.cc",
+    ],
+    deps = [":hierarchy"],
 )

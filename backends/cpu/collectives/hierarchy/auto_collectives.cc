@@ -66,7 +66,9 @@ absl::StatusOr<network::Links> ConnectHybridLinks(const AddressExchange& exchang
   const std::vector<int> neighbours = placement.RanksOn(placement.HostOf(own_ranks.front()));
   auto ports = OpenPorts(search, clique, neighbours, own_ranks, far.front()->frame_bytes());
   if (!ports.ok()) {
-    const absl::Status error = WithContext(ports.status(), clique.DescribeRank(own_ranks.front()));
+    // It may only be the consequence of a failure of the host's leader.
+    absl::Status error = far.front()->failure();
+    error.Update(WithContext(ports.status(), clique.DescribeRank(own_ranks.front())));
     for (const auto& link : far) link->Fail(absl::AbortedError(error.message()));
     return error;
   }
