@@ -20,8 +20,8 @@ ALGORITHMS = {
     "all-gather": SHARES,
     "reduce-scatter": SHARES,
     "all-to-all": ["pairwise", "bruck"],
-    "broadcast": TREES,
-    "reduce": TREES,
+    "broadcast": ["direct", *TREES],
+    "reduce": ["direct", *TREES],
 }
 NESTINGS = ["shards", "leaders"]
 CHOSEN = "chosen"

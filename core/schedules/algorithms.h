@@ -15,12 +15,12 @@ extern const Algorithm kExchange;
 // All-reduce in log2 N rounds, in each of which pairs swap all that they have summed.
 extern const Algorithm kRecursiveDoubling;
 
-// Data goes straight to the member that needs it: all-reduce (through each share's owner),
-// reduce-scatter and all-gather.
+// Each share goes straight to its owner, and from there to whoever needs it: all-reduce,
+// reduce-scatter, all-gather, reduce and broadcast.
 extern const Algorithm kDirect;
 
-// The same three, talking only to the two neighbours: one way round through a switch, and both
-// ways on a line or a ring.
+// The first three of those, talking only to the two neighbours: one way round through a switch, and
+// both ways on a line or a ring.
 extern const Algorithm kRing;
 
 // The same three, with a logarithmic number of frames.

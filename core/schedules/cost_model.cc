@@ -26,14 +26,17 @@ class StrandModel {
         problem_(problem),
         payload_(payload),
         elements_(count * (problem.has_shares() ? problem.num_ranks : 1)),
-        chunks_(std::max(1.0, std::ceil(count / static_cast<double>(plan.ChunkElements(problem))))),
-        // Data that flows one way fills the pipeline once. Otherwise chunks wait for answers.
-        round_trips_(IsRooted(problem.kind) ? 1 : std::ceil(chunks_ / kPipelineDepth)) {}
+        chunks_(
+            std::max(1.0, std::ceil(count / static_cast<double>(plan.ChunkElements(problem))))) {}
 
   // `inside` is the number of ranks in each member of the axis.
   Cost OfPhase(const Axis& axis, int index, Pattern pattern, double inside) const {
     const Algorithm& algorithm = plan_.AlgorithmFor(index, pattern);
     const Load load = algorithm.load({pattern, axis.size, axis.wiring});
+    // Data that flows one way fills the pipeline once. Otherwise chunks wait for answers.
+    const bool one_way =
+        IsRooted(problem_.kind) && algorithm.frames == Algorithm::Frames::kWholeRange;
+    const double round_trips = one_way ? 1 : std::ceil(chunks_ / kPipelineDepth);
     const bool shards = plan_.nesting == Nesting::kShards;
     double range = shards ? elements_ / inside : elements_;
     if (pattern == Pattern::kGather || pattern == Pattern::kScatter) {
@@ -43,7 +46,7 @@ class StrandModel {
         load.forwards_sums || inside > 1 ? payload_.partial_bytes : payload_.element_bytes;
     const double bytes = range * (load.reducing * sum_bytes * kFoldingCost +
                                   load.spreading * payload_.element_bytes);
-    const double relayed = load.relays * range / chunks_ * sum_bytes * round_trips_;
+    const double relayed = load.relays * range / chunks_ * sum_bytes * round_trips;
     const double frame = static_cast<double>(problem_.frame_elements) *
                          (algorithm.frames == Algorithm::Frames::kWholeRange ? 1 : axis.size);
     const double passes = std::max(1.0, std::ceil(range / chunks_ / frame));
@@ -53,7 +56,7 @@ class StrandModel {
         (load.reducing + load.spreading) * axis.size / std::max(load.hops, 1.0);
     const double misses =
         axis.crowding > 1 ? 1 + kCacheCost * std::log2(std::max(shares_at_once, 1.0)) : 1;
-    return {.waiting = load.hops * axis.link.latency * round_trips_ * passes,
+    return {.waiting = load.hops * axis.link.latency * round_trips * passes,
             .handling = load.frames * axis.link.frame_seconds * chunks_ * passes * crowding,
             .moving =
                 (bytes * misses * std::max(crowding, port_users) + relayed) / axis.link.bandwidth};
@@ -65,7 +68,6 @@ class StrandModel {
   const Payload& payload_;
   const double elements_;
   const double chunks_;
-  const double round_trips_;
 };
 
 }  // namespace

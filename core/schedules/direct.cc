@@ -19,41 +19,83 @@ void WriteExchange(const Phase& phase, int stage, StepList& steps) {
   }
 }
 
-void WriteOwnShare(const Phase& phase, StepList& steps) {
+void SendShares(const Phase& phase, StepList& steps) {
+  for (int distance = 1; distance < phase.size; ++distance) {
+    const int owner = phase.Neighbor(distance);
+    const auto [offset, count] = phase.Share(owner);
+    steps.Add(count).From(phase.Source(offset));
+    steps.To(Reduces(phase.pattern) ? phase.Addend(owner, false) : phase.Peer(owner));
+  }
+}
+
+// A frame with a finished share. In a reduce, a sum over only some of the ranks stays partial.
+Place Finished(const Phase& phase, int member) {
+  const int ranks = phase.siblings.Start(phase.size) - phase.siblings.Start(0);
+  Place frame = phase.Peer(member);
+  frame.partial = phase.pattern == Pattern::kReduce && ranks < phase.problem->num_ranks;
+  return frame;
+}
+
+bool GetsResult(const Phase& phase, int member) {
+  if (phase.pattern == Pattern::kReduce) return member == phase.root;
+  return phase.pattern == Pattern::kBroadcast ? member != phase.root : Spreads(phase.pattern);
+}
+
+void FinishOwnShare(const Phase& phase, StepList& steps) {
   const auto [offset, count] = phase.Share(phase.self);
+  const bool is_root = phase.self == phase.root;
   steps.Add(count);
   if (Reduces(phase.pattern)) {
-    FromAllMembers(phase, offset, steps.To(phase.Result(offset)));
+    if (is_root || phase.pattern != Pattern::kReduce) steps.To(phase.Result(offset));
+    FromAllMembers(phase, offset, steps);
+  } else if (phase.pattern == Pattern::kBroadcast && !is_root) {
+    steps.From(phase.Peer(phase.root)).To(phase.Result(offset));
   } else {
     steps.From(phase.Source(offset));
     if (!phase.in_place()) steps.To(phase.Result(offset));
   }
-  for (int distance = 1; Spreads(phase.pattern) && distance < phase.size; ++distance) {
-    steps.To(phase.Peer(phase.Neighbor(distance)));
+  for (int distance = 1; distance < phase.size; ++distance) {
+    const int peer = phase.Neighbor(distance);
+    if (GetsResult(phase, peer)) steps.To(Finished(phase, peer));
+  }
+}
+
+// The root of a broadcast has the shares already.
+void CollectShares(const Phase& phase, StepList& steps) {
+  const bool receives = GetsResult(phase, phase.self);
+  if (!receives && (phase.pattern != Pattern::kBroadcast || phase.in_place())) return;
+  for (int distance = 1; distance < phase.size; ++distance) {
+    const int owner = phase.Neighbor(-distance);
+    const auto [offset, count] = phase.Share(owner);
+    steps.Add(count)
+        .From(receives ? Finished(phase, owner) : phase.Source(offset))
+        .To(phase.Result(offset));
   }
 }
 
 void WriteDirect(const Phase& phase, int stage, StepList& steps) {
-  if (stage == 1) return WriteOwnShare(phase, steps);
-  if (!(stage == 0 ? Reduces(phase.pattern) : Spreads(phase.pattern))) return;
-  for (int distance = 1; distance < phase.size; ++distance) {
-    const int peer = phase.Neighbor(stage == 0 ? distance : -distance);
-    const auto [offset, count] = phase.Share(peer);
-    if (stage == 0) {
-      steps.Add(count).From(phase.Source(offset)).To(phase.Addend(peer, false));
-    } else {
-      steps.Add(count).From(phase.Peer(peer)).To(phase.Result(offset));
-    }
-  }
+  if (stage == 1) return FinishOwnShare(phase, steps);
+  if (stage == 2) return CollectShares(phase, steps);
+  const bool scatters = phase.pattern == Pattern::kBroadcast && phase.self == phase.root;
+  if (scatters || Reduces(phase.pattern)) SendShares(phase, steps);
 }
 
 Load DirectLoad(const Group& group) {
   const double others = group.size - 1;
+  const double part = others / group.size;
+  if (!MovesShares(group.pattern)) {
+    const double reduces = Reduces(group.pattern);
+    return {.hops = 2,
+            .frames = (2 + reduces) * others,
+            .reducing = 2 * part * reduces,
+            .spreading = 2 * part * (1 - reduces),
+            .average = 0.5};
+  }
   const double ways = Reduces(group.pattern) + Spreads(group.pattern);
   return {.hops = ways,
           .frames = 2 * ways * others,
-          .reducing = Reduces(group.pattern) * others / group.size,
-          .spreading = Spreads(group.pattern) * others / group.size};
+          .reducing = Reduces(group.pattern) * part,
+          .spreading = Spreads(group.pattern) * part};
 }
 
 }  // namespace
@@ -74,10 +116,14 @@ constinit const Algorithm kDirect = {
     .name = "direct",
     .keeps_order = true,
     .frames = Algorithm::Frames::kOneShare,
-    .supports = MovesShares,
+    .supports = [](Pattern pattern) { return pattern <= Pattern::kBroadcast; },
     .stages = [](const Group&) { return 3; },
     .write_stage = WriteDirect,
     .load = DirectLoad,
+    .symmetry =
+        [](const Group& group) {
+          return MovesShares(group.pattern) ? Symmetry::kAll : Symmetry::kAllButRoot;
+        },
 };
 
 }  // namespace xla_like::schedules

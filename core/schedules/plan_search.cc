@@ -30,8 +30,9 @@ Topology AsGrid(const Topology& topology, Wiring wiring) {
 
 class Search {
  public:
-  Search(const Problem& problem, const Payload& payload, Order order)
-      : problem_(problem), payload_(payload), order_(order) {}
+  // Strands pay only where a rank has links of its own to drive at once.
+  Search(const Problem& problem, const Payload& payload, Order order, bool has_mesh)
+      : problem_(problem), payload_(payload), order_(order), has_mesh_(has_mesh) {}
 
   void TryFlat(const Topology& topology, const Algorithm* only) {
     for (const Algorithm* algorithm : kAlgorithms) {
@@ -55,7 +56,7 @@ class Search {
     if (outermost != nullptr) plan.algorithms.front() = outermost;
     for (int axis = outermost != nullptr ? 1 : 0; axis < topology.depth(); ++axis) {
       if (topology.axes()[axis].wiring != Wiring::kSwitch) continue;
-      Search along(problem_, payload_, order_);
+      Search along(problem_, payload_, order_, has_mesh_);
       for (const Algorithm* algorithm : kAlgorithms) {
         plan.algorithms[axis] = algorithm;
         if (Allows(*algorithm, topology.axes()[axis].size)) along.Try(plan);
@@ -78,7 +79,7 @@ class Search {
     Consider(plan);
     const Topology::Mesh mesh = plan.topology().mesh();
     const auto on_mesh = std::span(plan.algorithms).subspan(mesh.first, mesh.size);
-    if (mesh.size > 0 && std::ranges::count(on_mesh, on_mesh.front()) == mesh.size) {
+    if (has_mesh_ && mesh.size > 0 && std::ranges::count(on_mesh, on_mesh.front()) == mesh.size) {
       Consider(plan.OnAllLinks());
     }
   }
@@ -94,6 +95,7 @@ class Search {
   const Problem& problem_;
   const Payload& payload_;
   const Order order_;
+  const bool has_mesh_;
   std::optional<Plan> best_;
   double best_seconds_ = 0;
 };
@@ -102,7 +104,7 @@ class Search {
 
 std::optional<Plan> FindPlan(const Topology& topology, const Problem& problem,
                              const Payload& payload, const Preference& preference, Order order) {
-  Search search(problem, payload, order);
+  Search search(problem, payload, order, topology.mesh().size > 0);
   if (preference.form == Form::kFlat || order == Order::kRanks) {
     search.TryFlat(topology, preference.algorithm);
     return search.TakeBest();

@@ -94,6 +94,13 @@ TEST(SelectionTest, MeasurementsNeverChangeTheOrderOfInexactReductions) {
   EXPECT_EQ(choice(64, kSlowLink, 64, kIntegers), "exchange");
 }
 
+TEST(SelectionTest, ALargeReduceInOrderDoesNotAllGoThroughTheRootsPort) {
+  const AlgorithmSelector selector = Selector().On(Hosts(8, 1), Hosts(8, 1));
+  EXPECT_EQ(selector.Select(Sized(OperationKind::kReduce, 8, 64), kFloats).ToString(), "star");
+  EXPECT_EQ(selector.Select(Sized(OperationKind::kReduce, 8, 16 << 20), kFloats).ToString(),
+            "direct");
+}
+
 TEST(SelectionTest, ForcesAnAlgorithmWhereItApplies) {
   EXPECT_EQ(AllReduceOn(Selector("ring").On(Hosts(2, 2)), 4, 64), "ring");
   EXPECT_EQ(AllReduceOn(Selector("hierarchy:ring").On(Hosts(2, 2)), 4, 1 << 20),

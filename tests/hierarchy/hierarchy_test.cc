@@ -74,6 +74,8 @@ TEST(HierarchyTest, SendsAtMost70PercentOfAFlatRingsBytesBetweenHosts) {
     };
     XL_ASSERT_OK_AND_ASSIGN(const int64_t ring, sent({0, 0, 1, 1}, "ring"));
     XL_ASSERT_OK_AND_ASSIGN(const int64_t nested, sent({0, 1, 0, 1}, ""));
+    RecordProperty(absl::StrCat("part_of_ring_", static_cast<int>(form)),
+                   absl::StrCat(1.0 * nested / ring));
     EXPECT_LE(nested, 0.7 * ring);
     EXPECT_GE(nested, 4 * trial.count);
   }
