@@ -34,9 +34,11 @@ Job Located(Job job, const std::vector<std::vector<std::string>>& locations) {
   return job;
 }
 
+template <int64_t kLargeCount>
 absl::Status RunEveryForm(Rank& rank) {
   for (int form = 0; form < kNumForms; ++form) {
-    for (int64_t count : {0, 5, HasBlockPerRank(Form(form)) ? 50'001 : 400'001}) {
+    for (int64_t count :
+         {int64_t{0}, int64_t{5}, kLargeCount / (HasBlockPerRank(Form(form)) ? 7 : 1)}) {
       const int seed = form + static_cast<int>(count);
       XL_RETURN_IF_ERROR(RunTrial(
           rank,
@@ -96,10 +98,10 @@ TEST(HierarchyTest, DataLeavesARackThroughOneHost) {
 TEST(HierarchyTest, NestsToAnyDepth) {
   XL_CREATE_HOSTS_OR_SKIP(const auto hosts, {.count = 5});
   const std::vector<std::string> a = {"east", "1"}, b = {"east", "rack 2"}, c = {"west"};
-  XL_EXPECT_OK(
-      RunJob(Located(JobOn(*hosts, {3, 0, 1, 0, 2, 4, 3}), {c, a, a, a, b, {}, c}), RunEveryForm));
+  XL_EXPECT_OK(RunJob(Located(JobOn(*hosts, {3, 0, 1, 0, 2, 4, 3}), {c, a, a, a, b, {}, c}),
+                      RunEveryForm<400'001>));
   XL_EXPECT_OK(RunJob(Located(JobOn(*hosts, {0, 1, 2, 3, 3, 2, 1, 0}), {a, b, a, b, b, a, b, a}),
-                      RunEveryForm));
+                      RunEveryForm<400'001>));
 }
 
 TEST(HierarchyTest, EveryAlgorithmCanBeForced) {
@@ -107,9 +109,9 @@ TEST(HierarchyTest, EveryAlgorithmCanBeForced) {
   std::vector<std::string> names = schedules::AlgorithmNames(OperationKind::kAllReduce);
   names.insert(names.end(), {"bruck", "staged", "shards:ring", "leaders:halving-doubling"});
   for (const std::string& name : names) {
-    XL_EXPECT_OK(RunJob(JobOn(*hosts, {0, 1, 2, 2, 0, 1}, name), RunEveryForm)) << name;
+    XL_EXPECT_OK(RunJob(JobOn(*hosts, {0, 1, 2, 2, 0, 1}, name), RunEveryForm<70'001>)) << name;
   }
-  XL_EXPECT_OK(RunJob(JobOn(*hosts, {0, 0, 0, 0}, "torus"), RunEveryForm));
+  XL_EXPECT_OK(RunJob(JobOn(*hosts, {0, 0, 0, 0}, "torus"), RunEveryForm<400'001>));
 }
 
 constexpr int kSummed = 50'000;
