@@ -50,16 +50,15 @@ class StrandModel {
     const double frame = static_cast<double>(problem_.frame_elements) *
                          (algorithm.frames == Algorithm::Frames::kWholeRange ? 1 : axis.size);
     const double passes = std::max(1.0, std::ceil(range / chunks_ / frame));
-    const double crowding = std::max(1.0, axis.crowding * load.average / (shards ? 1 : inside));
+    const double crowding = std::max(1.0, axis.crowding * load.average);
     const double port_users = shards && axis.shared_port ? inside : 1;
     const double shares_at_once =
         (load.reducing + load.spreading) * axis.size / std::max(load.hops, 1.0);
-    const double misses =
-        axis.crowding > 1 ? 1 + kCacheCost * std::log2(std::max(shares_at_once, 1.0)) : 1;
+    const double misses = 1 + kCacheCost * std::min(axis.crowding - 1, 1.0) *
+                                  std::log2(std::max(shares_at_once, 1.0));
     return {.waiting = load.hops * axis.link.latency * round_trips * passes,
             .handling = load.frames * axis.link.frame_seconds * chunks_ * passes * crowding,
-            .moving =
-                (bytes * misses * std::max(crowding, port_users) + relayed) / axis.link.bandwidth};
+            .moving = (bytes * misses * crowding * port_users + relayed) / axis.link.bandwidth};
   }
 
  private:

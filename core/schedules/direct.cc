@@ -89,7 +89,7 @@ Load DirectLoad(const Group& group) {
             .frames = (2 + reduces) * others,
             .reducing = 2 * part * reduces,
             .spreading = 2 * part * (1 - reduces),
-            .average = 0.5};
+            .average = (group.size + 1.0) / (2 * group.size)};
   }
   const double ways = Reduces(group.pattern) + Spreads(group.pattern);
   return {.hops = ways,

@@ -34,7 +34,7 @@ struct Axis {
   LinkCost link;
   // Whether the ranks inside a member divide `link.bandwidth` among them, as a host's ranks do.
   bool shared_port = false;
-  // How many ranks take turns on each core, where the cores themselves move the bytes.
+  // How many times slower it is when all members send at once, as they share cores or a fabric.
   double crowding = 1;
 };
 
@@ -84,8 +84,6 @@ class Topology {
 
   // The same ranks in rank order on one switch, with the links of the outermost axis.
   Topology Flattened() const;
-
-  void SetLink(int axis, const LinkCost& link) { axes_[axis].link = link; }
 
  private:
   struct Permutation {

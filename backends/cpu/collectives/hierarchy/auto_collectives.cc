@@ -121,13 +121,12 @@ class AutoCollectives final : public shm::ShmCollectives {
                                              std::span<const int> own_ranks) const {
     XL_ASSIGN_OR_RETURN(network::Links links,
                         ConnectHybridLinks(exchange, search, placement, own_ranks));
-    const schedules::Topology nominal = placement.MakeTopology();
-    XL_ASSIGN_OR_RETURN(const std::vector<schedules::LinkCost> costs,
-                        network::MeasureLinks(NetworkSamples(nominal), exchange, own_ranks, links));
-    schedules::Topology measured = nominal;
-    for (int axis = 0; axis < costs.size(); ++axis) measured.SetLink(axis, costs[axis]);
-    return network::MakeCommunicators(exchange, own_ranks, selector_.On(nominal, measured),
-                                      std::move(links));
+    XL_ASSIGN_OR_RETURN(
+        const std::vector<schedules::Axis> measured,
+        network::MeasureLinks(placement.NetworkSamples(), exchange, own_ranks, links));
+    const AlgorithmSelector selector =
+        selector_.On(placement.MakeTopology(), placement.MakeTopology(measured));
+    return network::MakeCommunicators(exchange, own_ranks, selector, std::move(links));
   }
 
   const bool forces_schedule_;

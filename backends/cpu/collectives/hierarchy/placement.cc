@@ -55,23 +55,38 @@ std::vector<int> Placement::RanksOn(int host) const {
   return ranks;
 }
 
-schedules::Topology Placement::MakeTopology() const {
-  std::vector<schedules::Axis> levels(paths_.front().size(),
-                                      {.link = schedules::kNetworkLink, .shared_port = true});
-  levels.push_back({.link = schedules::kSharedMemoryLink});
-  return schedules::Topology::Tree(paths_, std::move(levels));
+std::vector<int> Placement::SeveralMembers(size_t level) const {
+  std::map<int, std::vector<int>> members_by_group;
+  for (int rank = 0; rank < paths_.size(); ++rank) {
+    const std::vector<int>& path = paths_[rank];
+    if (path[level] == rank) members_by_group[level == 0 ? 0 : path[level - 1]].push_back(rank);
+  }
+  for (const auto& [group, members] : members_by_group) {
+    if (members.size() > 1) return members;
+  }
+  return {};
 }
 
-std::vector<network::Sample> NetworkSamples(const schedules::Topology& topology) {
+std::vector<network::Sample> Placement::NetworkSamples() const {
   std::vector<network::Sample> samples;
-  for (int axis = 0; axis < topology.depth() && topology.axes()[axis].shared_port; ++axis) {
-    schedules::Siblings siblings = topology.SiblingsOf(0, axis);
-    while (siblings.size == 1) siblings = topology.SiblingsOf(siblings.Start(1), axis);
-    for (int& member : samples.emplace_back(network::SampleOf(siblings.size))) {
-      member = topology.RankAt(siblings.Start(member));
+  for (size_t level = 0; level < paths_.front().size(); ++level) {
+    const std::vector<int> members = SeveralMembers(level);
+    if (members.empty()) continue;
+    for (int& peer : samples.emplace_back(network::SampleOf(static_cast<int>(members.size())))) {
+      peer = members[peer];
     }
   }
   return samples;
+}
+
+schedules::Topology Placement::MakeTopology(std::span<const schedules::Axis> measured) const {
+  std::vector<schedules::Axis> levels(paths_.front().size(), {.link = schedules::kNetworkLink});
+  for (size_t level = 0, next = 0; level < levels.size(); ++level) {
+    if (next < measured.size() && !SeveralMembers(level).empty()) levels[level] = measured[next++];
+    levels[level].shared_port = true;
+  }
+  levels.push_back({.link = schedules::kSharedMemoryLink});
+  return schedules::Topology::Tree(paths_, std::move(levels));
 }
 
 }  // namespace xla_like::hierarchy

@@ -28,18 +28,20 @@ class Placement {
   std::vector<int> RanksOn(int host) const;
   bool IsOneHost() const { return RanksOn(0).size() == paths_.size(); }
 
-  // With typical figures for the links.
-  schedules::Topology MakeTopology() const;
+  // One for each level on which some group has several members, outermost first.
+  std::vector<network::Sample> NetworkSamples() const;
+  // `measured` has the figures for those samples. Without it, they are typical ones.
+  schedules::Topology MakeTopology(std::span<const schedules::Axis> measured = {}) const;
 
  private:
   Placement() = default;
 
+  // The members of the first group on `level` that has several; empty if none does.
+  std::vector<int> SeveralMembers(size_t level) const;
+
   // For each rank, its group on every level, each named by its lowest rank. The last is the host.
   std::vector<std::vector<int>> paths_;
 };
-
-// A sample of each axis of such a topology that crosses the network. Those are the first axes.
-std::vector<network::Sample> NetworkSamples(const schedules::Topology& topology);
 
 }  // namespace xla_like::hierarchy
 

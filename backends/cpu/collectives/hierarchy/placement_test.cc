@@ -11,14 +11,21 @@ TEST(PlacementTest, EqualNamesInDifferentGroupsAreDifferentGroups) {
   const Locations locations = {{"east", "1"}, {"west", "1"}, {"ignored"}, {"east"}, {"east", "1"}};
   const Placement placement(std::array{0, 1, 0, 3, 4}, locations);
   EXPECT_EQ(placement.ToString(), "0/0/0 1/1/1 0/0/0 0/3/3 0/0/4");
-  EXPECT_EQ(NetworkSamples(placement.MakeTopology()),
-            (std::vector<network::Sample>{{0, 1}, {0, 3}, {0, 4}}));
+  EXPECT_EQ(placement.NetworkSamples(), (std::vector<network::Sample>{{0, 1}, {0, 3}, {0, 4}}));
 }
 
 TEST(PlacementTest, ASampleComesFromAGroupWithSeveralMembers) {
   const Placement placement(std::array{0, 1, 2}, Locations{{"a"}, {"b"}, {"b"}});
-  EXPECT_EQ(NetworkSamples(placement.MakeTopology()),
-            (std::vector<network::Sample>{{0, 1}, {1, 2}}));
+  EXPECT_EQ(placement.NetworkSamples(), (std::vector<network::Sample>{{0, 1}, {1, 2}}));
+}
+
+TEST(PlacementTest, FiguresGoToTheLevelsThatWereSampled) {
+  const Placement placement(std::array{0, 1, 2}, Locations{{"c", "a"}, {"c", "b"}, {"c", "b"}});
+  const std::array<schedules::Axis, 2> measured = {{{.link = {7}}, {.link = {5}}}};
+  const schedules::Topology topology = placement.MakeTopology(measured);
+  ASSERT_EQ(topology.depth(), 2);
+  EXPECT_EQ(topology.axes()[0].link.latency, 7);
+  EXPECT_EQ(topology.axes()[1].link.latency, 5);
 }
 
 TEST(PlacementTest, ParsesItsOwnTextAndNothingElse) {

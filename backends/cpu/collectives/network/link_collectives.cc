@@ -53,19 +53,15 @@ class LinkCollectives final : public Collectives {
                                                            std::span<const int> own_peers,
                                                            const Links& links) const {
     const int size = exchange.roster().size();
-    const auto on = [&](const schedules::LinkCost& link) {
-      return schedules::Topology::Grid({{.size = size, .link = link}});
-    };
-    if (on_loopback_) {
-      // Every rank of a machine gets this number, whatever its affinity.
-      const double crowding = std::ceil(static_cast<double>(size) / get_nprocs_conf());
-      return selector_.On(schedules::Topology::Grid(
-          {{.size = size, .link = schedules::kNetworkLink, .crowding = crowding}}));
-    }
-    if (size <= 2) return selector_.On(on(schedules::kNetworkLink));
-    XL_ASSIGN_OR_RETURN(const auto costs,
+    schedules::Axis all = {.size = size, .link = schedules::kNetworkLink};
+    // Every rank of a machine gets this number, whatever its affinity.
+    if (on_loopback_) all.crowding = std::ceil(static_cast<double>(size) / get_nprocs_conf());
+    const schedules::Topology nominal = schedules::Topology::Grid({all});
+    if (on_loopback_ || size <= 2) return selector_.On(nominal);
+    XL_ASSIGN_OR_RETURN(std::vector<schedules::Axis> measured,
                         MeasureLinks(std::array{SampleOf(size)}, exchange, own_peers, links));
-    return selector_.On(on(schedules::kNetworkLink), on(costs.front()));
+    measured.front().size = size;
+    return selector_.On(nominal, schedules::Topology::Grid(measured));
   }
 
   const std::string name_;

@@ -15,7 +15,7 @@ namespace xla_like::network {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using schedules::LinkCost;
+using schedules::Axis;
 
 // The median round counts, as a connection is slow at first, and a core may be busy.
 constexpr int kRounds = 10;
@@ -25,10 +25,10 @@ constexpr std::chrono::milliseconds kEnoughTime{50};
 constexpr int64_t kSmallBytes = 64;
 constexpr int64_t kLargeBytes = 256 << 10;
 // A collective also reads, folds and stores its data, which is seldom in the caches.
-constexpr double kUsablePart = 0.7;
+constexpr double kUsablePart = 0.85;
 
-// One caller's part in measuring a sample. In a round, every member sends a frame to every other.
-// The first member's frames say whether it is the last round.
+// One caller's part in measuring a sample. The first member's frames say whether a round is the
+// last of its kind.
 class Probe {
  public:
   struct Member {
@@ -39,28 +39,48 @@ class Probe {
   Probe(const Sample& sample, std::vector<Member> own, const AddressExchange& exchange)
       : sample_(sample), own_(std::move(own)), exchange_(exchange) {}
 
-  absl::StatusOr<LinkCost> Measure() const {
+  absl::StatusOr<Axis> Measure() const {
     const int64_t bytes = std::min(kLargeBytes, own_.front().link->frame_bytes());
-    XL_ASSIGN_OR_RETURN(const double small, SecondsForRound(kSmallBytes));
-    XL_ASSIGN_OR_RETURN(const double large, SecondsForRound(bytes));
+    XL_ASSIGN_OR_RETURN(const double small, SecondsForRound(&Probe::AllToAll, kSmallBytes));
+    XL_ASSIGN_OR_RETURN(const double together, SecondsForRound(&Probe::AllToAll, bytes));
+    XL_ASSIGN_OR_RETURN(const double alone, SecondsForRound(&Probe::OutAndBack, bytes));
     const auto others = static_cast<double>(sample_.size() - 1);
-    LinkCost cost = schedules::kNetworkLink;
-    cost.latency = std::max(small - 2 * others * cost.frame_seconds, small / 2);
-    cost.bandwidth =
-        kUsablePart * others * static_cast<double>(bytes) / std::max(large - small, large / 20);
-    return cost;
+    const double busy = std::max(together - small, together / 20);
+    Axis axis = {.link = schedules::kNetworkLink};
+    axis.crowding = busy / std::clamp(alone - 2 * small, busy / (others + 1), busy);
+    axis.link.latency = std::max(small - 2 * others * axis.link.frame_seconds, small / 2);
+    axis.link.bandwidth = kUsablePart * others * static_cast<double>(bytes) / busy * axis.crowding;
+    return axis;
   }
 
  private:
+  using Round = absl::Status (Probe::*)(int64_t bytes, bool& last) const;
+
+  absl::Status AllToAll(int64_t bytes, bool& last) const {
+    for (const Member& member : own_) XL_RETURN_IF_ERROR(Send(member, sample_, bytes, last));
+    for (const Member& member : own_) XL_RETURN_IF_ERROR(Receive(member, sample_, last));
+    return absl::OkStatus();
+  }
+
+  absl::Status OutAndBack(int64_t bytes, bool& last) const {
+    const std::span<const int> first = std::span(sample_).first(1);
+    const auto own_first = std::ranges::find(own_, first[0], &Member::peer);
+    if (own_first != own_.end()) XL_RETURN_IF_ERROR(Send(*own_first, sample_, bytes, last));
+    for (const Member& member : own_) {
+      XL_RETURN_IF_ERROR(Receive(member, first, last));
+      XL_RETURN_IF_ERROR(Send(member, first, kSmallBytes, last));
+    }
+    return own_first == own_.end() ? absl::OkStatus() : Receive(*own_first, sample_, last);
+  }
+
   // A member that starts one round late starts the next early, so they are timed in twos.
-  absl::StatusOr<double> SecondsForRound(int64_t bytes) const {
+  absl::StatusOr<double> SecondsForRound(Round round, int64_t bytes) const {
     std::vector<Clock::time_point> ends = {Clock::now()};
     std::vector<Clock::duration> pairs;
     for (bool last = false; !last;) {
       last = ends.size() >= kRounds ||
              (ends.size() >= kLeastRounds && ends.back() - ends[1] >= kEnoughTime);
-      for (const Member& member : own_) XL_RETURN_IF_ERROR(Send(member, bytes, last));
-      for (const Member& member : own_) XL_RETURN_IF_ERROR(Receive(member, last));
+      XL_RETURN_IF_ERROR((this->*round)(bytes, last));
       ends.push_back(Clock::now());
       if (ends.size() > 2) pairs.push_back(ends.back() - ends[ends.size() - 3]);
     }
@@ -68,8 +88,9 @@ class Probe {
     return std::chrono::duration<double>(pairs[(pairs.size() - 1) / 2]).count() / 2;
   }
 
-  absl::Status Send(const Member& member, int64_t bytes, bool last) const {
-    for (int peer : sample_) {
+  absl::Status Send(const Member& member, std::span<const int> peers, int64_t bytes,
+                    bool last) const {
+    for (int peer : peers) {
       if (peer == member.peer) continue;
       std::byte* frame = nullptr;
       XL_RETURN_IF_ERROR(Await(*member.link, peer, [&] {
@@ -83,8 +104,8 @@ class Probe {
     return absl::OkStatus();
   }
 
-  absl::Status Receive(const Member& member, bool& last) const {
-    for (int peer : sample_) {
+  absl::Status Receive(const Member& member, std::span<const int> peers, bool& last) const {
+    for (int peer : peers) {
       if (peer == member.peer) continue;
       std::span<const std::byte> frame;
       XL_RETURN_IF_ERROR(Await(*member.link, peer, [&] {
@@ -127,26 +148,28 @@ absl::Status TakePart(std::span<const Sample> samples, const AddressExchange& ex
         own.push_back({own_peers[i], links[i].get()});
     }
     if (own.empty()) continue;
-    XL_ASSIGN_OR_RETURN(const LinkCost cost, Probe(sample, std::move(own), exchange).Measure());
+    XL_ASSIGN_OR_RETURN(const Axis axis, Probe(sample, std::move(own), exchange).Measure());
     for (const auto& link : links) link->Rest();
     if (std::ranges::count(own_peers, sample.front()) == 0) continue;
-    XL_RETURN_IF_ERROR(results.Publish(index, absl::StrCat(cost.latency, " ", cost.bandwidth)));
+    XL_RETURN_IF_ERROR(results.Publish(
+        index, absl::StrCat(axis.link.latency, " ", axis.link.bandwidth, " ", axis.crowding)));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<LinkCost>> FetchAll(const AddressExchange& results, size_t count,
-                                               const Link& link) {
-  std::vector<LinkCost> costs(count, schedules::kNetworkLink);
+absl::StatusOr<std::vector<Axis>> FetchAll(const AddressExchange& results, size_t count,
+                                           const Link& link) {
+  std::vector<Axis> axes(count, {.link = schedules::kNetworkLink});
   for (int i = 0; i < count; ++i) {
     XL_ASSIGN_OR_RETURN(const std::string text, results.Fetch(i, [&] { return link.failure(); }));
-    const std::pair<std::string, std::string> figures = absl::StrSplit(text, ' ');
-    if (!absl::SimpleAtod(figures.first, &costs[i].latency) ||
-        !absl::SimpleAtod(figures.second, &costs[i].bandwidth)) {
+    const std::vector<std::string> figures = absl::StrSplit(text, ' ');
+    if (figures.size() != 3 || !absl::SimpleAtod(figures[0], &axes[i].link.latency) ||
+        !absl::SimpleAtod(figures[1], &axes[i].link.bandwidth) ||
+        !absl::SimpleAtod(figures[2], &axes[i].crowding)) {
       return InvalidArgument("the store holds no figures from ", results.roster().Describe(i));
     }
   }
-  return costs;
+  return axes;
 }
 
 }  // namespace
@@ -157,18 +180,18 @@ Sample SampleOf(int size) {
   return sample;
 }
 
-absl::StatusOr<std::vector<LinkCost>> MeasureLinks(std::span<const Sample> samples,
-                                                   const AddressExchange& exchange,
-                                                   std::span<const int> own_peers,
-                                                   std::span<const std::unique_ptr<Link>> links) {
+absl::StatusOr<std::vector<Axis>> MeasureLinks(std::span<const Sample> samples,
+                                               const AddressExchange& exchange,
+                                               std::span<const int> own_peers,
+                                               std::span<const std::unique_ptr<Link>> links) {
   std::vector<int> authors(samples.size());
   for (size_t i = 0; i < samples.size(); ++i) authors[i] = samples[i].front();
   const AddressExchange results = exchange.Beside("measured", authors);
   const absl::Status measured = TakePart(samples, exchange, results, own_peers, links);
-  absl::StatusOr<std::vector<LinkCost>> costs =
+  absl::StatusOr<std::vector<Axis>> axes =
       measured.ok() ? FetchAll(results, samples.size(), *links.front()) : measured;
-  if (costs.ok()) return costs;
-  const absl::Status cause = results.GiveUp(costs.status());
+  if (axes.ok()) return axes;
+  const absl::Status cause = results.GiveUp(axes.status());
   for (const auto& link : links) link->Fail(absl::AbortedError(cause.message()));
   return cause;
 }

@@ -14,17 +14,17 @@
 
 namespace xla_like::network {
 
-// A few peers that stand for one level of the network. They all send to one another at once, as in
-// a collective, so that what their paths share is counted.
+// A few peers that stand for one level of the network. First one sends to the others, and then all
+// to all, which shows how much their paths share.
 using Sample = std::vector<int>;
 
 // Two to four of `size` members, some of which are apart whether neighbours are close or not.
 Sample SampleOf(int size);
 
 // Every peer calls it with the same samples, before any other use of its links, and gets the same
-// figures. `links` are those of `own_peers`, and `exchange` is the one that connected them. After
-// an error they have failed.
-absl::StatusOr<std::vector<schedules::LinkCost>> MeasureLinks(
+// figures, as the link and the crowding of an axis. `links` are those of `own_peers`, and
+// `exchange` is the one that connected them. After an error they have failed.
+absl::StatusOr<std::vector<schedules::Axis>> MeasureLinks(
     std::span<const Sample> samples, const AddressExchange& exchange,
     std::span<const int> own_peers, std::span<const std::unique_ptr<Link>> links);
 
