@@ -25,7 +25,7 @@ constexpr std::chrono::milliseconds kEnoughTime{50};
 constexpr int64_t kSmallBytes = 64;
 constexpr int64_t kLargeBytes = 256 << 10;
 // A collective also reads, folds and stores its data, which is seldom in the caches.
-constexpr double kUsablePart = 0.85;
+constexpr double kUsablePart = 0.7;
 
 // One caller's part in measuring a sample. The first member's frames say whether a round is the
 // last of its kind.
