@@ -104,7 +104,9 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def report(contests: list[Contest], errors: list[float], precisions: list[str]) -> None:
-    print("| Program | Products | xla_like, µs | JAX, µs | Speed-up | Error |\n|---|---|--:|--:|--:|--:|")
+    print(
+        "| Program | Products | xla_like, µs | JAX, µs | Speed-up | Error |\n|---|---|--:|--:|--:|--:|"
+    )
     speed_ups: dict[str, dict[str, float]] = {precision: {} for precision in precisions}
     for contest, error in zip(contests, errors, strict=True):
         theirs, ours = contest.their_us(), contest.our_us()

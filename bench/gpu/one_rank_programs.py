@@ -75,7 +75,9 @@ def auto_mlp(n: int) -> Program:
 
 @program
 def auto_reshard(n: int) -> Program:
-    return lambda x: (2 * x, (3 * x).T, x.reshape(8, n, 4 * n).swapaxes(0, 1)), [normal(8 * n, 4 * n)]
+    return lambda x: (2 * x, (3 * x).T, x.reshape(8, n, 4 * n).swapaxes(0, 1)), [
+        normal(8 * n, 4 * n)
+    ]
 
 
 @program

@@ -162,6 +162,8 @@ void ExpectClose(const Literal& got, const Literal& want, double tolerance) {
     if (got.bytes().subspan(i * width, width) == want.bytes().subspan(i * width, width)) continue;
     const double x = got.GetDouble(i), y = want.GetDouble(i);
     if (std::isnan(x) && std::isnan(y)) continue;
+    // This type makes a zero of a NaN, whose sign depends on the processor.
+    if (want.shape().type() == ElementType::kF4E2M1FN && x == y) continue;
     if (IsFloat(want.shape().type()) && std::abs(x - y) < tolerance * std::max(std::abs(y), 1.0))
       continue;
     ADD_FAILURE() << "element " << i << " is " << x << ", not " << y;

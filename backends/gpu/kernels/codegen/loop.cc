@@ -13,7 +13,8 @@ Place PlaceOf(const std::vector<Place>& given, Place own) {
   return given.empty() ? own : given[own.index];
 }
 
-// The results that are written just where `load` reads.
+// The results that are written just where `load` reads. The compiler may assume that accesses of
+// different types do not overlap.
 std::vector<int> ResultsAt(const Loop& loop, NodeId load) {
   const Access& read = loop.AccessOf(load);
   std::vector<int> results;
@@ -24,7 +25,7 @@ std::vector<int> ResultsAt(const Loop& loop, NodeId load) {
     Access written = loop.accesses[store.access];
     const int result = std::exchange(written.buffer, read.buffer);
     if (written == read &&
-        ByteWidth(loop.nodes[store.value].type) == ByteWidth(loop.nodes[load].type)) {
+        StorageOf(loop.nodes[store.value].type) == StorageOf(loop.nodes[load].type)) {
       results.push_back(result);
     }
   }
