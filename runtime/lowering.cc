@@ -26,6 +26,18 @@ bool HasTransfers(const HloModule& module) {
   return false;
 }
 
+// A device marks the collectives that it has cut up for the sake of overlap, which reusing their
+// operands' memory would undo.
+bool IsPipelined(const HloComputation& computation) {
+  for (const HloInstruction* instruction : computation.instructions()) {
+    if (IsCollective(instruction->opcode()) &&
+        instruction->annotations().FindFrontendAttribute("pipelined") != nullptr) {
+      return true;
+    }
+  }
+  return false;
+}
+
 class ModuleLowering {
  public:
   ModuleLowering(Plan& plan, bool reuse)
@@ -238,7 +250,7 @@ absl::StatusOr<int32_t> ModuleLowering::Lower(HloComputation& computation, Shari
   ExposeFoldableInstructions(computation);
   RoutineBuilder builder(computation);
   XL_RETURN_IF_ERROR(ComputationLowering(*this, builder).Run());
-  builder.routine().keeps_waits_in_place = has_transfers_;
+  builder.routine().keeps_waits_in_place = has_transfers_ || IsPipelined(computation);
   XL_ASSIGN_OR_RETURN(Routine routine, builder.Finish(sharing, shares, reuse_));
   plan_.routines.push_back(std::move(routine));
   return routines_[key] = static_cast<int32_t>(plan_.routines.size() - 1);

@@ -52,7 +52,12 @@ absl::Status CheckHolds(const BufferView& view, const Shape& shape, absl::string
 absl::StatusOr<DistributedFft> DistributedFft::Plan(const FftProblem& problem, int ranks,
                                                     const FftOverrides& overrides,
                                                     const CompileOptions& options) {
-  XL_ASSIGN_OR_RETURN(FftPlan plan, PlanFft(problem, ranks, overrides));
+  FftOverrides choice = overrides;
+  // The planner cuts a long axis to fit a CPU's caches, but cuFFT is quickest on all of it.
+  if (options.device != nullptr && ranks == 1 && !choice.decomposition && choice.mesh.empty()) {
+    choice.decomposition = FftDecomposition::kBatch;
+  }
+  XL_ASSIGN_OR_RETURN(FftPlan plan, PlanFft(problem, ranks, choice));
   XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, BuildFftModule(plan));
   XL_ASSIGN_OR_RETURN(Executable executable, Executable::Compile(std::move(module), options));
   return DistributedFft(std::move(plan), std::move(executable));

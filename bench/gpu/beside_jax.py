@@ -104,9 +104,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def report(contests: list[Contest], errors: list[float], precisions: list[str]) -> None:
-    print(
-        "| Program | Products | xla_like, µs | JAX, µs | Speed-up | Error |\n|---|---|--:|--:|--:|--:|"
-    )
+    print("| Program | Products | xla_like, µs | JAX, µs | Speed-up | Error |")
+    print("|---|---|--:|--:|--:|--:|")
     speed_ups: dict[str, dict[str, float]] = {precision: {} for precision in precisions}
     for contest, error in zip(contests, errors, strict=True):
         theirs, ours = contest.their_us(), contest.our_us()
@@ -132,7 +131,8 @@ def main() -> None:
     cores = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cores) as pool:
         pairs = [(name, precision) for name in names for precision in options.precisions]
-        made = pool.map(lambda pair: Contest(*pair, options, options.save or Path(scratch)), pairs)
+        root = options.save or Path(scratch)
+        made = pool.map(lambda pair: Contest(pair[0], pair[1], options, root), pairs)
         contests = [contest for contest in made if contest.is_wanted]
         errors = list(pool.map(Contest.error, contests))
         report(contests, errors, options.precisions)

@@ -212,7 +212,7 @@ class Bench {
                problem.double_precision ? " in f64" : "", problem.axes.empty() ? "" : " along rows",
                problem.norm == FftNorm::kForward ? " unscaled" : "");
     if (!absl::StrContains(name, filter_)) return absl::OkStatus();
-    XL_ASSIGN_OR_RETURN(const FftPlan ours, PlanFft(problem, 1));
+    XL_ASSIGN_OR_RETURN(const FftPlan ours, PlanFft(problem, 1, {FftDecomposition::kBatch}));
     XL_ASSIGN_OR_RETURN(auto module, BuildFftModule(ours));
     XL_ASSIGN_OR_RETURN(const Cufft* cufft, Load<Cufft>());
     const int64_t batches = problem.axes.empty() ? 1 : problem.dims[0];

@@ -1,5 +1,6 @@
 // The FFT programs are cut into chunks for a GPU, and keep their results. The CPU runs both forms.
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -11,6 +12,7 @@
 #include "xla_like/hlo/printer.h"
 #include "xla_like/loaded_executable.h"
 #include "xla_like/programs/fft/program.h"
+#include "xla_like/runtime/plan.h"
 
 namespace xla_like {
 namespace {
@@ -64,9 +66,24 @@ std::string Schedule(const FftProblem& problem, int ranks) {
   std::string steps;
   for (const absl::string_view line : absl::StrSplit(executable.ThunksText(), '\n')) {
     if (absl::StrContains(line, "cuFFT")) steps += "f";
-    if (absl::StrContains(line, "all-to-all")) steps += "x";
+    if (absl::StrContains(line, ": all-to-all")) steps += "x";
   }
   return steps;
+}
+
+TEST(ChunkingTest, NoTransformWaitsForTheExchangeJustBeforeIt) {
+  const Executable executable =
+      Executable::Compile(Build({FftType::kIfft, {8192, 8192}}, 4), {.device = CreateCudaDevice()})
+          .value();
+  const runtime::Routine& routine = executable.plan().routines.back();
+  for (int32_t step = 0; step + 1 < routine.steps.size(); ++step) {
+    if (routine.steps[step].instruction->opcode() != HloOpcode::kAllToAll ||
+        routine.steps[step + 1].instruction->fusion_kind() != FusionKind::kCustom) {
+      continue;
+    }
+    EXPECT_EQ(std::ranges::count(routine.predecessors[step + 1], step), 0)
+        << executable.ThunksText();
+  }
 }
 
 TEST(ChunkingTest, AnExchangeStartsBeforeTheNextTransform) {

@@ -62,6 +62,8 @@ struct Plan {
     return mirror;
   }
 
+  int64_t InReal(int64_t at) const { return at / lengths.back() * pitch + at % lengths.back(); }
+
   // The position in a half spectrum, or -1.
   int64_t InHalf(int64_t at) const {
     const int64_t half = lengths.back() / 2 + 1, column = at % lengths.back();
@@ -78,13 +80,14 @@ struct Plan {
               "a real signal's spectrum is Hermitian");
     }
     Transform(values, Cufft::kInverse);
-    for (int64_t i = 0; i < size; ++i) out[i] = static_cast<Real>(values[i].real());
+    for (int64_t i = 0; i < size; ++i) out[InReal(i)] = static_cast<Real>(values[i].real());
     std::fill_n(in, half_size(), NAN);
   }
 
   template <typename Real>
   void FromReal(const Real* in, std::complex<Real>* out) const {
-    Numbers values(in, in + size);
+    Numbers values(size);
+    for (int64_t i = 0; i < size; ++i) values[i] = in[InReal(i)];
     Transform(values, Cufft::kForward);
     for (int64_t i = 0; i < size; ++i) {
       if (InHalf(i) >= 0) out[InHalf(i)] = values[i];
@@ -97,9 +100,9 @@ struct Plan {
     auto *from = static_cast<Complex*>(in), *to = static_cast<Complex*>(out);
     for (int64_t batch = 0; batch < batches; ++batch) {
       if (kind() == Cufft::kR2C)
-        FromReal(static_cast<Real*>(in) + batch * size, to + batch * half_size());
+        FromReal(static_cast<Real*>(in) + InReal(batch * size), to + batch * half_size());
       if (kind() == Cufft::kC2R)
-        ToReal(from + batch * half_size(), static_cast<Real*>(out) + batch * size);
+        ToReal(from + batch * half_size(), static_cast<Real*>(out) + InReal(batch * size));
       if (kind() != Cufft::kC2C) continue;
       Numbers values(size);
       for (int64_t i = 0; i < size; ++i) values[i] = from[batch * distance + i * stride];
@@ -112,13 +115,13 @@ struct Plan {
     const int64_t width = type == kind() ? 8 : 16;
     Require(reinterpret_cast<uintptr_t>(data) % width == 0,
             "an fft's arrays are aligned as complex numbers");
-    RequireDeviceMemory(data,
-                        batches * (is_real ? size * width / 2
-                                           : (kind() == Cufft::kC2C ? size : half_size()) * width));
+    RequireDeviceMemory(data, is_real
+                                  ? (InReal(batches * size - 1) + 1) * width / 2
+                                  : batches * (kind() == Cufft::kC2C ? size : half_size()) * width);
   }
 
   std::vector<int64_t> lengths;
-  int64_t size = 1, stride = 1, distance = 0, batches = 0;
+  int64_t size = 1, stride = 1, distance = 0, pitch = 0, batches = 0;
   int type = 0;
   void* stream = nullptr;
   bool has_work_area = true;
@@ -153,7 +156,7 @@ int cufftSetWorkArea(int plan, void* work) {
 }
 
 int cufftMakePlanMany64(int number, int rank, long long* lengths, long long* in_embedding,
-                        long long in_stride, long long in_distance, long long*,
+                        long long in_stride, long long in_distance, long long* out_embedding,
                         long long out_stride, long long out_distance, int type, long long batches,
                         size_t* work_bytes) {
   RequireContext();
@@ -165,9 +168,17 @@ int cufftMakePlanMany64(int number, int rank, long long* lengths, long long* in_
   plan.batches = batches;
   plan.stride = in_embedding != nullptr ? in_stride : 1;
   plan.distance = in_embedding != nullptr ? in_distance : plan.size;
-  Require(in_embedding == nullptr || (plan.kind() == Cufft::kC2C && in_stride == out_stride &&
-                                      in_distance == out_distance),
-          "the double has strides only between complex arrays of one layout");
+  const long long* real_embedding = plan.kind() == Cufft::kR2C ? in_embedding : out_embedding;
+  plan.pitch = (real_embedding != nullptr ? real_embedding : lengths)[rank - 1];
+  long long real_distance = in_distance, complex_distance = out_distance;
+  if (plan.kind() == Cufft::kC2R) std::swap(real_distance, complex_distance);
+  const bool only_pads_rows = in_stride == 1 && real_distance == plan.InReal(plan.size) &&
+                              complex_distance == plan.half_size();
+  Require(
+      in_embedding == nullptr ||
+          (in_stride == out_stride &&
+           (plan.kind() == Cufft::kC2C ? in_distance == out_distance : only_pads_rows)),
+      "the double has strides only between complex arrays of one layout, and between real rows");
   return *work_bytes = plan.size, 0;
 }
 

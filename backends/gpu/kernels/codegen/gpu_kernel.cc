@@ -56,7 +56,7 @@ void GpuKernel::AddLaunch(absl::string_view kind, const KernelSource& source, in
     std::vector<std::byte*> words(places.size() + 1, std::bit_cast<std::byte*>(number));
     return [=, &stream, function = functions[id]](const KernelArguments& arguments) mutable {
       for (size_t i = 0; i < places.size(); ++i) words[i] = Resolve(places[i], arguments);
-      void* parameter = words.data();
+      void* parameter = static_cast<void*>(words.data());
       stream.LaunchKernel(function, shape, &parameter);
     };
   });

@@ -40,7 +40,7 @@ struct Loop {
   std::vector<bool> Closure(absl::Span<const NodeId> roots) const;
 
   // Whether `width` neighbours along `dimension` are always one aligned vector.
-  bool IsVector(size_t access, ElementType type, int dimension, int width) const;
+  bool IsVector(size_t number, ElementType type, int dimension, int width) const;
   // How many points a thread may take at once before the code gets too long.
   int MaxLanes() const;
   // The widest vectors along `dimension` that suit all stores, or else one load.

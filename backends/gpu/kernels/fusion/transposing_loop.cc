@@ -30,8 +30,8 @@ std::optional<Dims> OwnOrder(const Loop& loop, NodeId load) {
     return std::nullopt;
   }
   Dims order = IotaDims(loop.last() + 1);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](int64_t i) { return std::abs(access.strides[i]); });
+  std::ranges::sort(order, {},
+                    [&](int64_t i) { return std::pair(-std::abs(access.strides[i]), i); });
   const bool has_long_runs =
       order.back() == loop.last() && loop.dims.back() * width >= kLongRunBytes;
   if (has_long_runs || std::ranges::is_sorted(order)) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <vector>
 
 #include "xla_like/backends/common/array_layout.h"
@@ -21,8 +22,29 @@ struct Transform {
   long long batches = 1;
   bool is_interleaved = false;  // The batch is the innermost dimension.
   int type = Cufft::kC2C;
+  long long pitch = 0;  // Between real rows, if they are not dense.
 
   auto operator<=>(const Transform&) const = default;
+};
+
+// One side of a transform, in cuFFT's terms. With no embedding it is dense.
+struct Layout {
+  Layout(const Transform& transform, bool is_input) {
+    if (!transform.is_interleaved && transform.pitch == 0) return;
+    embedding = transform.lengths;
+    if (transform.is_interleaved) {
+      stride = transform.batches;
+      return;
+    }
+    const bool is_real = is_input == ((transform.type & ~Cufft::kDouble) == Cufft::kR2C);
+    embedding.back() = is_real ? transform.pitch : embedding.back() / 2 + 1;
+    for (const long long size : embedding) distance *= size;
+  }
+
+  long long* data() { return embedding.empty() ? nullptr : embedding.data(); }
+
+  std::vector<long long> embedding;
+  long long stride = 1, distance = 1;
 };
 
 absl::Status Check(int result, absl::string_view doing) {
@@ -50,12 +72,11 @@ class Plans {
     XL_RETURN_IF_ERROR(Check(api_->cufftCreate(&plan), kDoing));
     created_.push_back(plan);
     XL_RETURN_IF_ERROR(Check(api_->cufftSetAutoAllocation(plan, 0), kDoing));
-    long long* lengths = transform.lengths.data();
-    long long* embedding = transform.is_interleaved ? lengths : nullptr;
-    const long long stride = transform.is_interleaved ? transform.batches : 1;
+    Layout in(transform, true), out(transform, false);
     XL_RETURN_IF_ERROR(
-        Check(api_->cufftMakePlanMany64(plan, static_cast<int>(transform.lengths.size()), lengths,
-                                        embedding, stride, 1, embedding, stride, 1, transform.type,
+        Check(api_->cufftMakePlanMany64(plan, static_cast<int>(transform.lengths.size()),
+                                        transform.lengths.data(), in.data(), in.stride, in.distance,
+                                        out.data(), out.stride, out.distance, transform.type,
                                         transform.batches, &bytes),
               kDoing));
     XL_RETURN_IF_ERROR(Check(api_->cufftSetStream(plan, stream.compute()), kDoing));
@@ -126,28 +147,66 @@ void AddSymmetry(GpuKernel& kernel, const Shape& spectrum, DimSpan lengths, doub
   AddLoops(kernel, {Loop(graph, {.operands = {from}, .results = {to}})});
 }
 
+void AddRowEnds(GpuKernel& kernel, const HloInstruction& pad) {
+  const Shape& shape = pad.shape();
+  const int64_t width = ByteWidth(shape.type()), pitch = shape.dims().back(),
+                added = pad.padding().back().high;
+  Graph graph({shape.element_count() / pitch, added});
+  StoreElement(ConstantElement(graph, shape.type(), pad.operand(1)->literal().bytes().data()),
+               {0, (pitch - added) * width, {pitch * width, width}});
+  AddLoops(kernel, {Loop(graph)});
+}
+
 // What a fusion puts around its fft.
 struct Surroundings {
   explicit Surroundings(const HloInstruction& instruction) : fft(&instruction) {
     if (instruction.opcode() != HloOpcode::kFusion) return;
     for (const HloInstruction* member : instruction.to_apply()->instructions()) {
       if (member->opcode() == HloOpcode::kFft) fft = member;
+      if (member->opcode() == HloOpcode::kSlice) slice = member;
+      if (member->opcode() == HloOpcode::kPad) pad = member;
       is_interleaved |= member->opcode() == HloOpcode::kTranspose;
       is_unscaled |= member->opcode() == HloOpcode::kMultiply;
-      if (member->opcode() != HloOpcode::kSlice) continue;
-      const Dims strides = ByteStrides(member->operand(0)->shape());
-      for (size_t i = 0; i < strides.size(); ++i)
-        input.offset += member->slice().starts[i] * strides[i];
-      is_sliced = true;
     }
   }
 
-  const HloInstruction* fft;
-  Place input = Place::Operand(0);
-  bool is_interleaved = false, is_unscaled = false, is_sliced = false;
+  int64_t offset() const {
+    if (slice == nullptr) return 0;
+    const Dims strides = ByteStrides(slice->operand(0)->shape());
+    return std::inner_product(strides.begin(), strides.end(), slice->slice().starts.begin(),
+                              int64_t{0});
+  }
+
+  // As in Transform.
+  int64_t pitch() const {
+    if (pad != nullptr) return pad->shape().dims().back();
+    const int64_t between = slice != nullptr ? RowPitch(*slice, fft->fft().type) : 0;
+    return slice != nullptr && between > slice->shape().dims().back() ? between : 0;
+  }
+
+  // Whether the result may take the place of an operand of its size.
+  bool CanBeInPlace() const {
+    if (fft->fft().type == FftType::kRfft)
+      return offset() == 0 && pitch() == 2 * fft->shape().dims().back();
+    return fft->fft().type == FftType::kIrfft || slice == nullptr;
+  }
+
+  const HloInstruction *fft, *slice = nullptr, *pad = nullptr;
+  bool is_interleaved = false, is_unscaled = false;
 };
 
 }  // namespace
+
+bool CanHavePitch(const Shape& real, int64_t pitch) {
+  return pitch % 2 == 0 && real.byte_size() >= kCacheLineBytes;
+}
+
+int64_t RowPitch(const HloInstruction& slice, FftType type) {
+  const int64_t whole = slice.operand(0)->shape().dims().back();
+  const bool has_pitch = type == FftType::kRfft && slice.slice().starts.back() == 0 &&
+                         CanHavePitch(slice.shape(), whole);
+  return has_pitch ? whole : slice.shape().dims().back();
+}
 
 void CompileFft(const HloInstruction& instruction, GpuKernel& kernel) {
   const Surroundings around(instruction);
@@ -161,27 +220,33 @@ void CompileFft(const HloInstruction& instruction, GpuKernel& kernel) {
       {lengths.begin(), lengths.end()},
       Product(DimSpan(input.dims()).first(input.rank() - lengths.size())),
       around.is_interleaved,
-      kind + (LaneTypeOf(input.type()) == ElementType::kF64 ? Cufft::kDouble : 0)};
+      kind + (LaneTypeOf(input.type()) == ElementType::kF64 ? Cufft::kDouble : 0),
+      around.pitch()};
   kernel.set_note("cuFFT");
-  Place from = around.input, to = Place::Result(0);
+  const Place operand = Place::Operand(0) + around.offset();
+  Place from = operand, to = Place::Result(0);
   // cuFFT wants real arrays aligned as complex ones are, which the smallest may not be.
   const bool stages_result = type == FftType::kIrfft && output.byte_size() < kCacheLineBytes;
   if (stages_result) to = kernel.ReserveScratch(output.byte_size());
   if (type == FftType::kRfft && input.byte_size() < kCacheLineBytes) {
     from = kernel.ReserveScratch(input.byte_size());
-    kernel.AddCopy(around.input, from, input.byte_size());
+    kernel.AddCopy(operand, from, input.byte_size());
   }
   // A transform to real numbers destroys its input, so it gets a copy.
   if (type == FftType::kIrfft) {
     from = kernel.ReserveScratch(input.byte_size());
-    AddScaling(kernel, input, scale, around.input, from);
-    AddSymmetry(kernel, input, lengths, scale, around.input, from);
+    AddScaling(kernel, input, scale, operand, from);
+    AddSymmetry(kernel, input, lengths, scale, operand, from);
   }
   const bool is_forward = type == FftType::kFft || type == FftType::kRfft;
   AddTransform(kernel, transform, is_forward ? Cufft::kForward : Cufft::kInverse, from, to);
   if (stages_result) kernel.AddCopy(to, Place::Result(0), output.byte_size());
   if (type == FftType::kIfft && !around.is_unscaled) AddScaling(kernel, output, scale, to, to);
-  if (kind == Cufft::kC2C && !around.is_sliced) kernel.AllowOverwrite(0, 0);
+  if (around.pad != nullptr) AddRowEnds(kernel, *around.pad);
+  if (around.CanBeInPlace() &&
+      instruction.operand(0)->shape().byte_size() == instruction.shape().byte_size()) {
+    kernel.AllowOverwrite(0, 0);
+  }
 }
 
 }  // namespace xla_like::kernels::cuda

@@ -8,6 +8,11 @@
 
 namespace xla_like::kernels::cuda {
 
+// Whether cuFFT can take a real array whose rows are `pitch` elements apart.
+bool CanHavePitch(const Shape& real, int64_t pitch);
+// The distance between the rows of an fft's operand, if that slice is read in place.
+int64_t RowPitch(const HloInstruction& slice, FftType type);
+
 // For an fft, or a fusion that FuseFfts made.
 void CompileFft(const HloInstruction& instruction, GpuKernel& kernel);
 

@@ -107,6 +107,20 @@ TEST(FftTest, NeedsNoCopiesForWhatCufftCanRead) {
       Fft("c64[6,3,5]", R"(n = c64[6,3,5] negate(a)  t = c64[5,6,3] transpose(n), dimensions={2,0,1}
           f = c64[5,6,3] fft(t), fft_type=IFFT, fft_length={6,3}  r = c64[6,3,5] transpose(f), dimensions={1,2,0})",
           "fusion cuFFT"),
+      Fft("f32[2,4,10]",
+          "s = f32[2,4,8] slice(a), slice={[0:2],[0:4],[0:8]}  r = c64[2,4,5] fft(s), "
+          "fft_type=RFFT, fft_length={4,8}",
+          "cuFFT"),
+      Fft("f64[6,14]",
+          "s = f64[3,9] slice(a), slice={[2:5],[0:9]}  r = c128[3,5] fft(s), fft_type=RFFT, "
+          "fft_length={9}",
+          "cuFFT"),
+      Fft("c64[2,4,5]", R"(f = f32[2,4,8] fft(a), fft_type=IRFFT, fft_length={4,8}
+          z = f32[] constant(3)  r = f32[2,4,10] pad(f, z), padding=0_0x0_0x0_2)",
+          "cuFFT"),
+      Fft("c64[3,8]", R"(f = c64[3,8] fft(a), fft_type=IFFT, fft_length={8}
+          n = c64[] constant((8, 0))  s = c64[3,8] broadcast(n), dimensions={}  r = c64[3,8] multiply(f, s))",
+          "cuFFT"),
       Fft("f32[6,10]",
           "s = f32[2,10] slice(a), slice={[2:4],[0:10]}  r = c64[2,6] fft(s), fft_type=RFFT, "
           "fft_length={10}",

@@ -114,6 +114,11 @@ HloInstruction* AddChunk(HloBuilder& builder, const HloInstruction& step, HloIns
   }
   HloInstruction* chunk = builder.Op(std::move(op));
   chunk->InheritFrom(step);
+  if (step.opcode() == kAllToAll) {
+    Annotations annotations = step.annotations();
+    annotations.frontend_attributes.emplace_back("pipelined", "true");
+    chunk->set_annotations(std::move(annotations));
+  }
   return chunk;
 }
 

@@ -7,6 +7,7 @@
 #include "xla_like/backends/common/fusion/fusion_pass.h"
 #include "xla_like/backends/common/patterns.h"
 #include "xla_like/backends/gpu/kernels/codegen/loop.h"
+#include "xla_like/backends/gpu/kernels/linalg/fft.h"
 #include "xla_like/backends/gpu/kernels/passes/passes.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/passes/rewriting.h"
@@ -94,17 +95,46 @@ bool IsInterleaved(const HloInstruction& fft) {
 }
 
 // A slice of a transpose is better fused with that.
-bool IsReadInPlace(const HloInstruction& slice) {
+bool IsReadInPlace(const HloInstruction& slice, FftType type) {
   if (slice.opcode() != kSlice || !HasOneUse(slice) || slice.operand(0)->opcode() == kTranspose)
     return false;
   const Shape& whole = slice.operand(0)->shape();
-  const Dims strides = ByteStrides(whole), own = ByteStrides(slice.shape());
+  const Dims strides = ByteStrides(whole);
+  const Dims own = ByteStrides(slice.shape().WithDim(whole.rank() - 1, RowPitch(slice, type)));
   int64_t offset = 0;
   for (int i = 0; i < whole.rank(); ++i) {
     if (slice.shape().dim(i) > 1 && strides[i] * slice.slice().strides[i] != own[i]) return false;
     offset += slice.slice().starts[i] * strides[i];
   }
   return offset % kVectorBytes == 0;
+}
+
+// The pad after an irfft, if it only adds a constant to the end of each row.
+HloInstruction* RowPadding(const HloInstruction& fft) {
+  HloInstruction* pad = OnlyUser(fft);
+  if (fft.fft().type != FftType::kIrfft || pad == nullptr || pad->opcode() != kPad ||
+      pad->operand(1)->opcode() != kConstant ||
+      !CanHavePitch(fft.shape(), pad->shape().dims().back())) {
+    return nullptr;
+  }
+  Padding at_end(fft.shape().rank());
+  at_end.back().high = std::max<int64_t>(pad->padding().back().high, 1);
+  return pad->padding() == at_end ? pad : nullptr;
+}
+
+// Takes in a multiplication that is there already, as for NumPy's norm="forward".
+bool TakeUnscaling(const HloInstruction& fft, FusionGroup& group) {
+  HloInstruction* product = OnlyUser(*group.members.front());
+  const int64_t size = Product(fft.fft().length);
+  const Literal* factor = product != nullptr && product->opcode() == kMultiply
+                              ? SplatValue(*product->operand(1))
+                              : nullptr;
+  if (factor == nullptr ||
+      *factor != Literal::Scalar(fft.shape().type(), static_cast<double>(size)))
+    return false;
+  group.members.insert(group.members.begin(),
+                       {product, product->operand(1), product->operand(1)->operand(0)});
+  return true;
 }
 
 // Part by part, which is quicker than a complex product and keeps an infinity from becoming NaN.
@@ -165,8 +195,11 @@ absl::Status FuseFfts(HloComputation& computation) {
     if (IsInterleaved(*fft) && !taken.contains(fft->operand(0)))
       group.members = {OnlyUser(*fft), fft, fft->operand(0)};
     HloInstruction* input = group.members.back()->operand(0);
-    if (IsReadInPlace(*input)) group.members.push_back(input);
-    if (fft->fft().type == FftType::kIfft) XL_RETURN_IF_ERROR(MoveScalingOut(*fft, group));
+    if (IsReadInPlace(*input, fft->fft().type)) group.members.push_back(input);
+    if (HloInstruction* pad = RowPadding(*fft)) group.members = {pad, pad->operand(1), fft};
+    if (fft->fft().type == FftType::kIfft && !TakeUnscaling(*fft, group)) {
+      XL_RETURN_IF_ERROR(MoveScalingOut(*fft, group));
+    }
     taken.insert(group.members.front());
     groups.push_back(std::move(group));
   }

@@ -24,6 +24,7 @@ absl::Status ChunkExchanges(HloComputation& computation, DeviceGrid grid);
 
 // Forms a fusion of the kind kCustom from an fft and what cuFFT does for nothing:
 // - a slice of its operand that is contiguous;
+// - a slice or a pad at the ends of real rows;
 // - a transpose before it and the inverse after it, if it is really over the leading dimensions;
 // - a multiplication that undoes the scaling of an inverse transform. The scaling then stands
 //   outside, where it can share a loop.
