@@ -77,7 +77,8 @@ def tidy(sources: list[Path], passed: Path) -> bool:
         for name, target in (("ours", ROOT), ("generated", ROOT / "bazel-bin")):
             Path(folder, name).mkdir()
             Path(folder, name, "xla_like").symlink_to(target)
-        includes = ["-I.", f"-I{folder}/ours", f"-isystem{folder}/generated", *mpi_headers.split()]
+        includes = ["-I.", f"-I{folder}/ours", f"-isystem{folder}/generated", "-isystembazel-bin"]
+        includes += mpi_headers.split()
 
         def check(source: Path) -> bool:
             mark = passed / fingerprint(source, settings)

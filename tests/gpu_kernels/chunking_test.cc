@@ -76,6 +76,7 @@ TEST(ChunkingTest, NoTransformWaitsForTheExchangeJustBeforeIt) {
       Executable::Compile(Build({FftType::kIfft, {8192, 8192}}, 4), {.device = CreateCudaDevice()})
           .value();
   const runtime::Routine& routine = executable.plan().routines.back();
+  int pairs = 0;
   for (int32_t step = 0; step + 1 < routine.steps.size(); ++step) {
     if (routine.steps[step].instruction->opcode() != HloOpcode::kAllToAll ||
         routine.steps[step + 1].instruction->fusion_kind() != FusionKind::kCustom) {
@@ -83,7 +84,9 @@ TEST(ChunkingTest, NoTransformWaitsForTheExchangeJustBeforeIt) {
     }
     EXPECT_EQ(std::ranges::count(routine.predecessors[step + 1], step), 0)
         << executable.ThunksText();
+    ++pairs;
   }
+  EXPECT_EQ(pairs, 6);
 }
 
 TEST(ChunkingTest, AnExchangeStartsBeforeTheNextTransform) {
