@@ -68,7 +68,9 @@ def time_rounds(
         f"{median(run['median_us'] for run in ours) / 1e3:.3g}",
     ]
     ratios = [
-        median(us / run["median_us"] for us, run in zip(times, ours, strict=True)) if times else None
+        median(us / run["median_us"] for us, run in zip(times, ours, strict=True))
+        if times
+        else None
         for times in theirs
     ]
     for times, ratio in zip(theirs, ratios, strict=True):
@@ -93,7 +95,9 @@ def main() -> None:
         for transform in transforms:
             cells = [checked_error(transform) if "check" in arguments.phases else ""]
             if "time" in arguments.phases:
-                times, ratio = time_rounds(transform, arguments.rounds, fftw, "xla" in arguments.peers)
+                times, ratio = time_rounds(
+                    transform, arguments.rounds, fftw, "xla" in arguments.peers
+                )
                 cells += times
                 ratios += [ratio] if ratio else []
             print_row([transform.name, *cells])
