@@ -104,7 +104,7 @@ DeadlockReport FindDeadlocks(const HloModule& module, DeviceGrid grid) {
   if (!report.certain.ok()) return report;
 
   std::vector<Parting> partings = walk.partings();
-  std::ranges::stable_sort(partings, {}, [](const Parting& parting) {
+  std::ranges::sort(partings, {}, [](const Parting& parting) {
     return std::tie(parting.fork->parent()->name(), parting.fork->name());
   });
   std::set<const HloInstruction*> forks;

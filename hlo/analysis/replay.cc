@@ -44,9 +44,9 @@ class Player {
   Ending Play() && {
     for (; !ready_.empty() && !mismatch_; ready_.pop_front()) Advance(ready_.front());
     if (mismatch_) return *std::move(mismatch_);
-    const auto stuck =
-        std::ranges::find_if(devices_, [](const Device& d) { return d.wait.has_value(); });
-    if (stuck != devices_.end()) return Explain(*stuck->wait);
+    for (const Device& device : devices_) {
+      if (device.wait) return Explain(*device.wait);
+    }
     return {cut_short_ ? Ending::kUnknown : Ending::kFinishes};
   }
 

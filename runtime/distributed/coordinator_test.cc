@@ -188,6 +188,7 @@ TEST_F(CoordinatorTest, ATaskOfAnotherJobIsRefusedWithoutHarm) {
   EXPECT_TRUE(FailsWith(CoordinatorClient::Join(stale, 1).status(), {"yesterday", "today"}));
   auto barrier = BlockedBarrier(0);
   XL_EXPECT_OK(CoordinatorClient::Join(options_, 1).value()->Barrier("start", kLong));
+  XL_EXPECT_OK(barrier.get());
 }
 
 TEST_F(CoordinatorTest, ATaskOfALaterRoundWaitsForItsCoordinator) {

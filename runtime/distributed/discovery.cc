@@ -30,10 +30,12 @@ absl::StatusOr<TaskSettings> WithVariables(TaskSettings settings) {
     settings.location = absl::StrSplit(Variable("XLA_LIKE_LOCATION"), ',', absl::SkipEmpty());
   }
   const std::string count = Variable("XLA_LIKE_NUM_NODES");
-  if (!settings.num_tasks.has_value() && !count.empty() &&
-      (!absl::SimpleAtoi(count, &settings.num_tasks.emplace()) || *settings.num_tasks < 1)) {
+  if (settings.num_tasks.has_value() || count.empty()) return settings;
+  int num_tasks = 0;
+  if (!absl::SimpleAtoi(count, &num_tasks) || num_tasks < 1) {
     return InvalidArgument("expected a count in XLA_LIKE_NUM_NODES, found \"", count, "\"");
   }
+  settings.num_tasks = num_tasks;
   return settings;
 }
 
@@ -45,8 +47,7 @@ absl::StatusOr<LauncherFacts> FactsFor(const TaskSettings& settings) {
   XL_ASSIGN_OR_RETURN(
       LauncherFacts facts,
       coordination::ReadLauncherFacts(settings.num_tasks.has_value() && settings.address.empty()));
-  if (facts.num_tasks.has_value() &&
-      settings.num_tasks.value_or(*facts.num_tasks) != facts.num_tasks) {
+  if (facts.num_tasks && settings.num_tasks && facts.num_tasks != settings.num_tasks) {
     return InvalidArgument("--num_nodes is ", *settings.num_tasks, ", but ", facts.launcher,
                            " has started ", *facts.num_tasks, " tasks");
   }

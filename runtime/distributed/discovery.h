@@ -25,7 +25,7 @@ struct TaskSettings {
 
 // Knows torchrun, Open MPI, MPICH, Slurm and Kubernetes' indexed Jobs. With none of them and no
 // settings, the result is a job of one task. An error says what is missing.
-absl::StatusOr<TaskOptions> DiscoverTask(const TaskSettings& settings = {});
+absl::StatusOr<TaskOptions> DiscoverTask(const TaskSettings& given = {});
 
 // A Unix address that no other job has, for tasks that this process starts.
 absl::StatusOr<std::string> UniqueUnixAddress();

@@ -37,6 +37,7 @@ Doorman::~Doorman() {
 void Doorman::Serve() {
   while (true) {
     std::vector<pollfd> watched;
+    watched.reserve(silent_.size() + 1);
     for (const Descriptor& caller : silent_) watched.push_back({caller.get(), POLLIN, 0});
     watched.push_back({listener_.get(), POLLIN, 0});
     poll(watched.data(), watched.size(), -1);

@@ -24,7 +24,7 @@ absl::Status CheckInterface(const std::string& name) {
 }
 
 absl::StatusOr<std::unique_ptr<JobMember>> JobMember::Join(const TaskOptions& task) {
-  if (const absl::Status unknown = CheckInterface(task.interface); !unknown.ok()) {
+  if (absl::Status unknown = CheckInterface(task.interface); !unknown.ok()) {
     Decline(task, unknown);
     return unknown;
   }

@@ -1,6 +1,7 @@
 #include "xla_like/runtime/distributed/meeting_place.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "xla_like/core/status.h"
 
@@ -46,9 +47,9 @@ void MeetingPlace::WithdrawGet(Waiter caller, const std::string& key) {
 }
 
 absl::Status MeetingPlace::ObstacleToGet(const Attendee& caller, const std::string& key) const {
-  auto found = cliques_by_prefix_.upper_bound(key);
-  if (found != cliques_by_prefix_.begin() && key.starts_with((--found)->first)) {
-    const Clique& clique = found->second;
+  const auto after = cliques_by_prefix_.upper_bound(key);
+  if (after != cliques_by_prefix_.begin() && key.starts_with(std::prev(after)->first)) {
+    const Clique& clique = std::prev(after)->second;
     const auto connects = [&](int task) {
       const auto count = clique.connects_by_task.find(task);
       return count == clique.connects_by_task.end() ? 0 : count->second;

@@ -210,7 +210,7 @@ absl::Status Execute(const Executable& executable, int seed, absl::Duration time
 
 TEST(AgreementTest, CertainDeadlocksNeverFinishAndCleanModulesAlwaysDo) {
   const char* asked = std::getenv("XLA_LIKE_TEST_SEEDS");
-  const int num_seeds = asked == nullptr ? 200 : std::atoi(asked);
+  const int num_seeds = asked == nullptr ? 200 : std::stoi(asked);
   int certain = 0, clean = 0;
   for (int seed = 0; seed < num_seeds; ++seed) {
     const RandomModule module(seed);

@@ -112,12 +112,13 @@ absl::StatusOr<std::vector<TaskPlan>> PlanTasks(const LaunchOptions& options, Ta
     return std::vector{whole};
   }
   if (options.BackendName() == "threads" || num_ranks == 1) return std::vector{whole};
-  whole.member = TaskOf(options, num_ranks);
-  whole.member->job.num_tasks = num_ranks;
-  XL_ASSIGN_OR_RETURN(whole.member->job.address, UniqueUnixAddress());
+  TaskOptions member = TaskOf(options, num_ranks);
+  member.job.num_tasks = num_ranks;
+  XL_ASSIGN_OR_RETURN(member.job.address, UniqueUnixAddress());
   std::vector<TaskPlan> tasks(num_ranks, whole);
   for (int rank = 0; rank < num_ranks; ++rank) {
-    tasks[rank].member->id = rank;
+    member.id = rank;
+    tasks[rank].member = member;
     tasks[rank].ranks = {rank, 1};
   }
   return tasks;

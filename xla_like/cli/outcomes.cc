@@ -62,6 +62,7 @@ std::string Outcomes::SilentRanks() const {
 absl::StatusOr<std::vector<std::string>> Outcomes::Conclude() && {
   if (!failed()) {
     std::vector<std::string> in_order;
+    in_order.reserve(results_.size());
     for (auto& [rank, result] : results_) in_order.push_back(std::move(result));
     return in_order;
   }
