@@ -6,6 +6,7 @@
 #include "absl/strings/str_split.h"
 #include "xla_like/backends/cpu/collectives/gloo/gloo_link.h"
 #include "xla_like/backends/cpu/collectives/network/link_collectives.h"
+#include "xla_like/backends/cpu/collectives/network/listening_address.h"
 #include "xla_like/backends/cpu/collectives/tcp/connect.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
@@ -32,7 +33,7 @@ absl::Status ConnectWatchers(const AddressExchange& exchange, std::span<const in
 absl::Status ConnectPairs(const AddressExchange& exchange, std::span<const int> ranks,
                           const GlooLinks& links) {
   const int num_ranks = exchange.roster().size();
-  XL_ASSIGN_OR_RETURN(const SocketAddress address, SocketAddress::ForListening(exchange.options()));
+  XL_ASSIGN_OR_RETURN(const SocketAddress address, ListeningAddress(exchange.options()));
   for (size_t i = 0; i < ranks.size(); ++i) {
     XL_RETURN_IF_ERROR(links[i]->Listen(address));
     std::string lines;

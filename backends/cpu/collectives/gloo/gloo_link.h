@@ -16,11 +16,11 @@
 #include "xla_like/backends/cpu/collectives/gloo/frame_slots.h"
 #include "xla_like/backends/cpu/collectives/gloo/gloo_mesh.h"
 #include "xla_like/backends/cpu/collectives/network/link.h"
-#include "xla_like/backends/cpu/collectives/network/socket_address.h"
 #include "xla_like/backends/cpu/collectives/tcp/tcp_link.h"
 #include "xla_like/core/clique.h"
 #include "xla_like/core/connect_watch.h"
 #include "xla_like/core/doorbell.h"
+#include "xla_like/core/os/net/socket_address.h"
 
 namespace xla_like::network {
 

@@ -7,13 +7,14 @@
 #include <cstring>
 #include <future>
 
+#include "xla_like/backends/cpu/collectives/network/listening_address.h"
 #include "xla_like/backends/cpu/collectives/tcp/connect.h"
 #include "xla_like/core/test_support.h"
 
 namespace xla_like::network {
 namespace {
 
-const SocketAddress kLoopback = SocketAddress::ForListening({}).value();
+const SocketAddress kLoopback = ListeningAddress({}).value();
 
 class GlooLinkTest : public ::testing::Test {
  protected:

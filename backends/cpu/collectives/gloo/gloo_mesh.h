@@ -11,7 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "xla_like/backends/cpu/collectives/network/socket_address.h"
+#include "xla_like/core/os/net/socket_address.h"
 
 namespace xla_like::network {
 

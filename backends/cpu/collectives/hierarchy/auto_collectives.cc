@@ -8,7 +8,7 @@
 #include "xla_like/backends/cpu/collectives/hierarchy/host_search.h"
 #include "xla_like/backends/cpu/collectives/hierarchy/hybrid_link.h"
 #include "xla_like/backends/cpu/collectives/network/link_collectives.h"
-#include "xla_like/backends/cpu/collectives/network/socket_address.h"
+#include "xla_like/backends/cpu/collectives/network/listening_address.h"
 #include "xla_like/backends/cpu/collectives/shm/shm_collectives.h"
 #include "xla_like/backends/cpu/collectives/tcp/connect.h"
 #include "xla_like/core/collectives_registry.h"
@@ -21,7 +21,7 @@ using network::AddressExchange;
 using schedules::AlgorithmSelector;
 
 absl::Status CheckReachable(const AddressExchange& exchange, int rank) {
-  XL_ASSIGN_OR_RETURN(const auto address, network::SocketAddress::ForListening(exchange.options()));
+  XL_ASSIGN_OR_RETURN(const auto address, network::ListeningAddress(exchange.options()));
   if (!address.IsLoopback()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(
       "the ranks are on several hosts, but ", exchange.roster().Describe(rank),

@@ -12,8 +12,8 @@
 #include "xla_like/backends/cpu/collectives/available_memory.h"
 #include "xla_like/backends/cpu/collectives/cpu_communicator.h"
 #include "xla_like/backends/cpu/collectives/network/link_probe.h"
+#include "xla_like/backends/cpu/collectives/network/listening_address.h"
 #include "xla_like/backends/cpu/collectives/network/network_transport.h"
-#include "xla_like/backends/cpu/collectives/network/socket_address.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::network {
@@ -75,7 +75,7 @@ class LinkCollectives final : public Collectives {
 absl::StatusOr<std::unique_ptr<Collectives>> CreateLinkCollectives(std::string name,
                                                                    LinkConnector connect,
                                                                    CollectivesOptions options) {
-  XL_ASSIGN_OR_RETURN(const SocketAddress address, SocketAddress::ForListening(options));
+  XL_ASSIGN_OR_RETURN(const SocketAddress address, ListeningAddress(options));
   XL_ASSIGN_OR_RETURN(
       const schedules::AlgorithmSelector selector,
       schedules::AlgorithmSelector::Create(options.algorithm, options.reproducible));

@@ -19,8 +19,6 @@
 namespace xla_like::tcp {
 namespace {
 
-using network::SocketAddress;
-
 // Differs between versions of the wire format, and between byte orders.
 constexpr uint32_t kProtocol = 0x786c'7401;
 

@@ -14,8 +14,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "xla_like/backends/cpu/collectives/network/socket_address.h"
 #include "xla_like/core/os/descriptor.h"
+#include "xla_like/core/os/net/socket_address.h"
 
 namespace xla_like::tcp {
 
@@ -25,7 +25,7 @@ struct Endpoint {
   // One line.
   std::string ToString() const;
 
-  network::SocketAddress address;
+  SocketAddress address;
   // Random, and part of every proof, so that a proof is good for this listener alone.
   std::string secret;
 };
@@ -46,8 +46,8 @@ class Switchboard {
   };
   static constexpr int kWrongToken = -1;
 
-  static absl::StatusOr<Switchboard> Listen(const network::SocketAddress& address,
-                                            std::string token, int self, int num_peers);
+  static absl::StatusOr<Switchboard> Listen(const SocketAddress& address, std::string token,
+                                            int self, int num_peers);
 
   const Endpoint& endpoint() const { return endpoint_; }
 

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "xla_like/backends/cpu/collectives/network/link_collectives.h"
+#include "xla_like/backends/cpu/collectives/network/listening_address.h"
 #include "xla_like/backends/cpu/collectives/tcp/tcp_link.h"
 #include "xla_like/core/status.h"
 
@@ -35,7 +36,7 @@ bool HasOutput(const Stream& stream, int queue) {
 absl::StatusOr<std::unique_ptr<TcpLink>> TcpLink::Open(const CollectivesOptions& options,
                                                        const network::Roster& roster, int self,
                                                        const LinkOptions& link_options) {
-  XL_ASSIGN_OR_RETURN(const auto address, network::SocketAddress::ForListening(options));
+  XL_ASSIGN_OR_RETURN(const auto address, network::ListeningAddress(options));
   std::unique_ptr<TcpLink> link(new TcpLink(roster, self,
                                             link_options.frame_bytes != 0
                                                 ? link_options.frame_bytes

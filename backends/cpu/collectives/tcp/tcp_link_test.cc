@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "absl/time/clock.h"
+#include "xla_like/backends/cpu/collectives/network/listening_address.h"
 #include "xla_like/backends/cpu/collectives/tcp/connect.h"
 #include "xla_like/core/test_support.h"
 
@@ -16,7 +17,6 @@ namespace xla_like::tcp {
 namespace {
 
 using enum Liveness;
-using network::SocketAddress;
 
 bool Eventually(const std::function<bool()>& condition) {
   for (const absl::Time end = absl::Now() + absl::Seconds(30); absl::Now() < end;) {
@@ -49,8 +49,8 @@ std::string ReceiveText(TcpLink& link, int peer) {
 class MuteRank final : Switchboard::Owner {
  public:
   MuteRank(const CollectivesOptions& options, int self, int size)
-      : board_(*Switchboard::Listen(*SocketAddress::ForListening(options), options.token, self,
-                                    size)) {}
+      : board_(
+            *Switchboard::Listen(*network::ListeningAddress(options), options.token, self, size)) {}
 
   std::string address() const { return board_.endpoint().ToString(); }
 
