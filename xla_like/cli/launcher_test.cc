@@ -54,8 +54,11 @@ TEST_P(LauncherTest, ReturnsEachRanksResultInOrder) {
 }
 
 TEST_P(LauncherTest, GivesTheRootCauseAlone) {
-  EXPECT_EQ(LaunchWithFault([](Communicator&) { return InvalidArgument("bad luck"); }),
-            InvalidArgument("rank 2: bad luck"));
+  const absl::Status status =
+      LaunchWithFault([](Communicator&) { return InvalidArgument("bad luck"); });
+  EXPECT_TRUE(absl::IsInvalidArgument(status));
+  // The flight report follows.
+  EXPECT_EQ(status.message().substr(0, status.message().find('\n')), "rank 2: bad luck");
 }
 
 TEST_P(LauncherTest, NamesAKilledRank) {
