@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "xla_like/backends/cpu/collectives/cache_lines.h"
-#include "xla_like/backends/cpu/collectives/network/socket_address.h"
+#include "xla_like/backends/cpu/collectives/network/listening_address.h"
 #include "xla_like/backends/cpu/collectives/network/socket_options.h"
 #include "xla_like/backends/cpu/collectives/reduce_kernels.h"
 #include "xla_like/core/collectives_registry.h"
@@ -66,7 +66,7 @@ double RoundTripSeconds() {
 
 // Each side sends, and then spins until it has what the other sent. Nothing is computed.
 absl::Status PrintSocketExchanges() {
-  XL_ASSIGN_OR_RETURN(const auto loopback, network::SocketAddress::ForListening({}));
+  XL_ASSIGN_OR_RETURN(const auto loopback, network::ListeningAddress({}));
   const Descriptor listener(socket(AF_INET, SOCK_STREAM, 0));
   Descriptor ends[2] = {Descriptor(socket(AF_INET, SOCK_STREAM, 0))};
   for (int made : {listener.get(), ends[0].get()}) {
@@ -78,7 +78,7 @@ absl::Status PrintSocketExchanges() {
       listen(listener.get(), 1) != 0) {
     return ErrnoError("cannot listen on loopback");
   }
-  const auto address = network::SocketAddress::OwnEndOf(listener.get());
+  const auto address = SocketAddress::OwnEndOf(listener.get());
   if (connect(ends[0].get(), address.get(), address.size()) != 0)
     return ErrnoError("cannot connect");
   ends[1] = Descriptor(accept(listener.get(), nullptr, nullptr));
