@@ -48,7 +48,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--bytes", type=sizes, default="64,4K,64K,1M,16M,64M")
     parser.add_argument("--ranks", type=int, help="default: 2, and 4 for --startup")
-    parser.add_argument("--peers", type=words, help=f"of {','.join(PEER_NAMES)}; default: all that apply")
+    parser.add_argument(
+        "--peers", type=words, help=f"of {','.join(PEER_NAMES)}; default: all that apply"
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--milliseconds", type=int, default=30, help="for each cell of a round")
     parser.add_argument("--read_output", action="store_true", help="within the timed call")
@@ -56,7 +58,9 @@ def parse_arguments() -> argparse.Namespace:
         "--startup", action="store_true", help="time to the first all-reduce instead"
     )
     parser.add_argument("--save", type=Path, help="also write the rows to this JSON file")
-    parser.add_argument("--backend", default="shm", help="ours; with tcp or gloo, Open MPI uses TCP too")
+    parser.add_argument(
+        "--backend", default="shm", help="ours; with tcp or gloo, Open MPI uses TCP too"
+    )
     parser.add_argument("--buffers", choices=["library", "plain"], default="library", help="ours")
     arguments = parser.parse_args()
     arguments.over_tcp = arguments.backend in ("tcp", "gloo")
@@ -160,8 +164,8 @@ def main() -> None:
         "xla_like": functools.partial(time_ours, flags=flags)
     }
     timers |= {mpi.name: mpi.time for mpi in mpis}
-    if arguments.over_tcp:
-        timers |= {UNTUNED: functools.partial(mpi.time, tuned=False) for mpi in mpis}
+    if arguments.over_tcp and mpis:
+        timers[UNTUNED] = functools.partial(mpis[0].time, tuned=False)
     rounds, distances = zip(
         *(steady_round(timers, workload) for _ in range(arguments.rounds)), strict=True
     )

@@ -176,7 +176,8 @@ class Mpi:
                 "self,sm",
             ]
             return [[*command, "-genv", "MPIR_CVAR_CH4_CMA_ENABLE", cma] for cma in "01"]
-        command += ["--mca", "pml", "ob1", "--mca", "btl", "self,tcp" if self.over_tcp else "self,sm"]
+        transports = "self,tcp" if self.over_tcp else "self,sm"
+        command += ["--mca", "pml", "ob1", "--mca", "btl", transports]
         command += ["--oversubscribe", "--mca", "mpi_yield_when_idle", "1"] if crowded else []
         bindings = ["none", "core:overload-allowed"] if crowded else ["core"]
         settings: list[Mapping[str, object]] = [{"smsc": "cma"}, {"smsc": "^cma"}]

@@ -27,7 +27,7 @@ bool IsFinal(int call_error) {
 }
 
 absl::Status CallError(const Peer& peer) {
-  const std::string where = peer.endpoint->address.ToString();
+  const std::string where = peer.endpoint.value_or(Endpoint()).address.ToString();
   if (peer.call_error == ECONNREFUSED) {
     return absl::UnavailableError(absl::StrCat("has died or left: nothing listens at ", where));
   }

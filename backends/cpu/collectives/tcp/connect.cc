@@ -74,7 +74,7 @@ absl::StatusOr<TcpLinks> ConnectLinks(const network::AddressExchange& exchange,
   TcpLinks links;
   const absl::Status status = Connect(exchange, own_peers, link_options, links);
   if (status.ok()) return links;
-  const absl::Status cause = exchange.GiveUp(status);
+  absl::Status cause = exchange.GiveUp(status);
   for (const auto& link : links) link->Fail(absl::AbortedError(cause.message()));
   return cause;
 }

@@ -7,7 +7,6 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -100,7 +99,7 @@ class TcpLink final : public network::Link, private Heartbeats {
   int also_polled_ = -1;
   std::vector<pollfd> polled_;
 
-  std::optional<Attendant> attendant_;
+  std::unique_ptr<Attendant> attendant_;
 };
 
 }  // namespace xla_like::tcp

@@ -45,12 +45,12 @@ absl::StatusOr<std::unique_ptr<TcpLink>> TcpLink::Open(const CollectivesOptions&
     XL_RETURN_IF_ERROR(link->poller_bell_.Open());
     XL_ASSIGN_OR_RETURN(Switchboard switchboard,
                         Switchboard::Listen(address, options.token, self, roster.size()));
-    link->attendant_.emplace(link->table_, std::move(switchboard),
-                             absl::ToChronoNanoseconds(options.silence_limit),
-                             [&self = *link, also = link_options.on_change] {
-                               self.Wake();
-                               if (also) also();
-                             });
+    link->attendant_ = std::make_unique<Attendant>(link->table_, std::move(switchboard),
+                                                   absl::ToChronoNanoseconds(options.silence_limit),
+                                                   [&self = *link, also = link_options.on_change] {
+                                                     self.Wake();
+                                                     if (also) also();
+                                                   });
     return link->attendant_->Start();
   }();
   if (status.ok()) return link;
