@@ -62,7 +62,7 @@ GlooLink::GlooLink(const CliqueKey& clique, int rank)
       peers_(clique.size()) {}
 
 absl::Status GlooLink::Listen(const SocketAddress& address) {
-  const absl::Status status = SetUpPeers(address);
+  absl::Status status = SetUpPeers(address);
   if (status.ok()) return status;
   return absl::Status(
       status.code(),
