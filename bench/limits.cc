@@ -20,6 +20,7 @@
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/os/descriptor.h"
+#include "xla_like/core/os/net/socket_address.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like {
