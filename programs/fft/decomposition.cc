@@ -55,9 +55,9 @@ Dims WholeRoom(const FftGeometry& geometry) {
 }
 
 std::vector<MeshAxis> MeshOf(DimSpan sizes) {
-  std::vector<MeshAxis> mesh;
+  std::vector<MeshAxis> mesh(sizes.size());
   const Dims strides = RowMajorStrides(sizes);
-  for (size_t i = 0; i < sizes.size(); ++i) mesh.push_back({sizes[i], strides[i]});
+  for (size_t i = 0; i < sizes.size(); ++i) mesh[i] = {sizes[i], strides[i]};
   return mesh;
 }
 
@@ -207,6 +207,7 @@ absl::StatusOr<Decomposition> Bluestein(const FftGeometry& geometry, int ranks) 
 std::string Decomposition::Describe() const {
   if (mesh.empty()) return "one rank holds the whole array";
   std::vector<std::string> splits;
+  splits.reserve(mesh.size());
   for (size_t i = 0; i < mesh.size(); ++i) {
     splits.push_back(absl::StrFormat("axis %d is split %d ways", axes[i], mesh[i].size));
   }

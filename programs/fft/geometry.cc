@@ -98,7 +98,7 @@ absl::StatusOr<FftGeometry> FftGeometry::Of(const FftProblem& problem) {
 
 Dims FftGeometry::AxesFromLongest() const {
   Dims sorted = axes;
-  std::ranges::stable_sort(sorted, std::greater(), [this](int64_t axis) { return signal[axis]; });
+  std::ranges::sort(sorted, {}, [this](int64_t axis) { return std::pair(-signal[axis], axis); });
   return sorted;
 }
 

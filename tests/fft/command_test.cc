@@ -163,8 +163,8 @@ TEST_F(FftCommandTest, AFailureLeavesTheOldOutput) {
 TEST_F(FftCommandTest, DrawsThePeakWhereItsFrequencyIs) {
   ExactArray wave = {{8, 10}};
   for (int i = 0; i < 80; ++i) {
-    wave.values.push_back(
-        std::polar(1.0, 2 * std::numbers::pi * (i / 10 * 3 / 8.0 - i % 10 / 10.0)));
+    const int row = i / 10, column = i % 10;
+    wave.values.push_back(std::polar(1.0, 2 * std::numbers::pi * (3 * row / 8.0 - column / 10.0)));
   }
   WriteInput(wave, kC128);
   for (const char* flags : {"--ranks 3", "--ranks 2 --transposed"}) {
