@@ -52,7 +52,8 @@ absl::StatusOr<BspTime> PredictBsp(const BspCase& bsp) {
                            CeilDiv(bsp.bytes, kElementBytes), kElementBytes};
   XL_ASSIGN_OR_RETURN(const CollectiveCost cost, pricer.Price(Groups::Everyone(topology), request));
   const double any_straggles = 1 - std::pow(1 - bsp.straggler_probability, ranks);
-  Split time{.compute = bsp.work / ranks / bsp.rate * (1 + any_straggles * (bsp.straggler_slowdown - 1))};
+  Split time{.compute =
+                 bsp.work / ranks / bsp.rate * (1 + any_straggles * (bsp.straggler_slowdown - 1))};
   time.Add({.latency = cost.latency_seconds, .network = cost.bandwidth_seconds}, bsp.supersteps);
   return BspTime{time, topology.text(), cost.algorithm};
 }

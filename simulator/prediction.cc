@@ -1,6 +1,8 @@
 #include "xla_like/simulator/prediction.h"
 
 #include <algorithm>
+#include <functional>
+#include <set>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -35,7 +37,7 @@ absl::StatusOr<RunSettings> SettingsOf(const Machine& machine, const PredictionO
                        .seed = machine.stragglers().seed(),
                        .execution_seconds = machine.execution_seconds(),
                        .collectives_use_cores = machine.collectives_use_cores(),
-                       .assumed_iterations = options.iterations,
+                       .iterations = options.iterations,
                        .collapse = options.collapse,
                        .keep_timelines = options.keep_timelines};
   const std::optional<int> scratchpad = FindMemory(machine, Memory::SCRATCHPAD);
@@ -47,8 +49,9 @@ absl::StatusOr<RunSettings> SettingsOf(const Machine& machine, const PredictionO
     settings.speeds.resize(num_ranks, 1);
     for (int64_t rank : machine.rank_speeds(i).ranks()) {
       if (rank >= num_ranks) {
-        return InvalidArgument(machine.name(), ": rank_speeds[", i, "].ranks: expected ranks below ",
-                               num_ranks, ", as the module has, found ", rank);
+        return InvalidArgument(machine.name(), ": rank_speeds[", i,
+                               "].ranks: expected ranks below ", num_ranks,
+                               ", as the module has, found ", rank);
       }
       settings.speeds[rank] = machine.rank_speeds(i).speed();
     }
@@ -56,10 +59,43 @@ absl::StatusOr<RunSettings> SettingsOf(const Machine& machine, const PredictionO
   return settings;
 }
 
+absl::Status CheckLoopNames(const runtime::Plan& plan, const PredictionOptions& options) {
+  std::set<std::string> loops;
+  for (const runtime::Routine& routine : plan.routines) {
+    for (const runtime::Step& step : routine.steps) {
+      const auto* loop = std::get_if<runtime::WhileAction>(&step.action);
+      if (loop != nullptr && loop->trip_count == runtime::kNone)
+        loops.insert(step.instruction->name());
+    }
+  }
+  for (const auto& [name, count] : options.iterations) {
+    if (name.empty() || loops.contains(name)) continue;
+    return InvalidArgument("iterations: expected a loop without a fixed count (",
+                           loops.empty() ? "there is none" : absl::StrJoin(loops, ", "),
+                           "), found \"", name, "\"");
+  }
+  return absl::OkStatus();
+}
+
+std::vector<std::string> Assumptions(const RunResult& run) {
+  std::vector<std::string> notes;
+  for (const auto& [loop, iterations] : run.assumed_loops) {
+    notes.push_back(absl::StrCat("Data decide how often the loop ", loop->name(),
+                                 " runs. It is priced as with --iterations ", loop->name(), "=",
+                                 iterations, "."));
+  }
+  for (const HloInstruction* conditional : run.assumed_branches) {
+    notes.push_back(absl::StrCat("Data decide the conditional ", conditional->name(),
+                                 ". Its dearest branch is priced."));
+  }
+  return notes;
+}
+
 void NoteWhatDoesNotFit(const MemoryUse& use, const Machine& machine, int home,
                         std::vector<std::string>& notes) {
   std::vector<double> needed(machine.memories_size());
-  needed[FindMemory(machine, Memory::MAIN).value_or(0)] = use.peak() - use.donatable - use.arguments;
+  needed[FindMemory(machine, Memory::MAIN).value_or(0)] =
+      use.peak() - use.donatable - use.arguments;
   needed[home] += use.arguments;
   for (int i = 0; i < machine.memories_size(); ++i) {
     const Memory& memory = machine.memories(i);
@@ -122,15 +158,19 @@ void AddRows(const runtime::Step& step, const StepCost& cost, const StepTotals& 
   }
 }
 
-std::vector<std::string> EncodeTimelines(const RunResult& run, int num_ranks) {
-  std::vector<std::string> timelines;
+void AddTimelines(const RunResult& run, int num_ranks, Prediction& prediction) {
+  std::vector<std::string>& timelines = prediction.timelines;
   size_t events = 0;
-  for (int rank = 0; rank < std::min(num_ranks, kMaxTracedRanks) && events < kMaxTraceEvents; ++rank) {
+  for (int rank = 0; rank < std::min(num_ranks, kMaxTracedRanks) && events < kMaxTraceEvents;
+       ++rank) {
     const runtime::Recorder& recorder = run.timelines[rank % run.timelines.size()];
     timelines.push_back(runtime::EncodeTimeline(recorder, DeviceId(rank)));
     events += recorder.slices().size();
   }
-  return timelines;
+  if (timelines.size() < num_ranks) {
+    prediction.notes.push_back(
+        absl::StrCat("The trace has the first ", timelines.size(), " ranks."));
+  }
 }
 
 }  // namespace
@@ -139,18 +179,22 @@ absl::StatusOr<Prediction> Predict(const runtime::Plan& plan, const Machine& mac
                                    const PredictionOptions& options) {
   const int num_ranks = plan.grid.size();
   XL_RETURN_IF_ERROR(WithContext(CheckMachine(machine), machine.name()));
-  XL_ASSIGN_OR_RETURN(const Topology topology, Topology::Create(machine, options.topology, num_ranks));
-  XL_ASSIGN_OR_RETURN(const CollectivePricer pricer,
-                      CollectivePricer::Create(machine, topology, options.algorithm, options.collapse));
+  XL_ASSIGN_OR_RETURN(const Topology topology,
+                      Topology::Create(machine, options.topology, num_ranks));
+  XL_ASSIGN_OR_RETURN(
+      const CollectivePricer pricer,
+      CollectivePricer::Create(machine, topology, options.algorithm, options.collapse));
   XL_ASSIGN_OR_RETURN(const int home, FindHome(machine, options.arguments_in));
   XL_ASSIGN_OR_RETURN(const RunSettings settings, SettingsOf(machine, options, home, num_ranks));
+  XL_RETURN_IF_ERROR(CheckLoopNames(plan, options));
+  if (!options.collapse) XL_RETURN_IF_ERROR(CheckDistinctRanks(num_ranks));
   StepCosts costs;
   XL_RETURN_IF_ERROR(costs.Price(plan, machine, pricer, home));
   XL_ASSIGN_OR_RETURN(const RunResult run, RunPlan(plan, costs, settings));
 
   Prediction prediction{.topology = topology,
                         .time = run.time,
-                        .notes = {run.assumptions.begin(), run.assumptions.end()},
+                        .notes = Assumptions(run),
                         .simulated_ranks = run.simulated_ranks};
   for (int routine = 0; routine < plan.routines.size(); ++routine) {
     for (int step = 0; step < plan.routines[routine].steps.size(); ++step) {
@@ -164,7 +208,7 @@ absl::StatusOr<Prediction> Predict(const runtime::Plan& plan, const Machine& mac
   prediction.notes.erase(std::ranges::unique(prediction.notes).begin(), prediction.notes.end());
   NoteWhatDoesNotFit(plan.memory, machine, home, prediction.notes);
   prediction.bottleneck = DescribeBottleneck(prediction);
-  if (options.keep_timelines) prediction.timelines = EncodeTimelines(run, num_ranks);
+  if (options.keep_timelines) AddTimelines(run, num_ranks, prediction);
   return prediction;
 }
 

@@ -4,6 +4,7 @@
 #define XLA_LIKE_SIMULATOR_PREDICTION_H_
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,7 +24,9 @@ struct PredictionOptions {
   std::string topology;      // As Topology::Create takes it.
   std::string algorithm;     // As CollectivePricer::Create takes it.
   std::string arguments_in;  // The name of a memory, in either case. Empty for the main one.
-  int64_t iterations = 1;    // Of a loop that its data end.
+  // Of the loops that their data end, by name. The empty name is for all others, which else run
+  // once.
+  std::map<std::string, int64_t> iterations;
   bool prefetch = true;
   // False simulates every rank and every link, even where they repeat one another.
   bool collapse = true;

@@ -22,7 +22,9 @@ class UnbuiltKernel : public Kernel {
 
 class SimulatedDevice : public Device {
  public:
-  absl::Status PrepareModule(HloModule& module) const override { return cpu_->PrepareModule(module); }
+  absl::Status PrepareModule(HloModule& module) const override {
+    return cpu_->PrepareModule(module);
+  }
 
   // An FFT's tables are as long as the transform, and a custom call may exist only on the machine.
   absl::StatusOr<std::unique_ptr<Kernel>> CompileKernel(

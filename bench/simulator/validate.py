@@ -69,7 +69,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         machine = options.machine or Path(scratch, "here.textproto")
         if not machine.exists():
-            xla_like("simulate", "--calibrate", "--machine", machine, "--ranks", RANKS)
+            xla_like("simulate", "--calibrate", machine, "--ranks", RANKS)
         if options.programs:
             paths = sorted(options.programs.glob(f"{options.filter}/module.hlo"))
             modules = [(path.parent.name, path) for path in paths]

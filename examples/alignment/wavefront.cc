@@ -202,7 +202,10 @@ class Writer {
                         test.b_.Build(test.Test(direction, test.State(initial)[flag], 0)));
     XL_ASSIGN_OR_RETURN(const Instructions next, (step.*body)(step.State(initial)));
     XL_ASSIGN_OR_RETURN(HloComputation * iteration, step.b_.Build(step.b_.Tuple(next)));
-    return b_.While(initial, condition, iteration);
+    const Value loop = b_.While(initial, condition, iteration);
+    XL_RETURN_IF_ERROR(b_.status());
+    loop->set_name(name);
+    return loop;
   }
 
   Instructions State(Value like) {

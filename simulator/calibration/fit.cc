@@ -17,7 +17,9 @@ constexpr double kPrecision = 1.002;
 constexpr std::pair<double, double> kRanges[] = {{1e3, 1e15}, {1e-10, 1}, {0.01, 1e5}};
 
 // Keeps the machine's file short.
-double ThreeDigits(double value) { return std::strtod(absl::StrFormat("%.3g", value).c_str(), nullptr); }
+double ThreeDigits(double value) {
+  return std::strtod(absl::StrFormat("%.3g", value).c_str(), nullptr);
+}
 
 // Bisects. A rate makes the time fall, and any other figure makes it rise.
 absl::Status Fit(const MeasuredProbe& measured, Machine& machine) {

@@ -19,7 +19,7 @@ using Setter = std::function<void(Machine&, double)>;
 constexpr double kHighRate = 1e15;
 constexpr int64_t kMaxArrayBytes = 256 << 20;
 // None is a power of two, so that the sizes which people try are not the ones that were fitted.
-constexpr int64_t kCollectiveBytes[] = {24,        768,       3 << 10, 12 << 10, 48 << 10, 192 << 10,
+constexpr int64_t kCollectiveBytes[] = {24,        768,     3 << 10,  12 << 10, 48 << 10, 192 << 10,
                                         768 << 10, 3 << 20, 12 << 20, 24 << 20, 48 << 20};
 
 constexpr char kComputations[] = R"(
@@ -98,7 +98,8 @@ class Planner {
     machine.set_name(StrCat("this host, ", host_.ranks, " ranks on ", host_.backend));
     machine.set_collectives_use_cores(true);
     machine.mutable_vector_unit()->set_ops_per_second(kHighRate);
-    AddEntry("x = f32[] parameter(0)\n y = f32[] negate(x)", &Machine::set_execution_seconds, kSeconds);
+    AddEntry("x = f32[] parameter(0)\n y = f32[] negate(x)", &Machine::set_execution_seconds,
+             kSeconds);
     Add(Substitute(kLoop, 16), &Machine::set_launch_seconds, kSeconds);
     AddVectorUnit();
     AddMemories();
@@ -122,7 +123,8 @@ class Planner {
     const std::string arrays =
         "x = f32[256,64] parameter(0)\n y = f32[256,64] parameter(1)\n zero = f32[] constant(0)\n";
     const auto setter = [](void (VectorUnit::*set)(double)) {
-      return [set](Machine& machine, double value) { (machine.mutable_vector_unit()->*set)(value); };
+      return
+          [set](Machine& machine, double value) { (machine.mutable_vector_unit()->*set)(value); };
     };
     std::string chain = "v0 = f32[256,64] add(x, y)\n";
     for (int i = 1; i < 12; ++i) {
@@ -152,13 +154,16 @@ class Planner {
       if (bytes < (1 << 20)) {
         Add(Substitute(kLoop, count), set, kRate);
       } else {
-        AddEntry(Substitute("x = f32[$0] parameter(0)\n y = f32[$0] parameter(1)\n z = f32[$0] add(x, y)", count),
+        AddEntry(Substitute(
+                     "x = f32[$0] parameter(0)\n y = f32[$0] parameter(1)\n z = f32[$0] add(x, y)",
+                     count),
                  set, kRate);
       }
     }
   }
 
-  void AddProduct(absl::string_view type, int rows, int terms, int columns, Setter set, Probe::Figure figure) {
+  void AddProduct(absl::string_view type, int rows, int terms, int columns, Setter set,
+                  Probe::Figure figure) {
     AddEntry(Substitute("x = $0[$1,$2] parameter(0)\n y = $0[$2,$3] parameter(1)\n z = $0[$1,$3] "
                         "dot(x, y), lhs_contracting_dims={1}, rhs_contracting_dims={0}",
                         type, rows, terms, columns),
@@ -177,12 +182,16 @@ class Planner {
       };
       AddProduct(type, 384, 640, 640, set, kRate);
     }
-    AddProduct("f32", 24, 192, 192,
-               [](Machine& machine, double value) { machine.mutable_matrix_unit()->set_load_rows(value); },
-               kCount);
-    AddProduct("f32", 192, 12, 192,
-               [](Machine& machine, double value) { machine.mutable_matrix_unit()->set_store_terms(value); },
-               kCount);
+    AddProduct(
+        "f32", 24, 192, 192,
+        [](Machine& machine, double value) { machine.mutable_matrix_unit()->set_load_rows(value); },
+        kCount);
+    AddProduct(
+        "f32", 192, 12, 192,
+        [](Machine& machine, double value) {
+          machine.mutable_matrix_unit()->set_store_terms(value);
+        },
+        kCount);
   }
 
   // `bytes` is the larger of a rank's input and output.
@@ -201,7 +210,8 @@ class Planner {
                         rank + 1 < host_.ranks ? "," : "}");
       }
     }
-    return Substitute("x = f32[$0] parameter(0)\n y = f32[$1] $2", name == "all-gather" ? share : whole,
+    return Substitute("x = f32[$0] parameter(0)\n y = f32[$1] $2",
+                      name == "all-gather" ? share : whole,
                       name == "reduce-scatter" ? share : whole, operation);
   }
 
@@ -210,12 +220,13 @@ class Planner {
     network.set_name(host_.backend);
     network.set_latency_seconds(0);
     network.set_bytes_per_second(kHighRate);
-    AddEntry(Collective("permute", 4),
-             [](Machine& machine, double value) {
-               machine.mutable_networks(0)->set_latency_seconds(value);
-               machine.mutable_networks(0)->set_message_seconds(value / 2);
-             },
-             kSeconds);
+    AddEntry(
+        Collective("permute", 4),
+        [](Machine& machine, double value) {
+          machine.mutable_networks(0)->set_latency_seconds(value);
+          machine.mutable_networks(0)->set_message_seconds(value / 2);
+        },
+        kSeconds);
     for (const char* name :
          {"all-reduce", "all-gather", "reduce-scatter", "all-to-all", "broadcast", "permute"}) {
       for (int64_t size : kCollectiveBytes) AddMeasuredRate(name, RoundUp(size, 4 * host_.ranks));

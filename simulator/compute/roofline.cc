@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -173,6 +174,10 @@ class RoutinePricer {
       }
     }
     for (const Access& access : accesses) residence_.Touch(access.value, access.bytes);
+    // Whatever the units use passes through the scratchpad.
+    if (const std::optional<int> index = FindMemory(machine_, Memory::SCRATCHPAD)) {
+      seconds[*index] = cost.bytes / machine_.memories(*index).bytes_per_second();
+    }
     cost.reread_bytes = cost.bytes - distinct;
     cost.latency_seconds += machine_.launch_seconds();
     for (int i = 0; i < seconds.size(); ++i) {
@@ -225,7 +230,8 @@ double MatrixOpsPerSecond(const Machine& machine, ElementType type) {
     return std::tuple(own != type, IsFloat(type) && !IsFloat(own), spare_bits < 0,
                       std::abs(spare_bits), IsFloat(own));
   };
-  const MatrixUnit::Rate& rate = *std::ranges::min_element(machine.matrix_unit().rates(), {}, distance);
+  const MatrixUnit::Rate& rate =
+      *std::ranges::min_element(machine.matrix_unit().rates(), {}, distance);
   return rate.ops_per_second() * std::min(1.0, 1.0 * BitWidth(type_of(rate)) / BitWidth(type));
 }
 

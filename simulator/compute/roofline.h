@@ -23,10 +23,10 @@ struct KernelCost {
   double bytes = 0;         // Read and written, with the re-reads.
   double reread_bytes = 0;  // Because a product or an FFT does not fit on the chip.
   double latency_seconds = 0;
-  Use unit;                   // The busier one.
-  Use home;                   // The memory that holds the execution's arguments.
-  Use other_memory;           // The busiest of the others.
-  double weight_seconds = 0;  // The part of `home` that can be prefetched.
+  Use unit;                                      // The busier one.
+  Use home;                                      // The memory that holds the execution's arguments.
+  Use other_memory;                              // The busiest of the others.
+  double weight_seconds = 0;                     // The part of `home` that can be prefetched.
   const HloInstruction* unknown_work = nullptr;  // As in Work.
 };
 

@@ -17,7 +17,8 @@ const Shape& FirstArray(const Shape& shape) {
 // In elements of 4 bytes.
 double Lanes(const Shape& shape) {
   const Shape& array = FirstArray(shape);
-  return array.is_array() ? array.element_count() * std::max(1.0, ByteWidth(array.type()) / 4.0) : 0;
+  return array.is_array() ? array.element_count() * std::max(1.0, ByteWidth(array.type()) / 4.0)
+                          : 0;
 }
 
 double SizeOf(const Shape& shape, DimSpan dimensions) {
@@ -107,7 +108,8 @@ void AddFft(const HloInstruction& instruction, Work& work) {
   const Shape& signal = (type == FftType::kRfft ? *instruction.operand(0) : instruction).shape();
   work.fft_axes += static_cast<int>(instruction.fft().length.size());
   // A complex number is two lanes.
-  work.fft += 2.5 * Lanes(signal) * std::log2(std::max<double>(1, Product(instruction.fft().length)));
+  work.fft +=
+      2.5 * Lanes(signal) * std::log2(std::max<double>(1, Product(instruction.fft().length)));
 }
 
 void AddReduce(const HloInstruction& reduce, Work& work) {
@@ -130,7 +132,9 @@ double IndexCount(const HloInstruction& instruction, const Shape& indices) {
 void AddWork(const HloInstruction& instruction, Work& work) {
   if (IsElementwise(instruction.opcode())) return AddElementwise(instruction, work);
   const Shape& shape = instruction.shape();
-  const auto operand = [&](int index) -> const Shape& { return instruction.operand(index)->shape(); };
+  const auto operand = [&](int index) -> const Shape& {
+    return instruction.operand(index)->shape();
+  };
   switch (instruction.opcode()) {
     case kFusion:
       for (const HloInstruction* member : instruction.to_apply()->instructions()) {
@@ -231,8 +235,9 @@ Update UpdateOf(const HloInstruction& instruction) {
   const bool updates = root.opcode() == kDynamicUpdateSlice || root.opcode() == kScatter;
   if (!updates || !root.shape().is_array()) return {};
   if (fused && root.operand(0)->opcode() != kParameter) return {};
-  return {fused ? static_cast<int>(root.operand(0)->parameter_number()) : 0,
-          static_cast<double>(root.operand(root.opcode() == kScatter ? 2 : 1)->shape().byte_size())};
+  return {
+      fused ? static_cast<int>(root.operand(0)->parameter_number()) : 0,
+      static_cast<double>(root.operand(root.opcode() == kScatter ? 2 : 1)->shape().byte_size())};
 }
 
 }  // namespace xla_like::simulator

@@ -14,9 +14,7 @@ struct MatrixProduct {
   ElementType type;
   double batch, rows, terms, columns;
 
-  double operations() const {
-    return (IsComplex(type) ? 8 : 2) * batch * rows * terms * columns;
-  }
+  double operations() const { return (IsComplex(type) ? 8 : 2) * batch * rows * terms * columns; }
 };
 
 // Counts of the kinds of work that VectorUnit prices. An element of over 4 bytes counts for more.

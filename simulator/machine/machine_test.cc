@@ -9,7 +9,9 @@
 namespace xla_like::simulator {
 namespace {
 
-std::string TextOf(absl::string_view name) { return std::string(BuiltInMachineText(name).value_or("")); }
+std::string TextOf(absl::string_view name) {
+  return std::string(BuiltInMachineText(name).value_or(""));
+}
 
 absl::StatusOr<Topology> Place(absl::string_view name, absl::string_view text, int devices) {
   XL_ASSIGN_OR_RETURN(const Machine machine, ParseMachine(TextOf(name), name));
@@ -28,7 +30,9 @@ TEST(MachineTest, BuiltInOnesReadAlikeHoweverTheyAreSaved) {
     EXPECT_EQ(clean.name(), name);
     XL_ASSERT_OK_AND_ASSIGN(
         const Machine saved,
-        ParseMachine("\xEF\xBB\xBF" + absl::StrReplaceAll(TextOf(name), {{"\n", "\r\n"}, {"  ", "\t"}}), "file"));
+        ParseMachine(
+            "\xEF\xBB\xBF" + absl::StrReplaceAll(TextOf(name), {{"\n", "\r\n"}, {"  ", "\t"}}),
+            "file"));
     EXPECT_EQ(PrintMachine(saved), PrintMachine(clean));
   }
 }
@@ -54,10 +58,12 @@ TEST(MachineTest, AnErrorNamesTheField) {
            Fault{"kind: HOST", "kind: MAIN", "memories[2].kind"},
            Fault{"kind: MAIN", "kind: CACHE", "memories: "},
            Fault{"bytes: 134217728", "", "memories[0].bytes"},
-           Fault{"vector_unit", "stragglers { probability: 2 slowdown: 2 } vector_unit", "stragglers.probability"},
+           Fault{"vector_unit", "stragglers { probability: 2 slowdown: 2 } vector_unit",
+                 "stragglers.probability"},
        }) {
-    EXPECT_TRUE(FailsWith(ParseMachine(absl::StrReplaceAll(TextOf("tpu-v5e"), {{right, wrong}}), "file").status(),
-                          {"file:", named}));
+    EXPECT_TRUE(FailsWith(
+        ParseMachine(absl::StrReplaceAll(TextOf("tpu-v5e"), {{right, wrong}}), "file").status(),
+        {"file:", named}));
   }
   EXPECT_TRUE(FailsWith(ParseMachine("", "file").status(), {"vector_unit"}));
 }
@@ -91,7 +97,8 @@ TEST(TopologyTest, CutsALongAxisIntoSeveralMeshes) {
 }
 
 TEST(TopologyTest, NamesWhatDoesNotFit) {
-  EXPECT_TRUE(FailsWith(Place("tpu-v5e", "17x2", 34).status(), {"topology 17x2", "networks[0].axes"}));
+  EXPECT_TRUE(
+      FailsWith(Place("tpu-v5e", "17x2", 34).status(), {"topology 17x2", "networks[0].axes"}));
   for (const char* text : {"4x", "x", "4*4", "0x4", "-4x-4", "65536x65536"}) {
     EXPECT_TRUE(FailsWith(Place("tpu-v5e", text, 16).status(), {"topology", text}));
   }

@@ -55,6 +55,7 @@ void FindBoxes(std::span<const int64_t> sizes, int count, Lengths& box, std::vec
 // Those that hold the most of `count` devices, in every order, the nearest to a cube first.
 std::vector<Lengths> LargestBoxes(const Network& network, int count) {
   std::vector<int64_t> sizes = AxisSizes(network);
+  if (sizes.size() == 1) return {{LargestDivisor(count, sizes[0])}};
   std::ranges::sort(sizes);
   std::vector<Lengths> boxes;
   Lengths box;
@@ -162,7 +163,9 @@ class Topology::Builder {
     std::erase_if(axes, [](const Axis& axis) { return axis.length == 1; });
     if (axes.empty()) return absl::OkStatus();
     topology_.axes_.insert(topology_.axes_.begin(), axes.begin(), axes.end());
-    const auto length = [](std::string* out, const Axis& axis) { absl::StrAppend(out, axis.length); };
+    const auto length = [](std::string* out, const Axis& axis) {
+      absl::StrAppend(out, axis.length);
+    };
     std::string& text = topology_.description_;
     text = absl::StrCat(absl::StrJoin(axes, "x", length), " over ", network.name(),
                         DescribeWrapping(axes), text.empty() ? "" : ", each ", text);

@@ -22,7 +22,9 @@ struct Request {
            kind == OperationKind::kAllToAll;
   }
   // Of that buffer.
-  double Bytes(int group_size) const { return 1.0 * count * width * (has_blocks() ? group_size : 1); }
+  double Bytes(int group_size) const {
+    return 1.0 * count * width * (has_blocks() ? group_size : 1);
+  }
 };
 
 // From the moment when all ranks begin until the last has finished, with the links otherwise idle.

@@ -1,6 +1,7 @@
 #include "xla_like/simulator/network/collective_pricer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <limits>
 
@@ -19,7 +20,9 @@ constexpr int64_t kMaxSteps = 60'000'000;
 constexpr int64_t kMaxStepsToCompare = 1'000'000;
 // Data from or to a root is cut into this many frames, so that it streams along its path.
 constexpr int64_t kPipelineFrames = 64;
-constexpr int64_t kUnlimitedElements = int64_t{1} << 50;
+// If frames were free, selection would have a rank send one to each of a million others.
+constexpr int kMostFramesAtOnce = 1000;
+constexpr int64_t kUnlimitedElements = int64_t{1} << 58;
 
 // Every rank takes a share in these, so they stay symmetric where the runtime's choice does not.
 constexpr const char* kSymmetricFallbacks[] = {"shards", "shards:halving-doubling"};
@@ -39,6 +42,11 @@ schedules::Topology ShapeOf(const Group& group, const std::vector<Wires>& wires)
     axes.back().wiring = group.box[i].wiring;
   }
   if (axes.empty()) axes.push_back({.size = group.size, .link = wires[0].axis.link});
+  for (schedules::Axis& axis : axes) {
+    if (axis.wiring != schedules::Wiring::kSwitch) continue;
+    axis.link.frame_seconds =
+        std::max(axis.link.frame_seconds, axis.link.latency / kMostFramesAtOnce);
+  }
   return schedules::Topology::Grid(axes);
 }
 
@@ -58,8 +66,15 @@ absl::StatusOr<ScheduledGroup> ScheduleGroup(const std::string& name, const Grou
   }
   XL_ASSIGN_OR_RETURN(const auto selector, schedules::AlgorithmSelector::Create(name, false));
   const int width = static_cast<int>(request.width);
-  return ScheduledGroup{selector.On(ShapeOf(group, wires)).Select(problem, {width, width}), problem,
-                        group.positions};
+  schedules::Plan plan = selector.On(ShapeOf(group, wires)).Select(problem, {width, width});
+  // Shares that differed by a whole element would keep ranks from repeating one another exactly.
+  const double elements = std::max(1.0, request.Bytes(group.size) / width);
+  const int halvings =
+      IsRooted(request.kind)
+          ? 0
+          : std::max(0, std::ilogb(kUnlimitedElements / 4 / group.size / elements));
+  problem.count <<= halvings;
+  return ScheduledGroup{std::move(plan), problem, group.positions, std::ldexp(width, -halvings)};
 }
 
 }  // namespace
@@ -102,7 +117,8 @@ CollectiveCost CollectivePricer::PricePairs(std::span<const DevicePair> pairs,
 std::optional<CollectiveCost> CollectivePricer::Try(const std::string& name, const Groups& groups,
                                                     const Request& request) const {
   if (!name.empty() && !CanRun(name, groups, request.kind)) return std::nullopt;
-  absl::StatusOr<CollectiveCost> cost = PriceWith(name, groups, request, {true, kMaxStepsToCompare});
+  absl::StatusOr<CollectiveCost> cost =
+      PriceWith(name, groups, request, {true, kMaxStepsToCompare});
   return cost.ok() ? std::optional(*std::move(cost)) : std::nullopt;
 }
 
@@ -112,7 +128,8 @@ std::vector<Alternative> CollectivePricer::Compare(const Groups& groups,
   names.emplace_back(kInSwitch);
   std::vector<Alternative> alternatives;
   for (const std::string& name : names) {
-    if (CanRun(name, groups, request.kind)) alternatives.push_back({name, Try(name, groups, request)});
+    if (CanRun(name, groups, request.kind))
+      alternatives.push_back({name, Try(name, groups, request)});
   }
   std::ranges::stable_sort(alternatives, {}, [](const Alternative& alternative) {
     return alternative.cost ? alternative.cost->seconds() : std::numeric_limits<double>::max();
@@ -184,7 +201,7 @@ absl::StatusOr<CollectiveCost> CollectivePricer::PriceWith(const std::string& na
     FoldSymmetricAxes(scheduled[0].plan, request.kind, wires);
   }
   absl::StatusOr<CollectiveCost> cost =
-      SimulateSchedules(std::move(wires), scheduled, request.width, effort.max_steps);
+      SimulateSchedules(std::move(wires), scheduled, effort.max_steps);
   if (!cost.ok()) return WithContext(cost.status(), "the algorithm \"", description, "\"");
   cost->algorithm = description;
   return cost;

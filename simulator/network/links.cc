@@ -1,6 +1,7 @@
 #include "xla_like/simulator/network/links.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
@@ -10,8 +11,11 @@ namespace xla_like::simulator {
 using schedules::Wiring;
 using Fold = Wires::Fold;
 
-Links::Links(std::vector<Wires> axes)
-    : axes_(std::move(axes)), layouts_(axes_.size()), used_(axes_.size()) {
+// A power of two, which keeps times exact.
+constexpr double kSlices = 4;
+
+Links::Links(std::vector<Wires> axes, int strands)
+    : axes_(std::move(axes)), layouts_(axes_.size()), strands_(strands), rounds_(axes_.size()) {
   int stride = 1;
   Layout network = {};
   for (int axis = static_cast<int>(axes_.size()) - 1; axis >= 0; --axis) {
@@ -31,13 +35,15 @@ Links::Links(std::vector<Wires> axes)
     num_representatives_ *= wires.axis.size;
   }
   links_.resize(2 * axes_.size() * num_representatives_);
+  queues_.resize(links_.size() * strands);
 }
 
 int Links::PositionOfRepresentative(int index) const {
   int position = 0;
   for (size_t axis = 0; axis < axes_.size(); ++axis) {
     if (axes_[axis].fold != Fold::kNone) continue;
-    position += index / layouts_[axis].folded_stride % axes_[axis].axis.size * layouts_[axis].stride;
+    position +=
+        index / layouts_[axis].folded_stride % axes_[axis].axis.size * layouts_[axis].stride;
   }
   return position;
 }
@@ -69,6 +75,10 @@ const Wires& Links::OutermostBetween(int from, int to) const {
 size_t Links::LinkAt(int representative, int axis, int way) const {
   const size_t owner = representative - representative % layouts_[axis].sharers;
   return (owner * axes_.size() + axis) * 2 + way;
+}
+
+size_t Links::QueueAt(size_t link, int axis, const Frame& frame) const {
+  return link * strands_ + (axes_[axis].axis.wiring == Wiring::kSwitch ? 0 : frame.strand);
 }
 
 // Takes the shorter way, or both if they are equal. Moves `at` along, and returns the hops.
@@ -133,9 +143,13 @@ void Links::Load(const Frame& frame, double now) {
         Quantize(share * std::max(cost.frame_seconds, frame.bytes / cost.bandwidth)) * copies *
         layouts_[axis].copies_a_use;
     Link& link = links_[index];
+    double& queue = queues_[QueueAt(index, axis, frame)];
+    const bool sliced = strands_ > 1 && axes_[axis].axis.wiring != Wiring::kSwitch;
+    queue = std::max(queue, now) + (sliced ? seconds / kSlices : seconds);
     link.free_at = std::max(link.free_at, now) + seconds;
     link.busy += seconds;
-    used_[axis] = true;
+    if (std::exchange(rounds_[axis].last, now) != now)
+      rounds_[axis].latency += cost.latency * copies;
   });
 }
 
@@ -144,10 +158,14 @@ Links::Arrival Links::ArrivalOf(const Frame& frame, double now) const {
   if (frame.from == frame.to) return {now, 0};
   const double first_hop = OutermostBetween(frame.from, frame.to).axis.link.latency;
   double left_at = now + first_hop;
-  const double latency = Route(frame, [&](size_t index, int, double, int) {
-    left_at = std::max(left_at, links_[index].free_at);
+  const double latency = Route(frame, [&](size_t index, int axis, double, int) {
+    left_at = std::max(left_at, queues_[QueueAt(index, axis, frame)]);
   });
   return {left_at + (latency - first_hop), latency};
+}
+
+double Links::FreeAt() const {
+  return links_.empty() ? 0 : std::ranges::max(links_, {}, &Link::free_at).free_at;
 }
 
 std::vector<double> Links::BusySeconds() const {
@@ -160,14 +178,14 @@ std::vector<double> Links::BusySeconds() const {
 
 int Links::BindingNetwork(bool by_bandwidth) const {
   const std::vector<double> busy = BusySeconds();
-  std::pair<double, int> worst(0, -1);
+  std::map<int, double> seconds;
   for (size_t i = 0; i < axes_.size(); ++i) {
-    const schedules::Axis& axis = axes_[i].axis;
-    const double latency = axis.link.latency * (axis.wiring == Wiring::kSwitch ? 1 : axis.size);
-    const double seconds = by_bandwidth ? std::max(busy[2 * i], busy[2 * i + 1]) : latency;
-    if (used_[i]) worst = std::max(worst, {seconds, axes_[i].network});
+    if (rounds_[i].last < 0) continue;
+    double& own = seconds[axes_[i].network];
+    own = by_bandwidth ? std::max({own, busy[2 * i], busy[2 * i + 1]}) : own + rounds_[i].latency;
   }
-  return worst.second;
+  const auto worst = std::ranges::max_element(seconds, {}, &std::pair<const int, double>::second);
+  return worst == seconds.end() ? -1 : worst->first;
 }
 
 }  // namespace xla_like::simulator

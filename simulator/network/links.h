@@ -27,6 +27,9 @@ struct Wires {
 // Each rank has two links on each axis: up and down a mesh, or out to and in from a switch. A link
 // carries one batch of frames after another, and those of a batch share it and end together.
 //
+// A mesh is taken to pipeline several strands perfectly: each goes on as a slice of it would alone,
+// but the operation lasts until each link has carried the bytes of all.
+//
 // Where axes are folded, only *representatives* send: the positions that are 0 along those axes.
 // Each frame then also loads the links as its copies from the other positions would.
 class Links {
@@ -34,13 +37,14 @@ class Links {
   struct Frame {
     int from, to;  // Positions.
     double bytes;
+    int strand = 0;
   };
   struct Arrival {
     double time;
     double latency;  // The part of the delay that the hops account for.
   };
 
-  explicit Links(std::vector<Wires> axes);
+  explicit Links(std::vector<Wires> axes, int strands = 1);
 
   int num_representatives() const { return num_representatives_; }
   int PositionOfRepresentative(int index) const;
@@ -56,6 +60,8 @@ class Links {
   void Load(const Frame& frame, double now);
   Arrival ArrivalOf(const Frame& frame, double now) const;
 
+  // When the last link has carried all that it was given.
+  double FreeAt() const;
   // For each axis and each of its two links, how long the busiest rank's has been in use.
   std::vector<double> BusySeconds() const;
   // The network with the busiest link, or else the one whose hops took longest; -1 if none is used.
@@ -78,10 +84,16 @@ class Links {
     double busy = 0;
   };
 
+  struct Rounds {
+    double last = -1;    // When frames last set out along the axis; negative if none has.
+    double latency = 0;  // Summed over all such moments.
+  };
+
   int CoordinateOf(int position, int axis) const {
     return position / layouts_[axis].stride % axes_[axis].axis.size;
   }
   size_t LinkAt(int representative, int axis, int way) const;
+  size_t QueueAt(size_t link, int axis, const Frame& frame) const;
   // Calls `use(link, axis, share of the frame, copies)` for the links on the frame's routes, and
   // returns their latency.
   template <typename Use>
@@ -93,7 +105,9 @@ class Links {
   std::vector<Layout> layouts_;
   int num_representatives_ = 1;
   std::vector<Link> links_;
-  std::vector<bool> used_;  // By axis.
+  int strands_;
+  std::vector<double> queues_;  // When each link has carried all of each strand's frames.
+  std::vector<Rounds> rounds_;  // By axis.
 };
 
 }  // namespace xla_like::simulator

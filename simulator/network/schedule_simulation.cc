@@ -27,7 +27,8 @@ struct Moment {
 };
 
 CollectiveCost CostOf(const Moment& end, const Links& links) {
-  CollectiveCost cost{end.latency, end.time - end.latency, links.BusySeconds()};
+  CollectiveCost cost{end.latency, std::max(end.time, links.FreeAt()) - end.latency,
+                      links.BusySeconds()};
   cost.network = links.BindingNetwork(cost.bandwidth_seconds > cost.latency_seconds);
   return cost;
 }
@@ -58,8 +59,7 @@ double StepsOf(const ScheduledGroup& group) {
 
 class Simulation {
  public:
-  Simulation(Links& links, int64_t element_bytes, int64_t max_steps)
-      : links_(links), element_bytes_(element_bytes), steps_left_(max_steps) {}
+  Simulation(Links& links, int64_t max_steps) : links_(links), steps_left_(max_steps) {}
 
   void Add(const ScheduledGroup& group, int rank) {
     schedules::Problem problem = group.problem;
@@ -161,9 +161,9 @@ class Simulation {
       runner.now = {runner.now.time + wires.crossing_seconds,
                     runner.now.latency + wires.crossing_seconds};
     }
-    const double bytes = std::exchange(channel.unsent_elements, 0) * element_bytes_;
+    const double bytes = std::exchange(channel.unsent_elements, 0) * runner.group->element_bytes;
     batches_[{runner.now.time, channel.sent++}].push_back(
-        {{runner.position, to, bytes}, &channel, runner.now.latency});
+        {{runner.position, to, bytes, runner.strand}, &channel, runner.now.latency});
     steps_left_ -= kStepsForFrame;
   }
 
@@ -177,7 +177,6 @@ class Simulation {
   }
 
   Links& links_;
-  const int64_t element_bytes_;
   int64_t steps_left_;
   std::deque<Runner> runners_;
   std::deque<Channel> channels_;
@@ -201,7 +200,8 @@ void FoldSymmetricAxes(const schedules::Plan& plan, OperationKind kind, std::vec
     const int index = axis_by_axis ? i : 0;
     const schedules::Algorithm* algorithm = plan.algorithms[index];
     const Wiring wiring = spanned[i]->axis.wiring;
-    if (plan.SymmetryOf(kind, index) != schedules::Symmetry::kAll || wiring == Wiring::kLine) continue;
+    if (plan.SymmetryOf(kind, index) != schedules::Symmetry::kAll || wiring == Wiring::kLine)
+      continue;
     // Rotating all the ranks moves only the outermost axis onto itself. That is no matter if
     // everybody sends to everybody at once.
     const bool all_pairs = algorithm == &schedules::kPairwise || algorithm == &schedules::kDirect ||
@@ -216,15 +216,16 @@ void FoldSymmetricAxes(const schedules::Plan& plan, OperationKind kind, std::vec
 
 absl::StatusOr<CollectiveCost> SimulateSchedules(std::vector<Wires> axes,
                                                  std::span<const ScheduledGroup> groups,
-                                                 int64_t element_bytes, int64_t max_steps) {
+                                                 int64_t max_steps) {
   double share_simulated = 1, steps = 0;
   for (const Wires& wires : axes) {
     if (wires.fold != Wires::Fold::kNone) share_simulated /= wires.axis.size;
   }
   for (const ScheduledGroup& group : groups) steps += StepsOf(group) * group.problem.num_ranks;
   if (steps * share_simulated > max_steps) return TooManySteps();
-  Links links(std::move(axes));
-  Simulation simulation(links, element_bytes, max_steps);
+  const auto strands_of = [](const ScheduledGroup& group) { return group.plan.strands.size(); };
+  Links links(std::move(axes), strands_of(*std::ranges::max_element(groups, {}, strands_of)));
+  Simulation simulation(links, max_steps);
   for (const ScheduledGroup& group : groups) {
     const bool whole = group.positions.empty();
     for (int i = 0; i < (whole ? links.num_representatives() : group.problem.num_ranks); ++i) {

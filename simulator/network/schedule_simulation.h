@@ -19,6 +19,7 @@ struct ScheduledGroup {
   schedules::Plan plan;
   schedules::Problem problem;      // But for its rank.
   std::span<const int> positions;  // By rank. Empty if the group is all the positions, in order.
+  double element_bytes = 1;
 };
 
 // Folds the axes along which both the links and the declared symmetry of `plan` repeat. `axes` are
@@ -29,7 +30,7 @@ void FoldSymmetricAxes(const schedules::Plan& plan, OperationKind kind, std::vec
 // frames are there. ResourceExhausted, at once if it can tell, if there are over `max_steps`.
 absl::StatusOr<CollectiveCost> SimulateSchedules(std::vector<Wires> axes,
                                                  std::span<const ScheduledGroup> groups,
-                                                 int64_t element_bytes, int64_t max_steps);
+                                                 int64_t max_steps);
 
 // All frames leave at once.
 CollectiveCost SimulateFrames(std::vector<Wires> axes, std::span<const Links::Frame> frames);

@@ -38,7 +38,8 @@ CollectiveCost OneAfterAnother(std::span<const CollectiveCost> phases, size_t nu
   for (const CollectiveCost& phase : phases) {
     sum.latency_seconds += phase.latency_seconds;
     sum.bandwidth_seconds += phase.bandwidth_seconds;
-    for (size_t i = 0; i < sum.busy_seconds.size(); ++i) sum.busy_seconds[i] += phase.busy_seconds[i];
+    for (size_t i = 0; i < sum.busy_seconds.size(); ++i)
+      sum.busy_seconds[i] += phase.busy_seconds[i];
   }
   sum.network = std::ranges::max_element(phases, {}, &CollectiveCost::seconds)->network;
   return sum;
@@ -59,7 +60,8 @@ CollectiveCost ThroughSwitch(const Wires& wires, const Level& level, double byte
 absl::StatusOr<CollectiveCost> PriceInSwitches(const Machine& machine, const Topology& topology,
                                                const std::vector<Axis>& box, const Request& request,
                                                const BoxPricer& by_schedule) {
-  const auto price = [&](const Level& level, const Request& part) -> absl::StatusOr<CollectiveCost> {
+  const auto price = [&](const Level& level,
+                         const Request& part) -> absl::StatusOr<CollectiveCost> {
     if (part.has_blocks() || !machine.networks(box[level.axis].network).reduces()) {
       return by_schedule(level.box, level.size, part);
     }

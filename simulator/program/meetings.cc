@@ -29,7 +29,8 @@ std::optional<Meetings::Id> Meetings::Join(int device, const runtime::Communicat
     id = Id();
   }
   if (member.source != kNone && kind != OperationKind::kSend) {
-    id = Next({clique.devices()[member.source].value(), device, IsPointToPoint(kind)}, 1, kReceiver);
+    id =
+        Next({clique.devices()[member.source].value(), device, IsPointToPoint(kind)}, 1, kReceiver);
   }
   return id;
 }

@@ -26,8 +26,8 @@ class Meetings {
   explicit Meetings(const runtime::Plan& plan) : plan_(plan) {}
 
   // Empty if the device takes no part. Adds to `woken` the devices that may now go on.
-  std::optional<Id> Join(int device, const runtime::Communication& communication,
-                         const Split& time, std::vector<int>& woken);
+  std::optional<Id> Join(int device, const runtime::Communication& communication, const Split& time,
+                         std::vector<int>& woken);
 
   // When the last of the awaited ranks began. If some have not, `device` will be woken.
   std::optional<Split> BeginOf(Id id, int device);

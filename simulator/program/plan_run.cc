@@ -55,6 +55,14 @@ absl::Status RunRanks(RunContext& context, int num_ranks) {
 
 }  // namespace
 
+absl::Status CheckDistinctRanks(int num_ranks) {
+  if (num_ranks <= kMaxDistinctRanks) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "at most ", kMaxDistinctRanks, " ranks can be simulated one by one, and the module has ",
+      num_ranks, ". That is needed for rank_speeds, stragglers, sends, collectives that ",
+      "leave ranks out, branches on the rank, and --no_collapse"));
+}
+
 absl::StatusOr<RunResult> RunPlan(const runtime::Plan& plan, const StepCosts& costs,
                                   const RunSettings& settings) {
   RunContext context{
@@ -64,12 +72,7 @@ absl::StatusOr<RunResult> RunPlan(const runtime::Plan& plan, const StepCosts& co
     XL_RETURN_IF_ERROR(RunRanks(context, 1));
     if (!context.control_varies_by_rank) return std::move(context.result);
   }
-  if (plan.grid.size() > kMaxDistinctRanks) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "at most ", kMaxDistinctRanks, " ranks can be simulated one by one, and the module has ",
-        plan.grid.size(), ". That is needed for rank_speeds, stragglers, sends, collectives that ",
-        "leave ranks out, branches on the rank, and --no_collapse"));
-  }
+  XL_RETURN_IF_ERROR(CheckDistinctRanks(plan.grid.size()));
   context.meetings.emplace(plan);
   XL_RETURN_IF_ERROR(RunRanks(context, plan.grid.size()));
   return std::move(context.result);

@@ -4,6 +4,7 @@
 #define XLA_LIKE_SIMULATOR_PROGRAM_PLAN_RUN_H_
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -28,7 +29,7 @@ struct RunSettings {
   bool collectives_use_cores = false;
   // How long the arguments' memory takes to fill the room for prefetched weights.
   double prefetch_seconds = 0;
-  int64_t assumed_iterations = 1;
+  std::map<std::string, int64_t> iterations;  // As in PredictionOptions.
   bool collapse = true;
   bool keep_timelines = false;
 };
@@ -43,12 +44,17 @@ struct StepTotals {
 };
 
 struct RunResult {
-  Split time;           // Along the critical path.
-  int simulated_ranks;  // 1 if one stood for all.
+  Split time;                                  // Along the critical path.
+  int simulated_ranks;                         // 1 if one stood for all.
   std::vector<std::vector<StepTotals>> steps;  // By routine.
-  std::set<std::string> assumptions;
+  // What depends on data: the loops with their assumed iterations, and the conditionals.
+  std::map<const HloInstruction*, int64_t> assumed_loops;
+  std::set<const HloInstruction*> assumed_branches;
   std::vector<runtime::Recorder> timelines;  // Of the first simulated ranks.
 };
+
+// Refuses more than kMaxDistinctRanks.
+absl::Status CheckDistinctRanks(int num_ranks);
 
 absl::StatusOr<RunResult> RunPlan(const runtime::Plan& plan, const StepCosts& costs,
                                   const RunSettings& settings);

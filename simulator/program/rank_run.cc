@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
-
 namespace xla_like::simulator {
 namespace {
 
@@ -13,6 +11,12 @@ using Activity = runtime::Recorder::Activity;
 
 // A longer loop is followed this far, and the second half of that stands for the rest.
 int64_t FollowedIterations(int depth) { return depth == 1 ? 128 : depth == 2 ? 16 : 4; }
+
+int64_t AssumedIterations(const RunSettings& settings, const std::string& loop) {
+  auto given = settings.iterations.find(loop);
+  if (given == settings.iterations.end()) given = settings.iterations.find("");
+  return given == settings.iterations.end() ? 1 : given->second;
+}
 
 }  // namespace
 
@@ -120,11 +124,10 @@ RankRun::Ticket RankRun::Issue(const Call& call) {
   const Split begin =
       reserved.ReserveLinks(context_->costs.At(call.routine, call.next).communication->cost);
   const std::optional<Meetings::Id> meeting =
-      context_->meetings
-          ? context_->meetings->Join(device_.value(),
-                                     *StepAt(call.routine, call.next).communication(), begin,
-                                     context_->runnable)
-          : Meetings::Id();
+      context_->meetings ? context_->meetings->Join(
+                               device_.value(), *StepAt(call.routine, call.next).communication(),
+                               begin, context_->runnable)
+                         : Meetings::Id();
   if (meeting) clock_ = std::move(reserved);
   return {call.routine, call.next,          call.weight, meeting.value_or(Meetings::Id()),
           begin,        meeting.has_value()};
@@ -134,8 +137,9 @@ RankRun::Ticket RankRun::Issue(const Call& call) {
 void RankRun::AwaitTransfer(const HloInstruction& done) {
   const auto mismatch = [&](const Ticket& ticket) {
     const HloInstruction& start = *StepAt(ticket.routine, ticket.step).instruction;
-    return std::pair((start.opcode() == HloOpcode::kSend) != (done.opcode() == HloOpcode::kSendDone),
-                     start.collective().channel_id != done.collective().channel_id);
+    return std::pair(
+        (start.opcode() == HloOpcode::kSend) != (done.opcode() == HloOpcode::kSendDone),
+        start.collective().channel_id != done.collective().channel_id);
   };
   const auto transfer = std::ranges::min_element(transfers_, {}, mismatch);
   if (transfer == transfers_.end()) return;
@@ -165,7 +169,8 @@ void RankRun::ContinueLoop(Call& call, const runtime::WhileAction& action) {
   const HloInstruction& instruction = *StepAt(call.routine, call.next).instruction;
   Loop& loop = *call.loop;
   if (std::exchange(loop.in_body, !loop.in_body)) {
-    loop.state = EvaluateScalars(*instruction.while_body(), loop.state, context_->plan.grid, device_);
+    loop.state =
+        EvaluateScalars(*instruction.while_body(), loop.state, context_->plan.grid, device_);
     ++loop.iteration;
     return calls_.push_back({action.condition, loop.state, call.weight * loop.repeats});
   }
@@ -189,14 +194,12 @@ void RankRun::ContinueLoop(Call& call, const runtime::WhileAction& action) {
 std::pair<bool, int64_t> RankRun::TestLoop(const HloInstruction& instruction, int64_t trip_count,
                                            const Loop& loop) {
   if (trip_count == runtime::kNone) {
-    const Scalar test =
-        EvaluateScalars(*instruction.while_condition(), loop.state, context_->plan.grid, device_)[0];
+    const Scalar test = EvaluateScalars(*instruction.while_condition(), loop.state,
+                                        context_->plan.grid, device_)[0];
     context_->control_varies_by_rank |= test.varies_by_rank;
     if (test.known) return {test.value != 0, runtime::kNone};
-    trip_count = context_->settings.assumed_iterations;
-    context_->result.assumptions.insert(
-        absl::StrCat("The loop ", instruction.name(),
-                     " ends when its data say so. It is priced with --iterations ", trip_count, "."));
+    trip_count = context_->result.assumed_loops[&instruction] =
+        AssumedIterations(context_->settings, instruction.name());
   }
   return {loop.iteration < trip_count, trip_count};
 }
@@ -208,8 +211,7 @@ void RankRun::StartBranch(Call& call, const runtime::ConditionalAction& action) 
   if (!selector.known) {
     const auto seconds = [&](int32_t routine) { return context_->costs.RoughSeconds(routine); };
     branch = std::ranges::max_element(action.branches, {}, seconds) - action.branches.begin();
-    context_->result.assumptions.insert(absl::StrCat(
-        "The conditional ", conditional.name(), " depends on data. Its dearest branch is priced."));
+    context_->result.assumed_branches.insert(&conditional);
   } else if (conditional.operand(0)->shape().type() == ElementType::kPred) {
     branch = selector.value != 0 ? 0 : 1;
   }

@@ -77,7 +77,8 @@ absl::StatusOr<const PricedCommunication*> StepCosts::PriceCommunication(
     const runtime::Plan& plan, const runtime::Step& step, const CollectivePricer& pricer) {
   const int32_t index = step.communication()->grouping;
   const runtime::Grouping& grouping = plan.groupings[index];
-  const Request request = RequestOf(*step.communication(), plan.cliques[grouping.cliques[0]].size());
+  const Request request =
+      RequestOf(*step.communication(), plan.cliques[grouping.cliques[0]].size());
   const auto [entry, is_new] =
       priced_.try_emplace({index, request.kind, request.count, request.width});
   PricedCommunication& priced = entry->second;
@@ -105,7 +106,8 @@ double StepCosts::RoughSeconds(const runtime::Step& step, const StepCost& cost) 
     return rough_seconds_[loop->condition] + rough_seconds_[loop->body];
   }
   const KernelCost& kernel = cost.kernel;
-  double seconds = std::max({kernel.unit.seconds, kernel.home.seconds, kernel.other_memory.seconds});
+  double seconds =
+      std::max({kernel.unit.seconds, kernel.home.seconds, kernel.other_memory.seconds});
   if (const auto* choice = std::get_if<runtime::ConditionalAction>(&step.action)) {
     for (int32_t branch : choice->branches) seconds = std::max(seconds, rough_seconds_[branch]);
   }

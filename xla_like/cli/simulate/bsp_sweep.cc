@@ -29,7 +29,8 @@ struct Parameter {
 constexpr Parameter kParameters[] = {
     {"supersteps", "1000", "How many there are", 0, 1e15,
      [](BspCase& bsp, double value) { bsp.supersteps = value; }},
-    {"work", "1e12", "Operations in all", 0, 1e30, [](BspCase& bsp, double value) { bsp.work = value; }},
+    {"work", "1e12", "Operations in all", 0, 1e30,
+     [](BspCase& bsp, double value) { bsp.work = value; }},
     {"rate", "1e9", "Operations a second, on a rank", 1, 1e30,
      [](BspCase& bsp, double value) { bsp.rate = value; }},
     {"bytes", "0", "Of the all-reduce that ends a superstep; 0 for a barrier", 0, 1e11,
@@ -73,7 +74,8 @@ struct Outcome {
   const std::pair<int, BspTime>& Best() const {
     const auto seconds = [](const auto& depth) { return depth.second.time.total(); };
     const double least = seconds(std::ranges::min(depths, {}, seconds));
-    return *std::ranges::find_if(depths, [&](const auto& each) { return seconds(each) <= least * (1 + 1e-6); });
+    return *std::ranges::find_if(
+        depths, [&](const auto& each) { return seconds(each) <= least * (1 + 1e-6); });
   }
 };
 
@@ -93,11 +95,12 @@ std::string Gain(const Outcome& outcome, const BspTime& nested) {
 }
 
 Table DepthTable(const Outcome& outcome) {
-  Table table{"By depth", {">Depth", ">Time", ">Compute", ">Latency", ">Bandwidth", ">Gain", "Groups"}};
+  Table table{"By depth",
+              {">Depth", ">Time", ">Compute", ">Latency", ">Bandwidth", ">Gain", "Groups"}};
   for (const auto& [depth, each] : outcome.depths) {
-    table.rows.push_back({absl::StrCat(depth), Seconds(each.time.total()), Seconds(each.time.compute),
-                          Seconds(each.time.latency), Seconds(each.time.network), Gain(outcome, each),
-                          each.group_sizes});
+    table.rows.push_back({absl::StrCat(depth), Seconds(each.time.total()),
+                          Seconds(each.time.compute), Seconds(each.time.latency),
+                          Seconds(each.time.network), Gain(outcome, each), each.group_sizes});
   }
   return table;
 }
@@ -106,7 +109,8 @@ Json::Members AsJson(const Outcome& outcome) {
   std::vector<Json> depths;
   for (const auto& [depth, each] : outcome.depths) {
     Json::Members members = simulate::AsJson(each.time);
-    members.insert(members.begin(), {{"depth", depth}, {"groups", each.group_sizes}, {"algorithm", each.algorithm}});
+    members.insert(members.begin(),
+                   {{"depth", depth}, {"groups", each.group_sizes}, {"algorithm", each.algorithm}});
     depths.push_back(Json::Object(members));
   }
   return {{"flat_seconds", outcome.flat().time.total()},
@@ -117,7 +121,8 @@ Json::Members AsJson(const Outcome& outcome) {
 
 std::string Verdict(const Outcome& outcome) {
   const auto& [depth, best] = outcome.Best();
-  if (depth == 1) return absl::StrCat("Flat, at ", Seconds(best.time.total()), ". Nesting gains nothing.");
+  if (depth == 1)
+    return absl::StrCat("Flat, at ", Seconds(best.time.total()), ". Nesting gains nothing.");
   return absl::StrCat("Depth ", depth, " (", best.group_sizes, "), at ", Seconds(best.time.total()),
                       ": ", Gain(outcome, best), " as fast as flat.");
 }
@@ -151,7 +156,8 @@ absl::Status BspSweep::Parse(const std::string& ranks) {
   if (counts.empty()) counts = {1 << 20};
   for (double count : counts) {
     const int bits = static_cast<int>(std::ceil(std::log2(count)));
-    points_.push_back({{.rank_bits = bits, .switches_reduce = switches_reduce_}, "", {{"ranks", 1 << bits}}});
+    points_.push_back(
+        {{.rank_bits = bits, .switches_reduce = switches_reduce_}, "", {{"ranks", 1 << bits}}});
   }
   for (size_t i = 0; i < texts_.size(); ++i) {
     const Parameter& parameter = kParameters[i];
@@ -176,7 +182,10 @@ absl::Status BspSweep::Parse(const std::string& ranks) {
 
 absl::StatusOr<Findings> BspSweep::Run() const {
   Findings findings{{"Flat against nested bulk-synchronous machines"}};
-  Table table{"The best depth", {">Ranks", "Parameters", ">Flat", ">Best depth", ">Its time", ">Gain"}, {}, kMaxPoints};
+  Table table{"The best depth",
+              {">Ranks", "Parameters", ">Flat", ">Best depth", ">Its time", ">Gain"},
+              {},
+              kMaxPoints};
   Plot by_depth{"Time by depth", "Depth 1 is the flat machine.", {"Depth", ""}, {"Time", "s"}};
   Plot by_ranks{"Time by ranks", "The work is the same in all.", {"Ranks", ""}, {"Time", "s"}};
   std::vector<Json> cases;
@@ -184,11 +193,14 @@ absl::StatusOr<Findings> BspSweep::Run() const {
     XL_ASSIGN_OR_RETURN(const Outcome outcome, AtEachDepth(point.bsp, depths_));
     const auto& [best_depth, best] = outcome.Best();
     const double ranks = 1 << point.bsp.rank_bits;
-    const std::string count = absl::StrFormat("%.0f", ranks), label = point.label.empty() ? "" : ", " + point.label;
+    const std::string count = absl::StrFormat("%.0f", ranks),
+                      label = point.label.empty() ? "" : ", " + point.label;
     table.rows.push_back({count, point.label, Seconds(outcome.flat().time.total()),
-                          absl::StrCat(best_depth), Seconds(best.time.total()), Gain(outcome, best)});
+                          absl::StrCat(best_depth), Seconds(best.time.total()),
+                          Gain(outcome, best)});
     for (const auto& [depth, each] : outcome.depths) {
-      AddToSeries(count + " ranks" + label, {1.0 * depth, each.time.total(), each.group_sizes}, by_depth);
+      AddToSeries(count + " ranks" + label, {1.0 * depth, each.time.total(), each.group_sizes},
+                  by_depth);
     }
     AddToSeries("flat" + label, {ranks, outcome.flat().time.total()}, by_ranks);
     AddToSeries("best depth" + label, {ranks, best.time.total()}, by_ranks);

@@ -22,7 +22,8 @@ simulator::Host HostAtHand(const std::string& backend, int ranks) {
   const int cores = static_cast<int>(AllowedCpus().size());
   const CacheSizes& caches = CacheSizes::OfThisHost();
   simulator::Host host{backend, ranks, {caches.level1}};
-  for (int64_t bytes : {caches.level2 * std::max(1, cores / ranks), caches.Level3Share(ranks, cores)}) {
+  for (int64_t bytes :
+       {caches.level2 * std::max(1, cores / ranks), caches.Level3Share(ranks, cores)}) {
     if (bytes > host.cache_bytes.back()) host.cache_bytes.push_back(bytes);
   }
   host.memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / ranks;
@@ -36,7 +37,8 @@ double Median(std::vector<double> values) {
 
 // Enough for a few milliseconds, and the same on every rank.
 int RepeatsFor(const Executable& executable) {
-  return static_cast<int>(std::clamp<int64_t>((64 << 20) / (executable.memory_use().peak() + 1), 5, 101));
+  return static_cast<int>(
+      std::clamp<int64_t>((64 << 20) / (executable.memory_use().peak() + 1), 5, 101));
 }
 
 absl::StatusOr<std::string> MeasureOnRank(const std::vector<Executable>& probes,
@@ -52,7 +54,8 @@ absl::StatusOr<std::string> MeasureOnRank(const std::vector<Executable>& probes,
     XL_RETURN_IF_ERROR(all->AllReduce(view, view, ElementType::kF64, ReductionKind::kMax).Await());
     seconds.push_back(Median(slowest) / 1e6);
   }
-  return std::string(reinterpret_cast<const char*>(seconds.data()), seconds.size() * sizeof(double));
+  return std::string(reinterpret_cast<const char*>(seconds.data()),
+                     seconds.size() * sizeof(double));
 }
 
 }  // namespace

@@ -34,12 +34,13 @@ absl::StatusOr<Executable> CompileFft(const FftPlan& plan) {
   return Executable::Compile(std::move(module), ForSimulation());
 }
 
-absl::StatusOr<double> SecondsOf(const FftProblem& problem, int ranks, const FftOverrides& overrides,
-                                 const simulator::Machine& machine,
+absl::StatusOr<double> SecondsOf(const FftProblem& problem, int ranks,
+                                 const FftOverrides& overrides, const simulator::Machine& machine,
                                  const simulator::PredictionOptions& options) {
   XL_ASSIGN_OR_RETURN(const FftPlan plan, PlanFft(problem, ranks, overrides));
   XL_ASSIGN_OR_RETURN(const Executable executable, CompileFft(plan));
-  XL_ASSIGN_OR_RETURN(const auto prediction, simulator::Predict(executable.plan(), machine, options));
+  XL_ASSIGN_OR_RETURN(const auto prediction,
+                      simulator::Predict(executable.plan(), machine, options));
   return prediction.time.total();
 }
 
@@ -63,7 +64,8 @@ std::optional<FftProblem> Resized(const FftGeometry& geometry, int doublings) {
 }
 
 std::vector<Size> Sweep(const FftPlan& plan, const FftOverrides& overrides,
-                        const simulator::Machine& machine, const simulator::PredictionOptions& options) {
+                        const simulator::Machine& machine,
+                        const simulator::PredictionOptions& options) {
   simulator::Machine single = machine;
   single.clear_rank_speeds();
   std::vector<Size> sizes;
@@ -72,7 +74,8 @@ std::vector<Size> Sweep(const FftPlan& plan, const FftOverrides& overrides,
     if (!problem) continue;
     const absl::StatusOr<double> one = SecondsOf(*problem, 1, {}, single, {});
     const absl::StatusOr<double> all = SecondsOf(*problem, plan.ranks, overrides, machine, options);
-    if (one.ok() && all.ok()) sizes.push_back({problem->dims, 1.0 * Product(problem->dims), *one, *all});
+    if (one.ok() && all.ok())
+      sizes.push_back({problem->dims, 1.0 * Product(problem->dims), *one, *all});
   }
   return sizes;
 }
@@ -80,18 +83,23 @@ std::vector<Size> Sweep(const FftPlan& plan, const FftOverrides& overrides,
 void AddSweep(const std::vector<Size>& sizes, int ranks, Findings& findings) {
   const std::string many = absl::StrCat(ranks, " ranks");
   Table table{"The same proportions at other sizes", {"Shape", ">1 rank", ">" + many, ">Speed-up"}};
-  Plot plot{"From which size distribution pays", "One rank is taken to have room for any size.",
-            {"Elements", ""}, {"Time", "s"}, {{many}, {"1 rank"}}};
+  Plot plot{"From which size distribution pays",
+            "One rank is taken to have room for any size.",
+            {"Elements", ""},
+            {"Time", "s"},
+            {{many}, {"1 rank"}}};
   std::vector<Json> entries;
   for (const Size& size : sizes) {
     table.rows.push_back({size.name(), Seconds(size.one_rank), Seconds(size.all_ranks),
                           absl::StrFormat("%.2fx", size.one_rank / size.all_ranks)});
     plot.series[0].points.push_back({size.elements, size.all_ranks, size.name()});
     plot.series[1].points.push_back({size.elements, size.one_rank, size.name()});
-    entries.push_back(Json::Object({{"shape", size.name()}, {"seconds", size.all_ranks},
+    entries.push_back(Json::Object({{"shape", size.name()},
+                                    {"seconds", size.all_ranks},
                                     {"one_rank_seconds", size.one_rank}}));
   }
-  const auto first = std::find_if_not(sizes.rbegin(), sizes.rend(), std::mem_fn(&Size::pays)).base();
+  const auto first =
+      std::find_if_not(sizes.rbegin(), sizes.rend(), std::mem_fn(&Size::pays)).base();
   const bool pays = first != sizes.end();
   findings.report.facts.emplace_back(
       "Pays from", pays ? absl::StrCat(first->name(), ": from there on, ", many, " beat one")
@@ -99,7 +107,8 @@ void AddSweep(const std::vector<Size>& sizes, int ranks, Findings& findings) {
                                        " bring more memory, but one is faster"));
   findings.report.tables.push_back(std::move(table));
   findings.report.plots.insert(findings.report.plots.begin(), std::move(plot));
-  findings.json.insert(findings.json.end(), {{"distribution_pays", pays}, {"sizes", Json::Array(entries)}});
+  findings.json.insert(findings.json.end(),
+                       {{"distribution_pays", pays}, {"sizes", Json::Array(entries)}});
   if (pays) findings.json.emplace_back("pays_from", first->name());
 }
 
@@ -109,8 +118,10 @@ absl::StatusOr<Findings> PredictFft(const FftPlan& plan, const FftOverrides& ove
                                     const MachineFlags& target) {
   XL_ASSIGN_OR_RETURN(const simulator::Machine machine, LoadMachine(target.machine));
   XL_ASSIGN_OR_RETURN(const Executable executable, CompileFft(plan));
-  XL_ASSIGN_OR_RETURN(Findings findings, target.Predict(absl::StrCat("The ", NameOf(plan.geometry.problem.type), " of ", plan.input.whole.ToString()),
-                                                        executable.plan(), machine));
+  XL_ASSIGN_OR_RETURN(Findings findings,
+                      target.Predict(absl::StrCat("The ", NameOf(plan.geometry.problem.type),
+                                                  " of ", plan.input.whole.ToString()),
+                                     executable.plan(), machine));
   if (plan.ranks == 1) return findings;
   const std::vector<Size> sizes = Sweep(plan, overrides, machine, target.options);
   if (!sizes.empty()) AddSweep(sizes, plan.ranks, findings);

@@ -40,6 +40,7 @@ text { font-size: 12px; fill: #57606a }
 .grid { stroke: #e1e4e8 }
 circle { fill: currentColor; fill-opacity: .8 }
 polyline { fill: none; stroke: currentColor; stroke-width: 2 }
+.s0 polyline { stroke-width: 3; stroke-dasharray: 6 6 }
 .scroll { overflow-x: auto }
 table { border-collapse: collapse; font-size: 14px }
 th, td { padding: .25em .7em; text-align: left; border-bottom: 1px solid #e1e4e8 }
@@ -64,7 +65,9 @@ std::string AsHtml(const simulator::Split& time) {
                           100 * seconds / time.total(), i);
     legend += LegendEntry(i, absl::StrCat(kNames[i], " ", Seconds(seconds)));
   }
-  return bar.empty() ? "" : absl::StrFormat(R"(<div class="bar">%s</div><p class="legend">%s</p>)", bar, legend);
+  return bar.empty()
+             ? ""
+             : absl::StrFormat(R"(<div class="bar">%s</div><p class="legend">%s</p>)", bar, legend);
 }
 
 std::string AsHtml(const Plot& plot) {
@@ -89,12 +92,15 @@ std::string AsHtml(const Table& table) {
     }
     return row + "\n";
   };
-  std::string html = absl::StrCat("<h2>", EscapeHtml(table.title), "</h2><div class=\"scroll\"><table>",
-                                  row_of(table.headings, true));
+  std::string html =
+      absl::StrCat("<h2>", EscapeHtml(table.title), "</h2><div class=\"scroll\"><table>",
+                   row_of(table.headings, true));
   const size_t shown = std::min(table.rows.size(), kMaxRows);
   for (const auto& row : std::span(table.rows).first(shown)) html += row_of(row, false);
   html += "</table></div>\n";
-  if (shown < table.rows.size()) absl::StrAppend(&html, "<p>and ", table.rows.size() - shown, " more</p>");
+  if (shown < table.rows.size())
+    absl::StrAppend(&html, "<p>and ", table.rows.size() - shown, " more</p>");
+  if (!table.footnote.empty()) absl::StrAppend(&html, "<p>", EscapeHtml(table.footnote), "</p>");
   return html;
 }
 

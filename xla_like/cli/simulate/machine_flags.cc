@@ -18,12 +18,15 @@ void MachineFlags::Declare(Flags& flags) {
   flags.AddText("--html", "FILE", html_path, "Write the prediction as a page with plots");
 }
 
-absl::StatusOr<Findings> MachineFlags::Predict(const std::string& subject, const runtime::Plan& plan,
+absl::StatusOr<Findings> MachineFlags::Predict(const std::string& subject,
+                                               const runtime::Plan& plan,
                                                const simulator::Machine& loaded) const {
   simulator::PredictionOptions traced = options;
   traced.keep_timelines = !trace_path.empty();
-  XL_ASSIGN_OR_RETURN(const simulator::Prediction prediction, simulator::Predict(plan, loaded, traced));
-  XL_ASSIGN_OR_RETURN(const auto pricer, simulator::CollectivePricer::Create(loaded, prediction.topology));
+  XL_ASSIGN_OR_RETURN(const simulator::Prediction prediction,
+                      simulator::Predict(plan, loaded, traced));
+  XL_ASSIGN_OR_RETURN(const auto pricer,
+                      simulator::CollectivePricer::Create(loaded, prediction.topology));
   Findings findings = Describe(subject, loaded, prediction);
   AddAlgorithms(pricer, prediction, findings);
   if (!html_path.empty()) findings.report.plots = PlotsOf(loaded, pricer, prediction);

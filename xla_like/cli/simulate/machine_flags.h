@@ -1,4 +1,5 @@
-// The flags that say what to predict on, and what to write about it. `simulate` and `fft` share them.
+// The flags that say what to predict on, and what to write about it. `simulate` and `fft` share
+// them.
 
 #ifndef XLA_LIKE_CLI_SIMULATE_MACHINE_FLAGS_H_
 #define XLA_LIKE_CLI_SIMULATE_MACHINE_FLAGS_H_

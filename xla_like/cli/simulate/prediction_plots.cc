@@ -50,11 +50,12 @@ void AddRoofs(const Machine& machine, double least, double most, Plot& plot) {
 }
 
 Plot Roofline(const Machine& machine, const simulator::Prediction& prediction) {
-  Plot plot{"Roofline",
-            "A dot is a kernel. Padding, costly functions and start-up keep it under its roof.",
-            {"Operations for each byte", ""},
-            {"Operations a second", ""},
-            {{.name = "kernels", .joined = false}}};
+  Plot plot{
+      "Roofline",
+      "Each point is a kernel. Padding, costly functions and start-up keep it under its roof.",
+      {"Operations for each byte", ""},
+      {"Operations a second", ""},
+      {{.name = "kernels", .joined = false}}};
   double least = 1, most = 1;
   for (const InstructionCost& row : prediction.instructions) {
     std::vector<Plot::Point>& dots = plot.series[0].points;
@@ -73,6 +74,8 @@ std::vector<std::string> AlgorithmsToPlot(const CollectivePricer& pricer, const 
   std::vector<std::string> names = {""};
   std::set<std::string> schedules;
   for (const auto& [name, cost] : pricer.Compare(groups, request)) {
+    // Left to itself the runtime nests, so this is its choice once more.
+    if (name == "hierarchy") continue;
     if (cost && names.size() <= kMaxAlgorithms && schedules.insert(cost->algorithm).second) {
       names.push_back(name);
     }
@@ -84,7 +87,7 @@ void AddPoints(const CollectivePricer& pricer, const std::vector<std::string>& n
                const Groups& groups, const Request& request, double x, Plot& plot) {
   plot.series.resize(names.size());
   for (size_t i = 0; i < names.size(); ++i) {
-    plot.series[i].name = names[i].empty() ? "the runtime's choice" : names[i];
+    plot.series[i].name = names[i].empty() ? "the runtime's choice (dashed)" : names[i];
     if (const auto cost = pricer.Try(names[i], groups, request)) {
       plot.series[i].points.push_back({x, cost->seconds(), cost->algorithm});
     }
@@ -102,7 +105,7 @@ Plot BySize(const CollectivePricer& pricer, const std::vector<std::string>& name
             const Groups& groups, const Request& request) {
   const int size = groups.groups[0].size;
   Plot plot{absl::StrCat("Scaling with size: ", OperationKindName(request.kind)),
-            absl::StrCat("Among ", size, " ranks of this topology."),
+            absl::StrCat("Among ", size, " ranks of this topology. Lines may coincide."),
             {"The larger of a rank's input and output", "B"},
             {"Time", "s"}};
   for (int power = 3; power <= 10; ++power) {
@@ -121,9 +124,11 @@ Plot ByRanks(const Machine& machine, const std::vector<std::string>& names, cons
             {"Time", "s"}};
   for (int ranks = 2; ranks <= kMaxDevices; ranks *= ranks < 1024 ? 2 : 4) {
     const auto topology = simulator::Topology::Create(machine, "", ranks);
-    const auto pricer = topology.ok() ? CollectivePricer::Create(machine, *topology) : topology.status();
+    const auto pricer =
+        topology.ok() ? CollectivePricer::Create(machine, *topology) : topology.status();
     if (!pricer.ok()) break;
-    AddPoints(*pricer, names, Groups::Everyone(*topology), Resized(request, bytes, ranks), ranks, plot);
+    AddPoints(*pricer, names, Groups::Everyone(*topology), Resized(request, bytes, ranks), ranks,
+              plot);
   }
   return plot;
 }
@@ -132,13 +137,15 @@ Plot ByRanks(const Machine& machine, const std::vector<std::string>& names, cons
 
 std::vector<Plot> PlotsOf(const Machine& machine, const CollectivePricer& pricer,
                           const simulator::Prediction& prediction) {
-  const auto dearest = std::ranges::find_if(prediction.instructions, [](const InstructionCost& row) {
-    return row.groups != nullptr && row.bytes > 0 && row.seconds_alone > 0;
-  });
+  const auto dearest =
+      std::ranges::find_if(prediction.instructions, [](const InstructionCost& row) {
+        return row.groups != nullptr && row.bytes > 0 && row.seconds_alone > 0;
+      });
   // Without a collective of its own, the module is shown what an all-reduce would cost.
   const bool has_one = dearest != prediction.instructions.end();
   const Groups groups = has_one ? *dearest->groups : Groups::Everyone(pricer.topology());
-  const Request request = has_one ? *dearest->request : Request{OperationKind::kAllReduce, 250'000, 4};
+  const Request request =
+      has_one ? *dearest->request : Request{OperationKind::kAllReduce, 250'000, 4};
   const std::vector<std::string> names = AlgorithmsToPlot(pricer, groups, request);
   return {Roofline(machine, prediction), BySize(pricer, names, groups, request),
           ByRanks(machine, names, request, request.Bytes(groups.groups[0].size))};

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "xla_like/simulator/machine/machine.h"
 
 namespace xla_like::simulate {
@@ -28,11 +29,11 @@ Table InstructionTable(const simulator::Prediction& prediction) {
               {},
               kInstructionsInText};
   for (const InstructionCost& row : prediction.instructions) {
-    table.rows.push_back({row.name, row.opcode, WithUnit(row.calls, ""), Seconds(row.time.total()),
-                          Seconds(row.seconds_alone), Amount(row.operations, ""),
-                          Amount(row.bytes, "B"), Amount(row.reread_bytes, "B"),
-                          Amount(row.prefetched_bytes, "B"),
-                          row.request ? absl::StrCat(row.limit, " (", row.algorithm, ")") : row.limit});
+    table.rows.push_back(
+        {row.name, row.opcode, WithUnit(row.calls, ""), Seconds(row.time.total()),
+         Seconds(row.seconds_alone), Amount(row.operations, ""), Amount(row.bytes, "B"),
+         Amount(row.reread_bytes, "B"), Amount(row.prefetched_bytes, "B"),
+         row.request ? absl::StrCat(row.limit, " (", row.algorithm, ")") : row.limit});
   }
   return table;
 }
@@ -50,25 +51,43 @@ Json AsJson(const InstructionCost& row) {
   return Json::Object(members);
 }
 
+// Several names may lead to one schedule, which then gets one row, under its own name if it has
+// one.
+void AddAlternative(const std::string& name, const simulator::CollectiveCost& cost,
+                    const std::string& used, Table& table) {
+  const std::string schedule = cost.algorithm + (cost.algorithm == used ? " (used)" : "");
+  const auto same =
+      std::ranges::find(table.rows, schedule, [](const auto& row) { return row.back(); });
+  if (same == table.rows.end()) {
+    table.rows.push_back({name, Seconds(cost.seconds()), Seconds(cost.latency_seconds),
+                          Seconds(cost.bandwidth_seconds), schedule});
+  } else if (cost.algorithm.starts_with(name)) {
+    same->front() = name;
+  }
+}
+
 Json AddComparison(const simulator::CollectivePricer& pricer, const InstructionCost& row,
                    Report& report) {
-  Table table{absl::StrCat("Algorithms for ", row.name, ": ", row.opcode, " of ",
-                           WithUnit(row.bytes, "B"), " among ", row.groups->groups[0].size, " ranks"),
-              {"--algorithm", ">Time", ">Latency", ">Bandwidth", "Schedule"}};
+  Table table{
+      absl::StrCat("Algorithms for ", row.name, ": ", row.opcode, " of ", WithUnit(row.bytes, "B"),
+                   " among ", row.groups->groups[0].size, " ranks"),
+      {"--algorithm", ">Time", ">Latency", ">Bandwidth", "Schedule"}};
   std::vector<Json> entries;
+  std::vector<std::string> skipped;
   for (const auto& [name, cost] : pricer.Compare(*row.groups, *row.request)) {
     if (!cost) {
-      table.rows.push_back({name, "", "", "", "too many steps to compare quickly"});
+      skipped.push_back(name);
       continue;
     }
-    table.rows.push_back({name, Seconds(cost->seconds()), Seconds(cost->latency_seconds),
-                          Seconds(cost->bandwidth_seconds),
-                          cost->algorithm + (cost->algorithm == row.algorithm ? " (used)" : "")});
+    AddAlternative(name, *cost, row.algorithm, table);
     entries.push_back(Json::Object({{"algorithm", name},
                                     {"seconds", cost->seconds()},
                                     {"latency_seconds", cost->latency_seconds},
                                     {"bandwidth_seconds", cost->bandwidth_seconds},
                                     {"schedule", cost->algorithm}}));
+  }
+  if (!skipped.empty()) {
+    table.footnote = "Too long to compare; --algorithm tries one: " + absl::StrJoin(skipped, ", ");
   }
   report.tables.push_back(std::move(table));
   return Json::Object({{"instruction", row.name}, {"algorithms", Json::Array(entries)}});
@@ -92,9 +111,10 @@ Findings Describe(const std::string& subject, const simulator::Machine& machine,
   Report report{
       absl::StrCat(subject, " on ", machine.name()),
       {{"Time", absl::StrFormat("%.4g seconds (%s)", time.total(), Seconds(time.total()))},
-       {"Split", absl::StrFormat("compute %s, latency %s, bandwidth %s (memory %s, network %s)",
-                                 Seconds(time.compute), Seconds(time.latency),
-                                 Seconds(time.bandwidth()), Seconds(time.memory), Seconds(time.network))},
+       {"Split",
+        absl::StrFormat("compute %s, latency %s, bandwidth %s (memory %s, network %s)",
+                        Seconds(time.compute), Seconds(time.latency), Seconds(time.bandwidth()),
+                        Seconds(time.memory), Seconds(time.network))},
        {"Bottleneck", prediction.bottleneck},
        {"Topology", topology.description()}},
       time};
@@ -132,12 +152,14 @@ void AddAlgorithms(const simulator::CollectivePricer& pricer,
 
 void AddTopologyTable(std::vector<simulator::Prediction> predictions, Findings& findings) {
   std::ranges::stable_sort(predictions, {}, [](const auto& each) { return each.time.total(); });
-  Table table{"Topologies", {"--topology", ">Time", ">Compute", ">Latency", ">Bandwidth", "Layout"}};
+  Table table{"Topologies",
+              {"--topology", ">Time", ">Compute", ">Latency", ">Bandwidth", "Layout"}};
   std::vector<Json> entries;
   for (const simulator::Prediction& each : predictions) {
     const simulator::Split& time = each.time;
     table.rows.push_back({each.topology.text(), Seconds(time.total()), Seconds(time.compute),
-                          Seconds(time.latency), Seconds(time.bandwidth()), each.topology.description()});
+                          Seconds(time.latency), Seconds(time.bandwidth()),
+                          each.topology.description()});
     Json::Members members = AsJson(time);
     members.emplace(members.begin(), "topology", each.topology.text());
     entries.push_back(Json::Object(members));

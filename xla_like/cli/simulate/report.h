@@ -18,6 +18,7 @@ struct Table {
   std::vector<std::string> headings;
   std::vector<std::vector<std::string>> rows;
   size_t rows_in_text = 40;
+  std::string footnote;
 };
 
 // Both axes are logarithmic. Points that are not positive are left out.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "xla_like/cli/module_source.h"
 #include "xla_like/cli/simulate/bsp_sweep.h"
 #include "xla_like/cli/simulate/calibrate.h"
@@ -24,7 +25,7 @@ Examples:
   xla_like simulate step.hlo --machine tpu-v5e --topology 4x4
   xla_like simulate step.hlo --machine h100 --compare --html step.html --trace step.json
   xla_like simulate --machine tpu-v5p > mine.textproto
-  xla_like simulate --calibrate --machine here.textproto --backend tcp
+  xla_like simulate --calibrate here.textproto --backend tcp
   xla_like simulate --bsp --ranks 1024,1e6 --outer_sync_us 1,10,100)";
 
 class SimulateCommand : public Command {
@@ -40,12 +41,15 @@ class SimulateCommand : public Command {
                   "Force an algorithm, or in-switch, for the collectives that it can run");
     flags.AddText("--arguments_in", "MEMORY", target_.options.arguments_in,
                   "Where the arguments lie, such as VMEM or host; default: the main memory");
-    flags.AddInteger("--iterations", iterations_, 0, "How often a loop runs if its data decide that");
+    flags.AddText("--iterations", "[LOOP=]N,", iterations_,
+                  "How often loops run if their data decide that; default: 1");
     flags.AddSwitch("--compare", compares_, "Also predict on the other topologies that fit");
     flags.AddText("--trace", "FILE", target_.trace_path, "Write a timeline that Perfetto opens");
     flags.AddSwitch("--no_prefetch", no_prefetch_, "Load no weights ahead of their kernels");
-    flags.AddSwitch("--no_collapse", no_collapse_, "Simulate every rank, even those that are alike");
-    flags.AddSwitch("--calibrate", calibrates_, "Measure this host, and write it to --machine FILE");
+    flags.AddSwitch("--no_collapse", no_collapse_,
+                    "Simulate every rank, even those that are alike");
+    flags.AddText("--calibrate", "FILE", calibrated_path_,
+                  "Measure this host, and describe it there");
     std::vector<std::string> backends = RegisteredCollectives();
     std::erase(backends, "nccl");
     flags.AddChoice("--backend", launch_.backend = "shm", backends, "What --calibrate measures");
@@ -55,23 +59,28 @@ class SimulateCommand : public Command {
   }
 
   absl::Status CheckUsage() override {
-    if (module_.given() + calibrates_ + sweeps_ > 1) {
+    if (module_.given() + calibrates() + sweeps_ > 1) {
       return InvalidArgument("expected only one of MODULE, --calibrate and --bsp");
     }
-    if (!target_.trace_path.empty() && !module_.given()) return InvalidArgument("--trace needs MODULE");
-    if (sweeps_ && !target_.machine.empty()) {
-      return InvalidArgument("--bsp makes its own machines, and takes no --machine");
+    if (!target_.trace_path.empty() && !module_.given())
+      return InvalidArgument("--trace needs MODULE");
+    if (!target_.html_path.empty() && !module_.given() && !sweeps_) {
+      return InvalidArgument("--html needs MODULE or --bsp");
+    }
+    if ((sweeps_ || calibrates()) && !target_.machine.empty()) {
+      return InvalidArgument(
+          "--bsp and --calibrate make their own machines, and take no --machine");
     }
     if (sweeps_) return sweep_.Parse(ranks_);
-    if (calibrates_) return CheckCalibration();
+    if (calibrates()) return ParseCalibratedRanks();
     if (!ranks_.empty()) {
       return InvalidArgument("--ranks is for --calibrate and --bsp; a module takes --num_replicas");
     }
-    return target_.machine.empty() ? InvalidArgument("--machine is required") : absl::OkStatus();
+    return target_.machine.empty() ? InvalidArgument("--machine is required") : ParseIterations();
   }
 
   absl::StatusOr<CommandResult> Run(const ProgressPrinter& /*progress*/) override {
-    if (calibrates_) return RunCalibration();
+    if (calibrates()) return RunCalibration();
     if (sweeps_) {
       XL_ASSIGN_OR_RETURN(const Findings findings, sweep_.Run());
       return target_.Publish(findings);
@@ -84,31 +93,40 @@ class SimulateCommand : public Command {
   }
 
  private:
-  absl::Status CheckCalibration() {
-    if (simulator::BuiltInMachineText(target_.machine)) {
-      return InvalidArgument("--calibrate writes to --machine FILE, and ", target_.machine, " is built in");
+  bool calibrates() const { return !calibrated_path_.empty(); }
+
+  absl::Status ParseIterations() {
+    for (absl::string_view part : absl::StrSplit(iterations_, ',', absl::SkipEmpty())) {
+      const size_t number = part.find('=') + 1;
+      int64_t& count =
+          target_.options.iterations[std::string(part.substr(0, number == 0 ? 0 : number - 1))];
+      if (absl::SimpleAtoi(part.substr(number), &count) && count >= 0) continue;
+      return InvalidArgument("--iterations: expected N or LOOP=N, found '", part, "'");
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status ParseCalibratedRanks() {
     if (ranks_.empty() || (absl::SimpleAtoi(ranks_, &calibrated_ranks_) && calibrated_ranks_ >= 1 &&
                            calibrated_ranks_ <= kMaxRanks)) {
       return absl::OkStatus();
     }
-    return InvalidArgument("--ranks: expected a whole number from 1 to ", kMaxRanks, ", found '", ranks_, "'");
+    return InvalidArgument("--ranks: expected a whole number from 1 to ", kMaxRanks, ", found '",
+                           ranks_, "'");
   }
 
   absl::StatusOr<CommandResult> RunCalibration() const {
     XL_ASSIGN_OR_RETURN(const simulator::Machine machine, Calibrate(launch_, calibrated_ranks_));
     const std::string text = PrintMachine(machine);
-    const Json json = Json::Object({{"machine", text}});
-    if (target_.machine.empty()) return CommandResult{text, json};
-    XL_RETURN_IF_ERROR(WriteWholeFile(target_.machine, text));
-    return CommandResult{absl::StrCat("Wrote ", target_.machine, "\n"), json};
+    XL_RETURN_IF_ERROR(WriteWholeFile(calibrated_path_, text));
+    return CommandResult{absl::StrCat("Wrote ", calibrated_path_, "\n"),
+                         Json::Object({{"machine", text}})};
   }
 
   absl::StatusOr<CommandResult> Predict(const simulator::Machine& machine) {
     XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, module_.Parse());
     XL_ASSIGN_OR_RETURN(const Executable executable,
                         Executable::Compile(std::move(module), ForSimulation(module_.options())));
-    target_.options.iterations = iterations_;
     target_.options.prefetch = !no_prefetch_;
     target_.options.collapse = !no_collapse_;
     XL_ASSIGN_OR_RETURN(Findings findings,
@@ -121,9 +139,11 @@ class SimulateCommand : public Command {
                      Findings& findings) const {
     std::vector<simulator::Prediction> predictions;
     simulator::PredictionOptions options = target_.options;
-    for (const std::string& topology : simulator::Topology::Choices(machine, executable.num_devices())) {
+    for (const std::string& topology :
+         simulator::Topology::Choices(machine, executable.num_devices())) {
       options.topology = topology;
-      absl::StatusOr<simulator::Prediction> each = simulator::Predict(executable.plan(), machine, options);
+      absl::StatusOr<simulator::Prediction> each =
+          simulator::Predict(executable.plan(), machine, options);
       if (each.ok()) predictions.push_back(*std::move(each));
     }
     AddTopologyTable(std::move(predictions), findings);
@@ -133,10 +153,10 @@ class SimulateCommand : public Command {
   MachineFlags target_;
   BspSweep sweep_;
   LaunchOptions launch_;
-  std::string ranks_;
-  int iterations_ = 1, calibrated_ranks_ = 2;
+  std::string ranks_, iterations_, calibrated_path_;
+  int calibrated_ranks_ = 2;
   bool compares_ = false, no_prefetch_ = false, no_collapse_ = false;
-  bool calibrates_ = false, sweeps_ = false;
+  bool sweeps_ = false;
 };
 
 }  // namespace

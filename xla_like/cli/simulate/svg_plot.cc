@@ -13,33 +13,41 @@ namespace {
 
 constexpr double kWidth = 540, kHeight = 340;
 constexpr double kLeft = 88, kRight = kWidth - 28, kTop = 12, kBottom = kHeight - 48;
-constexpr int kMaxTicks = 7;
+constexpr int kMaxTicks = 8;
+constexpr double kMarginDecades = 0.2;
 constexpr size_t kMaxLabels = 4, kMaxLabelBytes = 24;
 
-// Whole powers of ten, laid between two pixels.
+// The range of some values, with a margin, laid between two pixels.
 class LogScale {
  public:
   LogScale(double from, double to) : from_(from), to_(to) {}
 
   void Include(double value) {
-    low_ = std::min(low_, static_cast<int>(std::floor(std::log10(value))));
-    high_ = std::max({high_, static_cast<int>(std::ceil(std::log10(value))), low_ + 1});
+    low_ = std::min(low_, std::log10(value) - kMarginDecades);
+    high_ = std::max(high_, std::log10(value) + kMarginDecades);
   }
   bool empty() const { return high_ < low_; }
   double At(double value) const {
     return from_ + (to_ - from_) * (std::log10(value) - low_) / (high_ - low_);
   }
+
+  // Powers of ten, with their doubles and halves if the range is short.
   std::vector<double> Ticks() const {
     std::vector<double> ticks;
-    for (int power = low_; power <= high_; power += (high_ - low_) / kMaxTicks + 1) {
-      ticks.push_back(std::pow(10, power));
+    const int step = static_cast<int>(high_ - low_) / kMaxTicks + 1;
+    for (int power = std::floor(low_ / step) * step; power <= high_; power += step) {
+      for (int factor : {1, 2, 5}) {
+        const double place = power + std::log10(factor);
+        if (place < low_ || place > high_ || (factor > 1 && high_ - low_ > 2.5)) continue;
+        ticks.push_back(factor * std::pow(10, power));
+      }
     }
     return ticks;
   }
 
  private:
   double from_, to_;
-  int low_ = std::numeric_limits<int>::max(), high_ = std::numeric_limits<int>::min();
+  double low_ = std::numeric_limits<double>::max(), high_ = -low_;
 };
 
 bool IsDrawn(const Plot::Point& point) { return point.x > 0 && point.y > 0; }
@@ -61,8 +69,8 @@ class Drawing {
     DrawAxes();
     // The first series ends up on top.
     for (size_t i = plot_.series.size(); i-- > 0;) DrawSeries(plot_.series[i], i);
-    return absl::StrFormat(R"(<svg viewBox="0 0 %g %g" role="img" aria-label="%s">%s</svg>)", kWidth,
-                           kHeight, EscapeHtml(plot_.title), svg_);
+    return absl::StrFormat(R"(<svg viewBox="0 0 %g %g" role="img" aria-label="%s">%s</svg>)",
+                           kWidth, kHeight, EscapeHtml(plot_.title), svg_);
   }
 
  private:
@@ -73,11 +81,13 @@ class Drawing {
 
   void DrawAxes() {
     for (double tick : x_.Ticks()) {
-      absl::StrAppendFormat(&svg_, R"(<path class="grid" d="M%.1f %gV%g"/>)", x_.At(tick), kTop, kBottom);
+      absl::StrAppendFormat(&svg_, R"(<path class="grid" d="M%.1f %gV%g"/>)", x_.At(tick), kTop,
+                            kBottom);
       Text(x_.At(tick), kBottom + 17, "middle", WithUnit(tick, plot_.x.unit));
     }
     for (double tick : y_.Ticks()) {
-      absl::StrAppendFormat(&svg_, R"(<path class="grid" d="M%g %.1fH%g"/>)", kLeft, y_.At(tick), kRight);
+      absl::StrAppendFormat(&svg_, R"(<path class="grid" d="M%g %.1fH%g"/>)", kLeft, y_.At(tick),
+                            kRight);
       Text(kLeft - 8, y_.At(tick) + 4, "end", WithUnit(tick, plot_.y.unit));
     }
     Text((kLeft + kRight) / 2, kHeight - 8, "middle", plot_.x.label);
@@ -93,8 +103,8 @@ class Drawing {
       absl::StrAppendFormat(
           &svg_, R"(<circle cx="%.1f" cy="%.1f" r="%g"><title>%s: %s, %s</title></circle>)",
           x_.At(point.x), y_.At(point.y), series.joined ? 2.5 : 5,
-          EscapeHtml(point.name.empty() ? series.name : point.name), WithUnit(point.x, plot_.x.unit),
-          WithUnit(point.y, plot_.y.unit));
+          EscapeHtml(point.name.empty() ? series.name : point.name),
+          WithUnit(point.x, plot_.x.unit), WithUnit(point.y, plot_.y.unit));
       if (!series.joined && labels_.size() < kMaxLabels) Label(point);
     }
     if (series.joined) absl::StrAppendFormat(&svg_, R"(<polyline points="%s"/>)", line);
@@ -125,7 +135,8 @@ class Drawing {
 std::string AsSvg(const Plot& plot) { return Drawing(plot).Finish(); }
 
 std::string EscapeHtml(absl::string_view text) {
-  return absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+  return absl::StrReplaceAll(text,
+                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
 }
 
 }  // namespace xla_like::simulate

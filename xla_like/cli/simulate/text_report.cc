@@ -30,7 +30,9 @@ std::string AsText(const Table& table) {
     absl::StripTrailingAsciiWhitespace(&text);
     text += '\n';
   }
-  if (shown < table.rows.size()) absl::StrAppend(&text, "  and ", table.rows.size() - shown, " more\n");
+  if (shown < table.rows.size())
+    absl::StrAppend(&text, "  and ", table.rows.size() - shown, " more\n");
+  if (!table.footnote.empty()) absl::StrAppend(&text, "  ", table.footnote, "\n");
   return text;
 }
 
@@ -43,7 +45,8 @@ std::string AsText(const Report& report) {
   }
   for (const Table& table : report.tables) text += AsText(table);
   // Names come from the user's files, and must not steer the terminal.
-  std::ranges::replace_if(text, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, '?');
+  std::ranges::replace_if(
+      text, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, '?');
   return text;
 }
 
@@ -51,7 +54,8 @@ std::string WithUnit(double value, absl::string_view unit) {
   constexpr const char* kPrefixes[] = {"p", "n", "u", "m", "", "k", "M", "G", "T", "P", "E"};
   constexpr int kPlain = 4;
   const bool is_time = unit == "s";
-  const int thousands = value > 0 ? static_cast<int>(std::floor(std::log10(value * 1.00005) / 3)) : 0;
+  const int thousands =
+      value > 0 ? static_cast<int>(std::floor(std::log10(value * 1.00005) / 3)) : 0;
   const int power = is_time ? std::clamp(thousands, -kPlain, 0) : std::clamp(thousands, 0, 6);
   return absl::StrFormat("%.4g%s%s%s", value / std::pow(1e3, power), unit.empty() ? "" : " ",
                          kPrefixes[kPlain + power], unit);
