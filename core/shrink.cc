@@ -19,7 +19,7 @@ class Census {
       : options_(options), store_(*options.store), parent_(parent), prefix_("shrink/" + id + "/") {}
 
   absl::Status Mark(RankId rank) {
-    const absl::Status status = store_.Set(absl::StrCat(prefix_, rank.value()), "");
+    absl::Status status = store_.Set(absl::StrCat(prefix_, rank.value()), "");
     if (!absl::IsAlreadyExists(status)) return status;
     return InvalidArgument("a communicator can be shrunk only once");
   }

@@ -32,13 +32,13 @@ absl::Status Work(Collectives& collectives, int task) {
     int32_t sum = task + 1;
     const absl::Status status = Reduce(*own[0], sum, ReductionKind::kSum);
     if (status.ok()) {
-      if (task == 0) std::cout << "step " << step << ": the sum is " << sum << std::endl;
+      if (task == 0) std::cout << "step " << step << ": the sum is " << sum << '\n';
       ++step;
       continue;
     }
-    if (task == 0) std::cout << status.message() << '\n' << own[0]->FlightReport() << std::endl;
+    if (task == 0) std::cout << status.message() << '\n' << own[0]->FlightReport() << '\n';
     XL_ASSIGN_OR_RETURN(own, collectives.ShrinkCommunicators(std::array{own[0].get()}));
-    if (task == 0) std::cout << "going on as " << own[0]->clique().ToString() << std::endl;
+    if (task == 0) std::cout << "going on as " << own[0]->clique().ToString() << '\n';
     // Some survivors may have finished the step that failed for others. All repeat it.
     XL_RETURN_IF_ERROR(Reduce(*own[0], step, ReductionKind::kMin));
   }

@@ -43,6 +43,7 @@ std::string Place(absl::string_view quoted_file, absl::string_view line) {
 }  // namespace
 
 absl::string_view SourceLines::Row(absl::string_view title, absl::string_view number) const {
+  if (!rows_.has_value()) return "";
   const auto found = rows_->find({title, number});
   return found == rows_->end() ? "" : found->second;
 }

@@ -14,6 +14,8 @@
 #include <fstream>
 #include <random>
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "xla_like/tests/conformance/backend_under_test.h"
 #include "xla_like/tests/conformance/trial.h"
@@ -199,8 +201,9 @@ TEST(Soak, NoHangWrongElementOrLeak) {
   unsigned seed = 1;
   int operations = 10'000, kills = 20;
   if (const char* wanted = std::getenv("XLA_LIKE_SOAK")) {
-    // NOLINTNEXTLINE(cert-err34-c): the count of fields is checked.
-    ASSERT_EQ(std::sscanf(wanted, "%u,%d,%d", &seed, &operations, &kills), 3);
+    const std::vector<absl::string_view> fields = absl::StrSplit(wanted, ',');
+    ASSERT_TRUE(fields.size() == 3 && absl::SimpleAtoi(fields[0], &seed) &&
+                absl::SimpleAtoi(fields[1], &operations) && absl::SimpleAtoi(fields[2], &kills));
   }
   std::vector<Placement> placements = {{"shm"}, {"tcp"}, {"shm"}, {"gloo"}, {"threads"}, {"shm"}};
   const absl::StatusOr<std::unique_ptr<Hosts>> hosts = Hosts::Create({});

@@ -96,7 +96,8 @@ int64_t AvailableMemory(const std::string& root) {
 absl::Status CheckMemoryIsAvailable(int64_t bytes) {
   if (bytes < 0) return InvalidArgument("cannot allocate ", bytes, " bytes");
   static std::atomic<int64_t> unchecked = 0;
-  if (bytes < kPieceBytes && (unchecked += bytes) < kPieceBytes) return absl::OkStatus();
+  if (bytes < kPieceBytes && unchecked.fetch_add(bytes) + bytes < kPieceBytes)
+    return absl::OkStatus();
   XL_RETURN_IF_ERROR(CheckRemainder(bytes, 0));
   unchecked = 0;
   return absl::OkStatus();

@@ -110,7 +110,10 @@ std::string RanksText(const std::vector<int>& devices) {
 std::string Report(std::span<const Log> logs) {
   if (logs.empty()) return "";
   std::vector<Group> groups = GroupAlike(logs);
-  if (groups.size() > kMostGroups) std::ranges::stable_sort(groups, {}, &Group::ordinary);
+  if (groups.size() > kMostGroups) {
+    std::ranges::sort(groups, {},
+                      [](const Group& x) { return std::pair(x.ordinary, x.devices[0]); });
+  }
   std::string text = "flight report, oldest operation first:";
   std::vector<int> left_out;
   for (size_t i = 0; i < groups.size(); ++i) {

@@ -78,6 +78,7 @@ void Watchdog::Run() {
       for (const auto& warn : warnings) warn();
     } catch (const std::bad_alloc&) {
       // Whoever needs the memory reports the shortage, and the next round tries again.
+      waiting = false;
     }
     if (!lock.owns_lock()) lock.lock();
     pause = kTick * Slowdown(num_ranks) / (waiting ? 2 : 1);
@@ -130,13 +131,13 @@ void Watchdog::AwaitLastLogs(Lock& lock, DeviceWatch& device) {
   }
 }
 
-void Watchdog::Remove(DeviceId id, const Watched& watched) {
+void Watchdog::Remove(DeviceId device, const Watched& watched) {
   Lock lock(mutex_);
-  DeviceWatch& device = WatchOf(id);
-  CliqueWatch& clique = device.Find(watched);
-  device.Round(Clock::now(), nullptr, clique.is_small() ? &clique : nullptr);
+  DeviceWatch& watch = WatchOf(device);
+  CliqueWatch& clique = watch.Find(watched);
+  watch.Round(Clock::now(), nullptr, clique.is_small() ? &clique : nullptr);
   if (keeps_logs_ && clique.failed()) {
-    AwaitLastLogs(lock, device);
+    AwaitLastLogs(lock, watch);
     std::vector<Log> logs;
     clique.CopyLogsTo(logs, [&](int peer) { return IsLocal(peer); });
     for (Log& log : logs) {
@@ -144,14 +145,14 @@ void Watchdog::Remove(DeviceId id, const Watched& watched) {
       if (kept.serial <= log.serial) kept = std::move(log);
     }
   }
-  device.Remove(watched);
+  watch.Remove(watched);
 }
 
-std::vector<Liveness> Watchdog::RollCall(DeviceId id, const Watched& watched) {
+std::vector<Liveness> Watchdog::RollCall(DeviceId device, const Watched& watched) {
   const Lock lock(mutex_);
-  DeviceWatch& device = WatchOf(id);
-  device.Round(Clock::now());
-  return device.Find(watched).RollCall();
+  DeviceWatch& watch = WatchOf(device);
+  watch.Round(Clock::now());
+  return watch.Find(watched).RollCall();
 }
 
 std::vector<Log> Watchdog::CollectLogs(bool peers) {

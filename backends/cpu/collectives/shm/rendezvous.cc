@@ -123,8 +123,8 @@ class Meeting {
     std::shared_ptr<PeerProcess> process;
   };
 
-  static const absl::Status& StatusOf(const absl::Status& status) { return status; }
-  static const absl::Status& StatusOf(const auto& result) { return result.status(); }
+  static absl::Status StatusOf(const absl::Status& status) { return status; }
+  static absl::Status StatusOf(const auto& result) { return result.status(); }
 
   // Repeats a wait with a near deadline for as long as the watch allows.
   template <typename Wait>
@@ -132,7 +132,7 @@ class Meeting {
     while (true) {
       auto result = wait(std::min(absl::Now() + ConnectWatch::kInterval, watch_.deadline()));
       if (!absl::IsDeadlineExceeded(StatusOf(result))) return result;
-      const absl::Status checked = watch_.Check();
+      absl::Status checked = watch_.Check();
       if (checked.ok()) continue;
       if (leads_) return checked;
       // The leader is about to give up too, and knows better whose fault it is.
