@@ -249,6 +249,7 @@ int64_t TemporaryBytes(Routine& routine, bool with_copy) {
   const std::vector<Value> values = routine.values;
   const std::vector<Routine::Result> results = routine.results;
   std::vector<int32_t> needed_at;
+  needed_at.reserve(routine.steps.size());
   for (const Step& step : routine.steps) needed_at.push_back(step.needed_at);
   if (with_copy) ForceCopyOfResult(routine);
   Assigner(routine, /*reuse=*/true).Run(Sharing::kRequired);
