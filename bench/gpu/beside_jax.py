@@ -9,9 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import jax
 import numpy as np
@@ -27,70 +26,64 @@ F32_PRODUCT = re.compile(r"= f32\S* (dot|convolution)\(")
 
 
 class Contest:
-    """One program at one precision."""
+    """One program, with its arguments on the GPU and in files."""
 
-    def __init__(self, name: str, precision: str, options: argparse.Namespace, root: Path) -> None:
-        self.name, self.precision, self._options = name, precision, options
-        self._folder = root / f"{name}.{precision}"
+    def __init__(self, name: str, options: argparse.Namespace, root: Path) -> None:
+        self.name, self._binary, self._folder = name, options.binary, root / name
         self._folder.mkdir(parents=True, exist_ok=True)
         function, arguments = PROGRAMS[name](options.size)
-        with jax.enable_x64(name in NEED_X64), jax.default_matmul_precision(PRECISIONS[precision]):
-            self._arguments = jax.device_put(arguments)
-            lowered = jax.jit(function, keep_unused=True).lower(*self._arguments)
-            text = lowered.as_text("hlo")
-            self.has_products = F32_PRODUCT.search(text) is not None
-            self.is_wanted = precision == options.precisions[0] or self.has_products
-            if not self.is_wanted:
-                return
-            self._compiled = lowered.compile()
+        for index, array in enumerate(jax.tree.leaves(arguments)):
+            np.save(self._folder / f"arg{index}.npy", array[None])
+        self._lowered = {}
+        with jax.enable_x64(name in NEED_X64):
+            self._arguments = jax.block_until_ready(jax.device_put(arguments))
+            for precision, setting in PRECISIONS.items():
+                with jax.default_matmul_precision(setting):
+                    jitted = jax.jit(function, keep_unused=True)
+                    self._lowered[precision] = jitted.lower(*self._arguments)
+        self.has_products = F32_PRODUCT.search(self._lowered["f32"].as_text("hlo")) is not None
+
+    def compile(self, precision: str) -> None:
+        self._compiled = self._lowered[precision].compile()
+        text = self._lowered[precision].as_text("hlo")
         if precision == "tf32":
             text = re.sub(r"(= f32\S* dot\(.*)", r"\1, algorithm=dot_tf32_tf32_f32", text)
         (self._folder / "module.hlo").write_text(text)
-        for index, array in enumerate(jax.tree.leaves(arguments)):
-            np.save(self._folder / f"arg{index}.npy", array[None])
-
-    def _ours(self, *flags: object) -> Any:
-        command = [self._options.binary, "run", self._folder / "module.hlo", "--inputs"]
-        command += [self._folder, "--backend", "nccl", "--json", *map(str, flags)]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode != 0:
-            raise RuntimeError(f"{self.name}: {done.stdout}{done.stderr}")
-        return json.loads(done.stdout)
-
-    def _theirs(self, calls: int) -> Any:
-        with jax.enable_x64(self.name in NEED_X64):
-            for _ in range(calls):
-                results = self._compiled(*self._arguments)
-            return jax.block_until_ready(results)
-
-    def error(self) -> float:
-        """The largest of any result. Integers must be equal."""
-        errors = []
-        files = self._ours("--outputs", self._folder)["outputs"]
-        for file, result in zip(files, jax.tree.leaves(self._theirs(1)), strict=True):
-            want, got = np.asarray(result), np.load(file)[0].view(result.dtype)
-            if np.issubdtype(want.dtype, np.integer):
-                errors.append(float(np.any(got != want)))
-                continue
-            wide = np.complex128 if np.iscomplexobj(want) else np.float64
-            got, want = got.astype(wide), want.astype(wide)
-            errors.append(float(np.linalg.norm(got - want) / np.linalg.norm(want)))
-        return float(np.max(errors))
-
-    def tolerance(self) -> float:
-        return TOLERANCES["tf32" if self.name.endswith("bf16") else self.precision]
-
-    def our_us(self) -> float:
-        return float(self._ours("--num_repeats", REPEATS)["median_us"])
 
     def their_us(self) -> float:
         """Calls overlap, so that Python's share is hidden."""
         times = []
-        for _ in range(3):
-            start = time.perf_counter()
-            self._theirs(REPEATS)
-            times.append((time.perf_counter() - start) / REPEATS * 1e6)
-        return statistics.median(times)
+        with jax.enable_x64(self.name in NEED_X64):
+            for calls in (1, REPEATS, REPEATS, REPEATS):
+                start = time.perf_counter()
+                for _ in range(calls):
+                    results = self._compiled(*self._arguments)
+                jax.block_until_ready(results)
+                times.append((time.perf_counter() - start) / calls * 1e6)
+        self._expected = jax.device_get(jax.tree.leaves(results))
+        return statistics.median(times[1:])
+
+    def our_us(self) -> float:
+        folder = self._folder
+        command = [self._binary, "run", folder / "module.hlo", "--backend", "nccl", "--json"]
+        command += ["--inputs", folder, "--outputs", folder, "--num_repeats", str(REPEATS)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            sys.exit(f"{self.name}: {done.stdout}{done.stderr}")
+        return float(json.loads(done.stdout)["median_us"])
+
+    def error(self) -> float:
+        """The largest of any result of the last runs. Integers must be equal."""
+        errors = []
+        for index, want in enumerate(self._expected):
+            got = np.load(self._folder / f"out{index}.npy")[0].view(want.dtype)
+            if np.issubdtype(want.dtype, np.integer):
+                errors.append(float(np.any(got != want)))
+                continue
+            wide = want.dtype if want.itemsize >= 4 else np.float32
+            got, want = got.astype(wide, copy=False), want.astype(wide, copy=False)
+            errors.append(float(np.linalg.norm(got - want) / np.linalg.norm(want)))
+        return float(np.max(errors))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -103,42 +96,46 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def report(contests: list[Contest], errors: list[float], precisions: list[str]) -> None:
-    print("| Program | Products | xla_like, µs | JAX, µs | Speed-up | Error |")
-    print("|---|---|--:|--:|--:|--:|")
-    speed_ups: dict[str, dict[str, float]] = {precision: {} for precision in precisions}
-    for contest, error in zip(contests, errors, strict=True):
+def run_round(contests: list[Contest], precision: str, pool: Executor) -> list[float]:
+    """Returns the speed-ups. JAX tunes on the GPU as it compiles, so that comes first."""
+    list(pool.map(lambda contest: contest.compile(precision), contests))
+    speed_ups, errors = [], {}
+    for contest in contests:
         theirs, ours = contest.their_us(), contest.our_us()
-        for precision in [contest.precision] if contest.has_products else precisions:
-            speed_ups[precision][contest.name] = theirs / ours
+        errors[contest.name] = pool.submit(contest.error)
+        speed_ups.append(theirs / ours)
         print(
-            f"| {contest.name} | {contest.precision if contest.has_products else ''} "
-            f"| {ours:,.0f} | {theirs:,.0f} | {theirs / ours:.2f} | {error:.0e} |",
-            flush=True,
+            f"| {contest.name} | {precision if contest.has_products else ''} "
+            f"| {ours:,.0f} | {theirs:,.0f} | {theirs / ours:.2f} |"
         )
-    for precision, by_name in speed_ups.items():
-        mean = statistics.geometric_mean(by_name.values())
-        print(f"With products in {precision}: {mean:.2f}x in geometric mean of {len(by_name)}")
+    for name, error in errors.items():
+        if not error.result() <= TOLERANCES["tf32" if name.endswith("bf16") else precision]:
+            print(f"WRONG: {name} differs from JAX's by {error.result():.0e}")
+            speed_ups.append(np.nan)
+    return speed_ups
 
 
 def main() -> None:
     options = parse_arguments()
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     names = [name for name in PROGRAMS if re.search(options.filter, name)]
     if not names:
         sys.exit(f"no program matches '{options.filter}'; --help lists them")
-    print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}", flush=True)
+    print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}")
+    print("| Program | Products | xla_like, µs | JAX, µs | Speed-up |\n|---|---|--:|--:|--:|")
     cores = len(os.sched_getaffinity(0))
+    means = []
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cores) as pool:
-        pairs = [(name, precision) for name in names for precision in options.precisions]
         root = options.save or Path(scratch)
-        made = pool.map(lambda pair: Contest(pair[0], pair[1], options, root), pairs)
-        contests = [contest for contest in made if contest.is_wanted]
-        errors = list(pool.map(Contest.error, contests))
-        report(contests, errors, options.precisions)
-    wrong = [c.name for c, e in zip(contests, errors, strict=True) if not e <= c.tolerance()]
-    if wrong:
-        sys.exit("results differ from JAX's: " + " ".join(wrong))
+        contests = list(pool.map(lambda name: Contest(name, options, root), names))
+        without = run_round([c for c in contests if not c.has_products], "f32", pool)
+        for precision in options.precisions:
+            ratios = without + run_round([c for c in contests if c.has_products], precision, pool)
+            means.append(np.exp(np.mean(np.log(ratios))))
+            print(f"With products in {precision}: {means[-1]:.2f}x in geometric mean")
+    if np.isnan(means).any():
+        sys.exit("some results differ from JAX's")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ using absl::StrCat;
 constexpr int64_t kMinElements = 4096;
 // Runs of this size use whole bursts of the memory without a tile.
 constexpr int64_t kLongRunBytes = 128;
+constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kTileBytes = 16 << 10;
 constexpr int64_t kMinTileElements = 1024, kMaxTileElements = 16384;
 constexpr int64_t kMaxStagedBytes = 32;
@@ -76,8 +77,12 @@ class TransposingLoop {
   void ChooseTile() {
     int64_t bytes = 0;
     for (const NodeId load : staged_) bytes += ByteWidth(loop_.nodes[load].type);
-    const int64_t budget = std::clamp(std::min(kTileBytes / bytes, Product(loop_.dims) / kThreads),
-                                      kMinTileElements, kMaxTileElements);
+    // Rows that start within a sector have partial writes at both ends of each run, so runs are
+    // longer.
+    const bool is_ragged = staged_.size() == 1 && loop_.dims.back() * bytes % kSectorBytes != 0;
+    const int64_t budget = std::clamp(
+        std::min((is_ragged ? 2 : 1) * kTileBytes / bytes, Product(loop_.dims) / kThreads),
+        kMinTileElements, kMaxTileElements);
     const auto run_in = [&](const Dims& order) -> std::pair<int64_t, int64_t> {
       int64_t run = 1;
       for (auto i = order.rbegin(); i != order.rend(); ++i) {
@@ -174,8 +179,10 @@ class TransposingLoop {
     for (size_t i = 0; i < within.size(); ++i) {
       run.coordinates.push_back(Coordinate(within, i));
       if (loop_.dims[i] % tile_[i] == 0) continue;
-      source_.Add("if ($0 >= $1) continue;", run.coordinates[i], loop_.dims[i]);
+      absl::StrAppend(&run.guard, " && ", run.coordinates[i], " < ", loop_.dims[i]);
     }
+    // The tile can be read anywhere, and without a branch its reads are in flight together.
+    if (staged_.size() < loop_.loads.size()) source_.Add("if (!($0)) continue;", run.guard);
     source_.Add("const uint32 from = $0;", OffsetAt(within, shared_strides_, "uint32"));
     LoopWriter writer(source_, loop_, {{run}, loop_.last(), store_width_});
     for (const NodeId load : staged_) {
