@@ -13,23 +13,32 @@
 namespace xla_like::gpu {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr int kCount = 256;
+constexpr int kBurst = 8;
 
 struct Samples {
-  // `issue` returns what waits for its work.
+  // `issue` returns what waits for its work and all before it.
   template <typename Issue>
   absl::Status Add(Issue issue) {
-    using Clock = std::chrono::steady_clock;
-    const Clock::time_point start = Clock::now();
+    Clock::time_point start = Clock::now();
+    const auto microseconds = [&] {
+      return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+    };
     const auto wait = issue();
-    const Clock::time_point issued = Clock::now();
-    absl::Status status = wait();
-    to_finish.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
-    to_issue.push_back(std::chrono::duration<double, std::micro>(issued - start).count());
-    return status;
+    to_issue.push_back(microseconds());
+    XL_RETURN_IF_ERROR(wait());
+    to_finish.push_back(microseconds());
+    issue();
+    start = Clock::now();
+    for (int call = 1; call < kBurst; ++call) issue();
+    const auto wait_for_burst = issue();
+    in_burst.push_back(microseconds() / kBurst);
+    return wait_for_burst();
   }
 
-  std::vector<double> to_issue, to_finish;
+  std::vector<double> to_issue, to_finish, in_burst;
 };
 
 std::string Compare(const char* what, std::vector<double> ours, std::vector<double> bare) {
@@ -66,7 +75,7 @@ absl::StatusOr<std::string> Measure(const LaunchedRank& context) {
   XL_ASSIGN_OR_RETURN(const Buffer in, gpu.Allocate(kCount * sizeof(float)));
   XL_ASSIGN_OR_RETURN(const Buffer out, gpu.Allocate(kCount * sizeof(float)));
   Samples ours, bare;
-  for (int round = 0; round < (context.num_ranks == 1 ? 5000 : 200); ++round) {
+  for (int round = 0; round < (context.num_ranks == 1 ? 5000 : 40); ++round) {
     XL_RETURN_IF_ERROR(ours.Add([&] {
       return [future = communicator->AllReduce(in.view(), out.view(), ElementType::kF32,
                                                ReductionKind::kSum, {.stream = stream.get()})] {
@@ -82,8 +91,9 @@ absl::StatusOr<std::string> Measure(const LaunchedRank& context) {
       };
     }));
   }
-  return Compare("to issue", ours.to_issue, bare.to_issue) +
-         Compare("to finish", ours.to_finish, bare.to_finish);
+  return Compare("to issue one", ours.to_issue, bare.to_issue) +
+         Compare("to issue each of a burst", ours.in_burst, bare.in_burst) +
+         Compare("to finish one", ours.to_finish, bare.to_finish);
 }
 
 }  // namespace

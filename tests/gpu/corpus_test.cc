@@ -1,4 +1,4 @@
-// The corpus on the GPU's double. A case's third execution is the replay of a graph.
+// The corpus on the GPU's double. From its second execution on, a case is a graph.
 
 #include <cstdlib>
 

@@ -1,8 +1,10 @@
 #include "xla_like/cli/case_runner.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "xla_like/cli/backend_device.h"
 #include "xla_like/cli/module_source.h"
@@ -24,6 +26,11 @@ absl::StatusOr<std::string> AsRefusal(const absl::Status& status) {
   return status;
 }
 
+absl::StatusOr<std::string> OutcomeOf(const std::string& mismatch) {
+  if (!mismatch.empty()) return absl::DataLossError(mismatch);
+  return "";
+}
+
 class CaseRunner {
  public:
   CaseRunner(std::string folder, CaseOptions options)
@@ -31,17 +38,27 @@ class CaseRunner {
         module_path_(absl::StrCat(absl::StripSuffix(folder_, "/"), "/module.hlo")),
         options_(std::move(options)) {}
 
-  absl::StatusOr<std::string> Run() {
+  absl::Status Read() {
     XL_ASSIGN_OR_RETURN(settings_, ReadCaseSettings(folder_));
     XL_ASSIGN_OR_RETURN(text_, ReadModuleText(module_path_));
     options_.compile.num_replicas = settings_.replicas;
     options_.compile.num_partitions = settings_.partitions;
     options_.launch.fingerprint = absl::StrFormat(
         "case %016x, --num_repeats %d", std::hash<std::string>()(text_), options_.num_repeats);
+    return absl::OkStatus();
+  }
+
+  const std::string& folder() const { return folder_; }
+  const CaseSettings& settings() const { return settings_; }
+  absl::StatusOr<std::string> MismatchOn(const LaunchedRank& context) const {
+    return FindMismatch(context);
+  }
+
+  absl::StatusOr<std::string> Run() {
+    XL_RETURN_IF_ERROR(Read());
     if (settings_.expects_error) return FindRefusal();
     XL_ASSIGN_OR_RETURN(const std::string mismatch, FirstFinding(&CaseRunner::FindMismatch));
-    if (!mismatch.empty()) return absl::DataLossError(mismatch);
-    return "";
+    return OutcomeOf(mismatch);
   }
 
  private:
@@ -116,7 +133,48 @@ class CaseRunner {
   std::string text_;
 };
 
+// Each case's mismatch and a zero byte, up to the first error.
+std::string FindMismatches(std::span<const CaseRunner> cases, const LaunchedRank& context) {
+  std::string findings;
+  for (const CaseRunner& runner : cases) {
+    const absl::StatusOr<std::string> mismatch = runner.MismatchOn(context);
+    if (!mismatch.ok()) break;
+    findings += *mismatch + '\0';
+  }
+  return findings;
+}
+
 }  // namespace
+
+std::map<std::string, absl::StatusOr<std::string>> RunTogether(std::span<const std::string> folders,
+                                                               const CaseOptions& options) {
+  std::map<int, std::vector<CaseRunner>> by_ranks;
+  for (const std::string& folder : folders) {
+    CaseRunner runner(folder, options);
+    if (!runner.Read().ok() || runner.settings().expects_error) continue;
+    by_ranks[runner.settings().replicas * runner.settings().partitions].push_back(runner);
+  }
+  std::map<std::string, absl::StatusOr<std::string>> outcomes;
+  for (const auto& [num_ranks, cases] : by_ranks) {
+    LaunchOptions launch = options.launch;
+    launch.time_limit *= cases.size();
+    const auto reports =
+        Launch(launch, num_ranks, std::bind_front(FindMismatches, std::span(cases)));
+    if (!reports.ok()) continue;
+    std::vector<std::string> mismatches(cases.size());
+    for (const std::string& report : *reports) {
+      const std::vector<std::string> own = absl::StrSplit(report, '\0');
+      mismatches.resize(std::min(mismatches.size(), own.size() - 1));
+      for (size_t i = 0; i < mismatches.size(); ++i) {
+        if (mismatches[i].empty()) mismatches[i] = own[i];
+      }
+    }
+    for (size_t i = 0; i < mismatches.size(); ++i) {
+      outcomes.emplace(cases[i].folder(), OutcomeOf(mismatches[i]));
+    }
+  }
+  return outcomes;
+}
 
 absl::StatusOr<std::string> RunCase(const std::string& folder, const CaseOptions& options) {
   return CaseRunner(folder, options).Run();

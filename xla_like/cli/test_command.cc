@@ -54,10 +54,15 @@ class TestCommand : public Command {
     // The ranks' own deadline comes first, since it can say who waits for whom.
     options_.launch.time_limit = 2 * options_.launch.timeout;
     options_.launch.shares_results = true;
+    std::map<std::string, absl::StatusOr<std::string>> known;
+    if (options_.launch.uses_gpus() && !options_.launch.joins_job()) {
+      known = RunTogether(cases, options_);
+    }
     std::vector<Json> rows;
     int passed = 0;
     for (const std::string& folder : cases) {
-      const absl::StatusOr<std::string> outcome = RunCase(folder, options_);
+      const absl::StatusOr<std::string> outcome =
+          known.contains(folder) ? known.at(folder) : RunCase(folder, options_);
       const absl::string_view message = outcome.ok() ? *outcome : outcome.status().message();
       passed += outcome.ok();
       ++options_.launch.round;

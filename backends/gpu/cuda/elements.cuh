@@ -260,7 +260,7 @@ XL_INLINE V Product(V a, V b) {
 template <typename E, typename V = typename E::Value>
 XL_INLINE V Min(V a, V b) {
   if constexpr (E::kClass == Class::kFloat) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && !defined(XL_KEEP_NAN_BITS)
     if constexpr (sizeof(V) == 4) {
       asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
       return a;
@@ -277,7 +277,7 @@ XL_INLINE V Min(V a, V b) {
 template <typename E, typename V = typename E::Value>
 XL_INLINE V Max(V a, V b) {
   if constexpr (E::kClass == Class::kFloat) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && !defined(XL_KEEP_NAN_BITS)
     if constexpr (sizeof(V) == 4) {
       asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
       return a;

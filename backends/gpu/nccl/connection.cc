@@ -93,7 +93,9 @@ class Connector {
     XL_RETURN_IF_ERROR(returned);
     XL_RETURN_IF_ERROR(call.get());
     XL_ASSIGN_OR_RETURN(const Handle done, resources_->RecordEvent(connection_.stream.get()));
-    return PollUntil([&] { return resources_->HasHappened(done); });
+    XL_RETURN_IF_ERROR(PollUntil([&] { return resources_->HasHappened(done); }));
+    // Otherwise a quicker peer's first failure would be taken for one of the set-up.
+    return Barrier();
   }
 
   // A peer's own error says more than NCCL's.

@@ -38,7 +38,9 @@ std::unique_ptr<Flight> WatchCollective(Connection& connection, const Operation&
 
 // The options of the operation on the host that compares the signature of `operation`.
 inline CallOptions StandingFor(const Operation& operation, const CallOptions& options) {
-  return {.timeout = options.timeout, .label = options.label, .stands_for = &operation};
+  return {.timeout = options.timeout,
+          .label = options.label,
+          .stands_for = options.stands_for != nullptr ? options.stands_for : &operation};
 }
 
 // False until `future` is ready.

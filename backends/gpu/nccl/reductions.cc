@@ -67,8 +67,9 @@ struct Fold {
                         kFoldSource);
   }
   constexpr const char* kFunctions[] = {"Sum", "Product", "Min", "Max", "And", "Or", "Xor"};
+  // The GPU's own min and max give a NaN with other bits than the CPU's.
   return absl::StrCat(
-      ElementSource(),
+      "#define XL_KEEP_NAN_BITS\n", ElementSource(),
       absl::Substitute(R"(
 struct Fold : $0 {
   static __device__ Value Combine(Value a, Value b) { return xl::$1<$0>(a, b); }
