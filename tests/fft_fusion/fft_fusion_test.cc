@@ -39,6 +39,7 @@ std::vector<absl::Status> OnEachRank(int ranks, const std::string& backend, cons
       CreateCollectives(backend, {.timeout = absl::Seconds(60)}).value();
   std::vector<absl::Status> statuses(ranks);
   std::vector<std::jthread> threads;
+  threads.reserve(ranks);
   for (int rank = 0; rank < ranks; ++rank) {
     threads.emplace_back([&, rank] {
       const std::shared_ptr<Collectives> own =

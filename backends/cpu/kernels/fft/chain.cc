@@ -26,9 +26,9 @@ int64_t MiddleDivisor(int64_t number, bool both_are_lanes) {
   std::pair<double, int64_t> best(std::numeric_limits<double>::infinity(), 1);
   for (int64_t small = 2; small * small <= number && small <= kMaxTileBytes / kLineBytes; ++small) {
     if (number % small != 0) continue;
-    for (const int64_t high : {small, number / small}) {
-      const double cost =
-          number / small * waste(number / high) * (both_are_lanes ? waste(high) : 1);
+    const int64_t large = number / small;
+    for (const int64_t high : {small, large}) {
+      const double cost = large * waste(number / high) * (both_are_lanes ? waste(high) : 1);
       best = std::min(best, {cost, high});
     }
   }
@@ -161,9 +161,11 @@ class Tracer {
     for (int64_t dim = rank - 1; dim >= first; --dim) order.push_back(dim);
     // The real transform comes first, or for the inverse last. The others may have any order.
     if (type == FftType::kIrfft) std::ranges::reverse(order);
-    std::stable_partition(order.begin() + (type == FftType::kRfft ? 1 : 0),
-                          order.end() - (type == FftType::kIrfft ? 1 : 0),
-                          [&](int64_t dim) { return IsAlong(OpenPass(), dims_[dim]); });
+    const auto begin = order.begin() + (type == FftType::kRfft ? 1 : 0);
+    const auto end = order.end() - (type == FftType::kIrfft ? 1 : 0);
+    const auto resized =
+        std::find_if(begin, end, [&](int64_t dim) { return IsAlong(OpenPass(), dims_[dim]); });
+    if (resized != end) std::rotate(begin, resized, resized + 1);
     const bool inverse = type == FftType::kIfft || type == FftType::kIrfft;
     const FftType complex_type = inverse ? FftType::kIfft : FftType::kFft;
     for (const int64_t dim : order) {

@@ -85,8 +85,9 @@ void Sweep::PlanLoops(const DigitTree& tree, const Pass& pass, const Digits& out
   const int64_t first = std::ssize(loops_);
   add_loops(Without(pass.batch, Join(pass.scatter.receiver, outer)));
   // Scattered reads cost more than scattered writes.
-  std::ranges::stable_sort(loops_.begin() + first, loops_.end(), {},
-                           [&](const Loop& loop) { return source_[loop.digit].At(loop.step); });
+  std::ranges::sort(loops_.begin() + first, loops_.end(), {}, [&](const Loop& loop) {
+    return std::pair(source_[loop.digit].At(loop.step), loop.digit);
+  });
   add_loops(outer);
 }
 
