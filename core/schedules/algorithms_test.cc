@@ -1,6 +1,8 @@
 #include "xla_like/core/schedules/algorithms.h"
 
+#include <algorithm>
 #include <random>
+#include <utility>
 
 #include "xla_like/core/schedules/checker.h"
 #include "xla_like/core/test_support.h"

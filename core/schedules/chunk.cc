@@ -71,9 +71,11 @@ void Chunk::AddPhases(Phase phase, int axis, int position, int leader) {
   phase.partial_sources = axis + 1 < topology_->depth();
   ChooseRanks(phase, plan_->nesting, axis, position, leader);
   const Patterns patterns = PatternsOf(problem_->kind, plan_->nesting, axis == 0);
-  if (axis == 0) return AddPhase(phase, axis, *patterns.out);
+  if (patterns.out.has_value() && (phase.size > 1 || axis == 0)) {
+    AddPhase(phase, axis, *patterns.out);
+  }
+  if (axis == 0) return;
 
-  if (patterns.out.has_value() && phase.size > 1) AddPhase(phase, axis, *patterns.out);
   if (plan_->nesting == Nesting::kShards) {
     further_out.range = {phase.Cut(phase.self), phase.Cut(phase.self + 1) - phase.Cut(phase.self)};
   }
@@ -107,13 +109,13 @@ void Chunk::AssignLayers() {
   }
 }
 
-void Chunk::WriteStage(size_t index, int64_t pass, int stage, StepList& steps) {
-  Phase& phase = phases_[index];
-  if (pass >= phase.passes) return;
-  phase.pass = pass;
-  if (!problem_->has_shares()) return phase.algorithm->write_stage(phase, stage, steps);
+void Chunk::WriteStage(size_t phase, int64_t pass, int stage, StepList& steps) {
+  Phase& current = phases_[phase];
+  if (pass >= current.passes) return;
+  current.pass = pass;
+  if (!problem_->has_shares()) return current.algorithm->write_stage(current, stage, steps);
   on_vector_.Clear();
-  phase.algorithm->write_stage(phase, stage, on_vector_);
+  current.algorithm->write_stage(current, stage, on_vector_);
   for (size_t i = 0; i < on_vector_.size(); ++i) WriteByBlock(on_vector_[i], steps);
 }
 

@@ -88,8 +88,9 @@ double EstimateSeconds(const Plan& plan, const Problem& problem, const Payload& 
       // Strands use the axes of a mesh side by side, and even out the two ways around a ring.
       const bool in_mesh = index >= mesh.first && index < mesh.first + mesh.size;
       double speedup = in_mesh && plan.strands.size() > 1 ? mesh.size : 1;
-      if (mirrored && axis.wiring == Wiring::kRing)
-        speedup *= axis.size / 2 / (axis.size / 2.0 - 0.5);
+      if (mirrored && axis.wiring == Wiring::kRing && axis.size % 2 == 0) {
+        speedup *= axis.size / (axis.size - 1.0);
+      }
       const Patterns patterns = PatternsOf(problem.kind, plan.nesting, index == 0);
       for (const std::optional<Pattern>& pattern : {patterns.out, patterns.back}) {
         if (!pattern.has_value()) continue;

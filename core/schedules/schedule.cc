@@ -1,6 +1,7 @@
 #include "xla_like/core/schedules/schedule.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace xla_like::schedules {
 namespace {
@@ -48,7 +49,7 @@ void Schedule::Next() {
 void Schedule::EnterStrand() {
   const auto end_of = [&](int strand) {
     const double part = strand < 0 ? 0 : plan_->strands[strand].end;
-    return part == 1 ? count_ : static_cast<int64_t>(part * static_cast<double>(count_) + 0.5);
+    return part == 1 ? count_ : std::lround(part * static_cast<double>(count_));
   };
   remaining_ = {end_of(strand_ - 1), end_of(strand_) - end_of(strand_ - 1)};
   EnterChunks();

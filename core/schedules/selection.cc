@@ -66,7 +66,7 @@ int64_t SizeClass(int64_t count) {
 }  // namespace
 
 std::vector<std::string> AlgorithmNames(OperationKind kind) {
-  const Pattern pattern = *PatternsOf(kind, Nesting::kShards, true).out;
+  const Pattern pattern = PatternsOf(kind, Nesting::kShards, true).out.value_or(Pattern::kPairs);
   std::vector<std::string> names;
   for (const auto& [name, preference] : NamedPreferences()) {
     if (preference.form == Form::kShards && IsRooted(kind)) continue;
@@ -124,8 +124,8 @@ Plan AlgorithmSelector::Choose(const Problem& problem, const Payload& payload) c
   const auto find = [&](const Topology& topology, Order order) {
     std::optional<Plan> plan = FindPlan(topology, problem, payload, preference_, order);
     if (!plan.has_value()) plan = FindPlan(topology, problem, payload, {}, order);
-    // These need no more than one element in a frame.
-    return plan.has_value() ? *plan : *FindPlan(topology, problem, payload, {}, Order::kRanks);
+    // Nesting needs room in a frame for every rank's share. This does not.
+    return plan.value_or(Plan::Flat(kDirect, topology));
   };
   const bool order_matters = Reduces(problem.kind) && !payload.exact;
   if (reproducible_ && order_matters) return find(measured_.value_or(nominal), Order::kRanks);

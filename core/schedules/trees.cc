@@ -2,6 +2,7 @@
 // and visits its children, those with the most to pass on first.
 
 #include <bit>
+#include <utility>
 
 #include "xla_like/core/schedules/algorithms.h"
 
