@@ -103,7 +103,7 @@ absl::StatusOr<Placement> HostSearch::Collect() const {
     hosts.push_back(entry.host);
     locations.push_back(std::move(entry.location));
   }
-  const Placement placement(hosts, locations);
+  Placement placement(hosts, locations);
   XL_RETURN_IF_ERROR(board_.Publish(num_ranks_, placement.ToString()));
   return placement;
 }

@@ -7,7 +7,6 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_HIERARCHY_HOST_SEARCH_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_HIERARCHY_HOST_SEARCH_H_
 
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -54,7 +53,7 @@ class HostSearch {
   const std::span<const int> own_ranks_;
   const int first_rank_;
   int host_;
-  std::optional<shm::LocalSocket> socket_;  // A leader's listens, and any other's is connected.
+  absl::StatusOr<shm::LocalSocket> socket_;  // A leader's listens, and any other's is connected.
   std::string secret_;
 };
 
