@@ -42,9 +42,10 @@ absl::Status ChooseAsAsked(const FftOverrides& overrides, FftPlan& plan) {
 
 void ChooseForOneRank(FftPlan& plan) {
   const int64_t longest = plan.geometry.AxesFromLongest()[0];
-  const auto folded = programs::Decompose(plan.geometry, 1, FftDecomposition::kFourStep, {});
-  if (plan.geometry.signal[longest] > kMaxCachedLength && folded.ok() &&
-      folded->axes[0] == longest) {
+  for (const auto kind : {FftDecomposition::kFourStep, FftDecomposition::kBluestein}) {
+    if (plan.geometry.signal[longest] <= kMaxCachedLength) break;
+    const auto folded = programs::Decompose(plan.geometry, 1, kind, {});
+    if (!folded.ok() || folded->axes[0] != longest) continue;
     plan.decomposition = *folded;
     plan.reason = "there is only one rank, but a transform of this length would not stay in cache";
     return;

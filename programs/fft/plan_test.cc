@@ -33,6 +33,7 @@ TEST(FftPlanner, ChoosesTheFewestExchangesThatSpreadTheArray) {
   EXPECT_EQ(Choice({.dims = {1 << 20}}, 1), "four-step 0");
   EXPECT_EQ(Choice({.dims = {1, 1 << 20}}, 2), "four-step 3");
   EXPECT_EQ(Choice({.dims = {1000003}}, 2), "bluestein 8");
+  EXPECT_EQ(Choice({.dims = {1000003}}, 1), "bluestein 0");
   EXPECT_EQ(Choice({.dims = {2 * 1000003}}, 8), "bluestein 8");
   EXPECT_EQ(Choice({.dims = {1000003}, .fast_lengths = true}, 2), "four-step 3");
 }
