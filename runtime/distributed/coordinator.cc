@@ -41,6 +41,7 @@ class Server final : public Coordinator {
  public:
   Server(JobOptions options, std::string challenge, const absl::Status& excuse)
       : options_(std::move(options)),
+        probation_(options_.num_tasks),
         proofs_(options_.token, std::move(challenge)),
         job_(options_) {
     if (!excuse.ok()) job_.RefuseJob(0, CannotStart(0, excuse));
@@ -85,6 +86,7 @@ class Server final : public Coordinator {
     doorman_.emplace(std::move(listener.socket),
                      tls.has_value() ? Doorman::Protocol::kTls : Doorman::Protocol::kHttp2,
                      [this](int socket) {
+                       if (!options_.has_unix_address()) probation_.Begin(socket);
                        Acceptor::NewConnectionParameters connection = {.fd = socket};
                        acceptor_->HandleNewConnection(&connection);
                      });
@@ -143,6 +145,7 @@ class Server final : public Coordinator {
     const auto proof = metadata.find(kProofMetadata);
     if (options_.has_unix_address() ||
         (proof != metadata.end() && proofs_.Accept({proof->second.begin(), proof->second.end()}))) {
+      probation_.End(call->context.peer());
       return call->stream.Read(&call->request, &call->read);
     }
     // Nothing that a stranger sends is read.
@@ -176,6 +179,7 @@ class Server final : public Coordinator {
   }
 
   JobOptions options_;
+  Probation probation_;
   int port_ = 0;
   Coordination::AsyncService service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;

@@ -290,6 +290,30 @@ TEST_F(CoordinatorTest, StrangersNeitherJoinNorHarm) {
       << "a silent one has not been dropped";
 }
 
+TEST_F(CoordinatorTest, DropsIdleGrpcClientsButNoTask) {
+  Start(2, 1);
+  const sockaddr_in address = {AF_INET, htons(coordinator_->port()), {htonl(INADDR_LOOPBACK)}};
+  // HTTP/2's preface and an empty frame of settings, after which gRPC waits for ever.
+  const std::string opening =
+      "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + std::string("\0\0\0\4\0\0\0\0\0", 9);
+  const timeval patience = {.tv_sec = 10};
+  char answer[256];
+  std::vector<Descriptor> idlers(100);
+  for (Descriptor& idler : idlers) {
+    idler = Descriptor(socket(AF_INET, SOCK_STREAM, 0));
+    setsockopt(idler.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+    ASSERT_EQ(connect(idler.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)),
+              0);
+    send(idler.get(), opening.data(), opening.size(), MSG_NOSIGNAL);
+    ASSERT_GT(recv(idler.get(), answer, sizeof(answer), 0), 0);
+  }
+  ssize_t got = 1;
+  while (got > 0) got = recv(idlers[0].get(), answer, sizeof(answer), 0);
+  EXPECT_EQ(got, 0) << "the oldest has not been dropped";
+  XL_EXPECT_OK(CoordinatorClient::Join(options_, 1).status());
+  XL_EXPECT_OK(tasks_[0]->Set("key", ""));
+}
+
 TEST(ProofTest, ServesOnceAndOnlyForItsChallenge) {
   coordination::ProofChecker checker("sesame", "challenge");
   const std::string proof = coordination::ProveToken("sesame", "challenge").value();

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <string>
@@ -17,9 +18,16 @@ namespace {
 
 // A task that is dropped with them dials again.
 constexpr size_t kMaxSilent = 64;
+constexpr size_t kMaxUnproven = 64;
 
 constexpr absl::string_view kHttp2Preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 constexpr absl::string_view kTlsHandshakeRecord = "\x16\x03";
+
+// Zero if `descriptor` is not an open socket.
+ino_t SocketInode(int descriptor) {
+  struct stat status = {};
+  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
 
 }  // namespace
 
@@ -71,6 +79,29 @@ void Doorman::Judge(const Descriptor& caller) const {
       protocol_ == Protocol::kTls ? kTlsHandshakeRecord : kHttp2Preface;
   if (opening.compare(0, wanted.size(), wanted.data(), wanted.size()) != 0) return;
   if (const int copy = fcntl(caller.get(), F_DUPFD_CLOEXEC, 0); copy >= 0) admit_(copy);
+}
+
+void Probation::Begin(int socket) {
+  const std::lock_guard lock(mutex_);
+  callers_.push_back({socket, SocketInode(socket), SocketAddress::FarEndOf(socket).port()});
+  for (; callers_.size() > kMaxUnproven + tasks_to_come_; callers_.pop_front()) {
+    callers_.front().HangUp();
+  }
+}
+
+// The host is not compared, as gRPC spells it in its own way.
+void Probation::End(absl::string_view peer) {
+  const absl::string_view port = peer.substr(peer.rfind(':') + 1);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(callers_, [&](const Caller& caller) { return caller.port == port; });
+  if (tasks_to_come_ > 0) --tasks_to_come_;
+}
+
+void Probation::Caller::HangUp() const {
+  if (SocketInode(socket) != inode) return;
+  // Unlike the original, the copy cannot become another socket after it has been checked.
+  const Descriptor copy(fcntl(socket, F_DUPFD_CLOEXEC, 0));
+  if (SocketInode(copy.get()) == inode) shutdown(copy.get(), SHUT_RDWR);
 }
 
 }  // namespace xla_like::coordination

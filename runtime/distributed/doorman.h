@@ -3,10 +3,15 @@
 #ifndef XLA_LIKE_RUNTIME_DISTRIBUTED_DOORMAN_H_
 #define XLA_LIKE_RUNTIME_DISTRIBUTED_DOORMAN_H_
 
+#include <sys/types.h>
+
 #include <deque>
 #include <functional>
+#include <mutex>
+#include <string>
 #include <thread>
 
+#include "absl/strings/string_view.h"
 #include "xla_like/core/os/descriptor.h"
 
 namespace xla_like::coordination {
@@ -31,6 +36,32 @@ class Doorman {
   const std::function<void(int)> admit_;
   std::deque<Descriptor> silent_;  // The oldest first.
   std::thread thread_;
+};
+
+// The connections that gRPC has been given, and that have yet to prove the token. gRPC would keep
+// idle ones for ever, so the oldest is hung up on when there are too many. It is thread-safe.
+class Probation {
+ public:
+  // There is room for all the tasks to come at once.
+  explicit Probation(int num_tasks) : tasks_to_come_(num_tasks) {}
+
+  void Begin(int socket);
+  // `peer` is gRPC's name for the far end, which ends in ":PORT".
+  void End(absl::string_view peer);
+
+ private:
+  struct Caller {
+    // gRPC owns the socket, and may have closed it and its number been reused.
+    void HangUp() const;
+
+    int socket;
+    ino_t inode;
+    std::string port;
+  };
+
+  std::mutex mutex_;
+  size_t tasks_to_come_;
+  std::deque<Caller> callers_;  // The oldest first.
 };
 
 }  // namespace xla_like::coordination
