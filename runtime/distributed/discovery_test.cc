@@ -68,6 +68,9 @@ TEST(DiscoveryTest, SlurmAndTorchrunNameTheFirstHost) {
     EXPECT_EQ(Summary(kSlurm + kToken + Environment{{"SLURM_STEP_NODELIST", list}}),
               absl::StrCat("5/8 ", first, ":20125"));
   }
+  // In a federation, the top bits of a job's id number its cluster.
+  EXPECT_EQ(Summary(kSlurm + kToken + Environment{{"SLURM_JOB_ID", "3600000002"}}),
+            "5/8 n08:20125");
 }
 
 TEST(DiscoveryTest, SeveralHostsNeedATokenAndARealAddress) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstdint>
 #include <cstdlib>
 
 #include "absl/strings/numbers.h"
@@ -26,8 +27,9 @@ constexpr int kKubernetesPort = 7000;
 
 bool IsSet(const char* name) { return !Variable(name).empty(); }
 
-absl::StatusOr<int> Number(const char* name, int minimum = 0) {
-  int value = 0;
+template <typename Integer = int>
+absl::StatusOr<Integer> Number(const char* name, int minimum = 0) {
+  Integer value = 0;
   if (absl::SimpleAtoi(Variable(name), &value) && value >= minimum) return value;
   return InvalidArgument("expected a whole number of at least ", minimum, " in ", name,
                          ", found \"", Variable(name), "\"");
@@ -98,7 +100,7 @@ Facts ReadSlurm() {
                       ReadPlace("Slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", nullptr));
   // As in salloc's shell, whose step has no ordinary number.
   if (facts.num_tasks == 1) return facts;
-  XL_ASSIGN_OR_RETURN(const int64_t job, Number("SLURM_JOB_ID"));
+  XL_ASSIGN_OR_RETURN(const int64_t job, Number<uint32_t>("SLURM_JOB_ID"));
   XL_ASSIGN_OR_RETURN(const int64_t step, Number("SLURM_STEP_ID"));
   XL_ASSIGN_OR_RETURN(const int num_nodes, Number("SLURM_STEP_NUM_NODES", 1));
   facts.one_host = num_nodes == 1;
