@@ -78,15 +78,15 @@ Walk::Leaves Walk::Run(const HloComputation& computation, std::span<const Leaves
   Frame frame = {scope, arguments, {}, outstanding};
   if (work_ < budget_) frame.values.resize(computation.id_limit());
   for (const HloInstruction* instruction : computation.instructions()) {
-    if (work_ >= budget_) {
-      complete_ = false;
-      trace_.CutShort();
-      return Filled(computation.root()->shape(), facts_.Same());
-    }
+    if (work_ >= budget_) break;
     frame.values[instruction->id()] = Visit(*instruction, frame);
     work_ += 1 + std::ssize(frame[instruction]) / 4;
   }
-  return std::move(frame.values[computation.root()->id()]);
+  if (work_ < budget_) return std::move(frame.values[computation.root()->id()]);
+  // Even if that was the last instruction, as a loop in it may have been given up.
+  complete_ = false;
+  trace_.CutShort();
+  return Filled(computation.root()->shape(), facts_.Same());
 }
 
 Walk::Leaves Walk::Visit(const HloInstruction& instruction, Frame& frame) {
