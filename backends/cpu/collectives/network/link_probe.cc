@@ -191,7 +191,7 @@ absl::StatusOr<std::vector<Axis>> MeasureLinks(std::span<const Sample> samples,
   absl::StatusOr<std::vector<Axis>> axes =
       measured.ok() ? FetchAll(results, samples.size(), *links.front()) : measured;
   if (axes.ok()) return axes;
-  const absl::Status cause = results.GiveUp(axes.status());
+  absl::Status cause = results.GiveUp(axes.status());
   for (const auto& link : links) link->Fail(absl::AbortedError(cause.message()));
   return cause;
 }
