@@ -85,7 +85,7 @@ RankExecutor::RankExecutor(std::shared_ptr<const Plan> plan, RankResources resou
 absl::StatusOr<std::unique_ptr<RankExecutor>> RankExecutor::Create(std::shared_ptr<const Plan> plan,
                                                                    RankResources resources) {
   std::unique_ptr<RankExecutor> executor(new RankExecutor(std::move(plan), std::move(resources)));
-  if (const absl::Status status = executor->BindThunks(); !status.ok()) {
+  if (absl::Status status = executor->BindThunks(); !status.ok()) {
     executor->Abort(status);
     return status;
   }

@@ -94,14 +94,13 @@ absl::Status StreamOrder::WaitForCompute() {
 
 absl::Status StreamOrder::Read(const std::byte* from, void* to, int64_t bytes) {
   if (bytes == 0) return absl::OkStatus();
-  if (pinned_.bytes() < bytes) {
-    // Freeing the smaller one waits for the whole GPU.
-    XL_RETURN_IF_ERROR(WaitForCompute());
-    XL_ASSIGN_OR_RETURN(pinned_, stream_.AllocatePinned(std::max(bytes, kLeastPinnedBytes)));
+  if (pinned_.empty() || pinned_.back().bytes() < bytes) {
+    XL_ASSIGN_OR_RETURN(Buffer larger, stream_.AllocatePinned(2 * bytes + kLeastPinnedBytes));
+    pinned_.push_back(std::move(larger));
   }
-  stream_.Copy({from, bytes}, pinned_.view(0, bytes));
+  stream_.Copy({from, bytes}, pinned_.back().view(0, bytes));
   XL_RETURN_IF_ERROR(WaitForCompute());
-  std::memcpy(to, pinned_.data(), bytes);
+  std::memcpy(to, pinned_.back().data(), bytes);
   return absl::OkStatus();
 }
 

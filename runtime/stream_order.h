@@ -69,7 +69,7 @@ class StreamOrder {
   Recording* recording_ = nullptr;
   bool communication_queued_ = false;  // Since it was last joined.
   std::deque<InFlight> in_flight_;
-  Buffer pinned_;
+  std::vector<Buffer> pinned_;  // Only the last is used. Freeing one would wait for the whole GPU.
 };
 
 }  // namespace xla_like::runtime

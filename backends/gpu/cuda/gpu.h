@@ -75,6 +75,13 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   // `arguments` points to each of the function's parameters.
   absl::Status Launch(void* function, const LaunchShape& shape, void** arguments,
                       void* stream) const;
+  // The same with the parameters themselves, of exactly the function's types.
+  template <typename... Parameters>
+  absl::Status LaunchWith(void* function, const LaunchShape& shape, void* stream,
+                          Parameters... parameters) const {
+    void* arguments[] = {static_cast<void*>(&parameters)...};
+    return Launch(function, shape, arguments, stream);
+  }
   // For a kernel whose threads each stride over `count` items.
   LaunchShape StridingShape(int64_t count) const;
 

@@ -66,10 +66,8 @@ TEST(GpuTest, ThreadsOfABlockWorkTogether) {
   XL_ASSERT_OK_AND_ASSIGN(const Handle stream, gpu->CreateStream());
   XL_ASSERT_OK_AND_ASSIGN(const Buffer sums, gpu->AllocatePinned(2 * sizeof(int)));
   const Gpu::Scope scope(*gpu);
-  std::byte* out = sums.data();
-  char factor = 2;
-  void* arguments[] = {&out, &factor};
-  XL_ASSERT_OK(gpu->Launch(kernel, {{2, 1, 1}, {96, 1, 1}}, arguments, stream.get()));
+  XL_ASSERT_OK(
+      gpu->LaunchWith(kernel, {{2, 1, 1}, {96, 1, 1}}, stream.get(), sums.data(), char{2}));
   ASSERT_EQ(gpu->driver().cuStreamSynchronize(stream.get()), Driver::kSuccess);
   EXPECT_EQ(sums.As<int>()[0], 95 * 96);
   EXPECT_EQ(sums.As<int>()[1], 96 * 96);

@@ -63,10 +63,9 @@ absl::Status ViewCopier::CopyStrided(const BufferView& from, const BufferView& t
                                      void* stream) const {
   const uint64_t word_bytes =
       uint64_t{1} << std::countr_zero(AlignmentBits(from) | AlignmentBits(to) | kMaxWordBytes);
-  WordView source = InWords(from, word_bytes), destination = InWords(to, word_bytes);
-  int64_t count = to.bytes() / word_bytes;
-  void* arguments[] = {&source, &destination, &count};
-  return gpu_->Launch(kernel_, gpu_->StridingShape(count), arguments, stream);
+  const int64_t count = to.bytes() / word_bytes;
+  return gpu_->LaunchWith(kernel_, gpu_->StridingShape(count), stream, InWords(from, word_bytes),
+                          InWords(to, word_bytes), count);
 }
 
 }  // namespace xla_like::gpu

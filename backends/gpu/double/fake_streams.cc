@@ -9,6 +9,7 @@
 #include <mutex>
 #include <random>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "xla_like/backends/gpu/cuda/driver.h"
@@ -128,11 +129,11 @@ int64_t GraphsLaunched() { return graphs_launched; }
 
 bool IsCapturing(void* stream) { return StreamOf(stream).capture != nullptr; }
 
-void Enqueue(void* handle, Work work) {
-  FakeStream& stream = StreamOf(handle);
-  if (stream.capture == nullptr) return stream.queue->Add(std::move(work));
-  stream.capture->push_back(std::move(work));
-  ++stream.clock[&stream];
+void Enqueue(void* stream, Work work) {
+  FakeStream& fake = StreamOf(stream);
+  if (fake.capture == nullptr) return fake.queue->Add(std::move(work));
+  fake.capture->push_back(std::move(work));
+  ++fake.clock[&fake];
 }
 
 extern "C" {

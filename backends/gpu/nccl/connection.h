@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "xla_like/backends/gpu/nccl/nccl_handle.h"
+#include "xla_like/backends/gpu/nccl/ready_words.h"
 #include "xla_like/backends/gpu/nccl/staging.h"
 #include "xla_like/core/collectives.h"
 
@@ -44,9 +45,10 @@ struct Connection {
   std::shared_ptr<GpuResources> resources;
   // Compares signatures, and notices a peer's failure, without the GPU.
   std::unique_ptr<Communicator> host;
-  // Carries the set-up, and a receiver's word that it is ready, outside the caller's order.
+  // Carries the set-up, and the ready words, outside the caller's order.
   std::unique_ptr<Communicator> handshakes;
-  Handle stream;  // For calls that name none.
+  std::map<int, ReadyWords> ready_words;  // By peer.
+  Handle stream;                          // For calls that name none.
   Workspace workspace;
   std::unique_ptr<NcclHandle> nccl;
   std::shared_ptr<NcclHandle> parent;                   // Only while connecting.

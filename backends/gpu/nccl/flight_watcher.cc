@@ -55,6 +55,11 @@ Future FlightWatcher::Add(const Operation& operation, const Label* label, absl::
   return entry.promise.future();
 }
 
+void FlightWatcher::Report(const absl::Status& error) {
+  const std::lock_guard lock(mutex_);
+  Suspect(error);
+}
+
 absl::Status FlightWatcher::failure() {
   const std::lock_guard lock(mutex_);
   return failure_;
@@ -92,16 +97,16 @@ void FlightWatcher::Inspect() {
   next_check_ = now + kCheckInterval;
   bool lingering = false;
   for (auto& [lane, entries] : lanes_) {
-    for (Entry& entry : entries) {
-      lingering |= entry.first_seen < now;
-      entry.first_seen = std::min(entry.first_seen, now);
-      if (now - entry.first_seen <= entry.timeout + kHostsHeadStart) continue;
-      const CliqueKey& clique = connection_->host->clique();
-      return Suspect(absl::DeadlineExceededError(absl::StrCat(
-          OperationKindName(entry.kind), entry.label.hash() != 0 ? " at " : "", entry.label.name(),
-          " on ", clique.DescribeRank(connection_->rank()), " of clique ", clique.ToString(),
-          " timed out after ", absl::FormatDuration(entry.timeout), ", waiting for the GPU")));
-    }
+    if (entries.empty()) continue;
+    Entry& entry = entries.front();
+    lingering |= entry.first_seen < now;
+    entry.first_seen = std::min(entry.first_seen, now);
+    if (now - entry.first_seen <= entry.timeout + kHostsHeadStart) continue;
+    const CliqueKey& clique = connection_->host->clique();
+    return Suspect(absl::DeadlineExceededError(absl::StrCat(
+        OperationKindName(entry.kind), entry.label.hash() != 0 ? " at " : "", entry.label.name(),
+        " on ", clique.DescribeRank(connection_->rank()), " of clique ", clique.ToString(),
+        " timed out after ", absl::FormatDuration(entry.timeout), ", waiting for the GPU")));
   }
   if (!lingering) return;
   Suspect(connection_->CheckHosts());

@@ -28,6 +28,8 @@ class FlightWatcher final : public ProgressSource,
   Future Add(const Operation& operation, const Label* label, absl::Duration timeout,
              absl::StatusOr<std::unique_ptr<Flight>> flight);
 
+  // Fails the communicator soon, but not on this thread.
+  void Report(const absl::Status& error);
   void Fail(const absl::Status& reason);
   absl::Status failure();
 
@@ -47,7 +49,8 @@ class FlightWatcher final : public ProgressSource,
     OperationKind kind;
     Label label;
     absl::Duration timeout;
-    absl::Time first_seen = absl::InfiniteFuture();  // Issuing does not read the clock.
+    // When it was first seen at the front. The host issues far ahead of what the GPU has reached.
+    absl::Time first_seen = absl::InfiniteFuture();
   };
 
   void Step(bool inspect);

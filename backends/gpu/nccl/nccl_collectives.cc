@@ -22,6 +22,8 @@ absl::Status SetNcclEnvironment(const CollectivesOptions& options) {
   };
   // Otherwise the first call of each algorithm waits for the peers.
   set("NCCL_RUNTIME_CONNECT", "0");
+  // Registering buffers takes all the ranks at once, and each captures its graphs when it likes.
+  set("NCCL_GRAPH_REGISTER", "0");
   // Its health service listens on a port of its own, and we name failed ranks ourselves.
   set("NCCL_RAS_ENABLE", "0");
   XL_ASSIGN_OR_RETURN(

@@ -68,13 +68,14 @@ class NcclCommunicator final : public Communicator {
   }
 
   absl::Status Capture(const Operation& operation, void* stream) {
-    const absl::Status refusal = InvalidArgument(
+    absl::Status refusal = InvalidArgument(
         "a graph can hold only collectives that need nothing of the host, and this ",
         OperationKindName(operation.kind), " does");
     if (stream == nullptr || operation.kind >= OperationKind::kBarrier) return refusal;
     Staging staging(resources_, connection_.workspace, stream);
     XL_RETURN_IF_ERROR(queue_.Enqueue(operation, staging));
-    return staging.uses_host() ? refusal : absl::OkStatus();
+    if (staging.uses_host()) return refusal;
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::unique_ptr<Flight>> StartCollective(const Operation& operation,
@@ -87,7 +88,9 @@ class NcclCommunicator final : public Communicator {
     if (options.graph_use != GraphUse::kReplay) {
       // Collectives share the workspace, so they take turns whatever their streams.
       if (stream != last_stream_) XL_RETURN_IF_ERROR(resources_.MakeWait(stream, last_done_));
-      XL_RETURN_IF_ERROR(queue_.Enqueue(operation, staging));
+      // Part of it may be on the stream, so even a failed one needs its flight.
+      if (const absl::Status status = queue_.Enqueue(operation, staging); !status.ok())
+        watcher_->Report(status);
     }
     XL_ASSIGN_OR_RETURN(last_done_, resources_.RecordEvent(stream));
     last_stream_ = stream;

@@ -103,7 +103,10 @@ void NcclHandle::Free(bool cleanly) {
     if (comm_ != nullptr) nccl_.ncclCommRevoke(comm_, 0);
     lock.lock();
   }
-  if (comm_ != nullptr) (cleanly ? nccl_.ncclCommDestroy : nccl_.ncclCommAbort)(comm_);
+  void* const comm = comm_;
+  // Freeing waits for graphs, whose owner may be about to make one more call.
+  lock.unlock();
+  if (comm != nullptr) (cleanly ? nccl_.ncclCommDestroy : nccl_.ncclCommAbort)(comm);
 }
 
 }  // namespace xla_like::gpu

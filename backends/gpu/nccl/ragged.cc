@@ -22,8 +22,8 @@ struct ArrivedSlice {
 absl::Status EnqueueRagged(const Operation& operation, int num_ranks, NcclHandle& nccl,
                            Staging& staging) {
   const RaggedTables& tables = operation.ragged;
-  int64_t count = std::ssize(tables.recv_sizes);
-  int64_t row_bytes = operation.UnitBytes(num_ranks), out_bytes = operation.recv.bytes();
+  const int64_t count = std::ssize(tables.recv_sizes);
+  const int64_t row_bytes = operation.UnitBytes(num_ranks), out_bytes = operation.recv.bytes();
   if (count == 0 || row_bytes == 0) return absl::OkStatus();
   const int64_t per_peer = count / num_ranks, table_bytes = per_peer * sizeof(int64_t);
 
@@ -57,8 +57,8 @@ absl::Status EnqueueRagged(const Operation& operation, int num_ranks, NcclHandle
   XL_RETURN_IF_ERROR(nccl.Exchange(sends, recvs, staging.stream()));
   LaunchShape shape = gpu.StridingShape(largest / 64);
   shape.blocks[1] = std::min(count, kMostBlockRows);
-  void* arguments[] = {&table, &first_rows, &count, &arrived, &out, &row_bytes, &out_bytes};
-  return gpu.Launch(kernel, shape, arguments, staging.stream());
+  return gpu.LaunchWith(kernel, shape, staging.stream(), table, first_rows, count, arrived, out,
+                        row_bytes, out_bytes);
 }
 
 RaggedCheck::RaggedCheck(const Operation& operation)

@@ -78,6 +78,14 @@ struct Fold : $0 {
       kFoldSource);
 }
 
+absl::Status FoldOnDevice(void* kernel, ElementType type, void* terms, int64_t stride,
+                          int num_terms, const BufferView& out, const Staging& staging) {
+  const Gpu& gpu = staging.resources().gpu();
+  return gpu.LaunchWith(kernel, gpu.StridingShape(CeilDiv(out.bytes(), kPackBytes)),
+                        staging.stream(), terms, stride, num_terms, out.data(),
+                        out.bytes() / ByteWidth(type));
+}
+
 // Folds pinned terms into the first of them, in the order of the stream.
 absl::Status FoldOnHost(const Operation& operation, std::byte* terms, int64_t stride, int num_terms,
                         int64_t bytes, Staging& staging) {
@@ -139,6 +147,11 @@ absl::Status Reductions::FoldShares(const Operation& operation, std::byte* send,
       operation.reduction.kind() == kCustom && operation.reduction.device_source().empty();
   XL_ASSIGN_OR_RETURN(std::byte * terms, on_host ? staging.Pinned(num_ranks_ * stride)
                                                  : staging.Scratch(num_ranks_ * stride));
+  void* kernel = nullptr;
+  if (!on_host) {
+    // Before the exchange is queued, as loading a kernel may wait for those that are running.
+    XL_ASSIGN_OR_RETURN(kernel, FoldKernel(operation, staging.resources().gpu()));
+  }
   std::vector<NcclHandle::Piece> sends, recvs;
   for (int peer = 0; peer < num_ranks_; ++peer) {
     const Share share = ShareOf(operation, peer);
@@ -158,9 +171,9 @@ absl::Status Reductions::FoldShares(const Operation& operation, std::byte* send,
     const bool aligned =
         reinterpret_cast<uintptr_t>(result.data()) % ByteWidth(operation.type) == 0;
     const BufferView folded = on_host || !aligned ? BufferView(terms, own.bytes) : result;
-    XL_RETURN_IF_ERROR(on_host
-                           ? FoldOnHost(operation, terms, stride, num_ranks_, own.bytes, staging)
-                           : FoldOnDevice(operation, terms, stride, folded, staging));
+    XL_RETURN_IF_ERROR(
+        on_host ? FoldOnHost(operation, terms, stride, num_ranks_, own.bytes, staging)
+                : FoldOnDevice(kernel, operation.type, terms, stride, num_ranks_, folded, staging));
     XL_RETURN_IF_ERROR(staging.resources().copier().Copy(folded, result, staging.stream()));
   }
   const int64_t unit = operation.UnitBytes(num_ranks_);
@@ -178,20 +191,13 @@ absl::Status Reductions::FoldShares(const Operation& operation, std::byte* send,
   return nccl_.Exchange(sends, recvs, staging.stream());
 }
 
-absl::Status Reductions::FoldOnDevice(const Operation& operation, std::byte* terms, int64_t stride,
-                                      const BufferView& out, Staging& staging) {
-  Gpu& gpu = staging.resources().gpu();
+absl::StatusOr<void*> Reductions::FoldKernel(const Operation& operation, Gpu& gpu) {
   const Reduction& reduction = operation.reduction;
   void*& kernel = kernels_[{operation.type, reduction.kind(), reduction.fingerprint()}];
   if (kernel == nullptr) {
     XL_ASSIGN_OR_RETURN(kernel, gpu.Function(FoldSource(operation.type, reduction), "fold"));
   }
-  int num_terms = num_ranks_;
-  std::byte* data = out.data();
-  int64_t count = out.bytes() / ByteWidth(operation.type);
-  void* arguments[] = {&terms, &stride, &num_terms, &data, &count};
-  return gpu.Launch(kernel, gpu.StridingShape(CeilDiv(out.bytes(), kPackBytes)), arguments,
-                    staging.stream());
+  return kernel;
 }
 
 }  // namespace xla_like::gpu

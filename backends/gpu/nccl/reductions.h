@@ -30,8 +30,7 @@ class Reductions {
   Share ShareOf(const Operation& operation, int rank) const;
   absl::Status FoldShares(const Operation& operation, std::byte* send, std::byte* recv,
                           Staging& staging);
-  absl::Status FoldOnDevice(const Operation& operation, std::byte* terms, int64_t stride,
-                            const BufferView& out, Staging& staging);
+  absl::StatusOr<void*> FoldKernel(const Operation& operation, Gpu& gpu);
 
   NcclHandle& nccl_;
   const int rank_, num_ranks_;

@@ -1,4 +1,4 @@
-// A send or receive reaches NCCL only once both sides have been issued, because a kernel that waits
+// A send or receive reaches NCCL only once both sides can start, because a kernel that waits
 // for its peer holds up much else on the GPU.
 
 #include "xla_like/backends/gpu/nccl/flight.h"
@@ -48,31 +48,38 @@ class TransferFlight final : public Flight {
     if (channel_->stream == nullptr) {
       XL_ASSIGN_OR_RETURN(channel_->stream, resources_.gpu().CreateStream(/*urgent=*/true));
     }
-    if (!to_itself()) return Then(&TransferFlight::Shake);
+    if (!to_itself()) return Then(&TransferFlight::SayReady);
     if (!sends_) return Then(&TransferFlight::TakeOffer);
     channel_->offered = view_;
     return Then(&TransferFlight::AwaitTaker);
   }
 
-  // The receiver's first word is the channel's id.
-  absl::StatusOr<bool> Shake() {
+  CallOptions HandshakeOptions() const { return {.timeout = timeout_, .label = &label_}; }
+
+  absl::StatusOr<bool> SayReady() {
     if (!sends_ && channel_->nccl == nullptr) {
-      XL_ASSIGN_OR_RETURN(id_, CreateNcclId(resources_));
+      XL_ASSIGN_OR_RETURN(word_.id, CreateNcclId(resources_));
     }
-    const BufferView word = BufferView::Of(id_.bytes);
-    const CallOptions options = {.timeout = timeout_, .label = &label_};
-    Communicator& handshakes = *connection_.handshakes;
-    handshake_ = sends_ ? handshakes.Recv(word, ElementType::kU8, RankId(peer_), options)
-                        : handshakes.Send(word, ElementType::kU8, RankId(peer_), options);
+    said_ = connection_.handshakes->Send({&word_, sizeof(word_)}, ElementType::kU8, RankId(peer_),
+                                         HandshakeOptions());
+    return Then(&TransferFlight::HearReady);
+  }
+
+  absl::StatusOr<bool> HearReady() {
+    XL_ASSIGN_OR_RETURN(const std::optional<NcclId> id,
+                        connection_.ready_words[peer_].Take(!sends_, *connection_.handshakes,
+                                                            RankId(peer_), HandshakeOptions()));
+    if (!id.has_value()) return false;
+    if (channel_->nccl == nullptr) {
+      channel_->nccl = std::make_unique<NcclHandle>(connection_.resources);
+      XL_RETURN_IF_ERROR(
+          channel_->nccl->StartConnecting(sends_ ? *id : word_.id, sends_ ? 0 : 1, 2));
+    }
     return Then(&TransferFlight::Launch);
   }
 
   absl::StatusOr<bool> Launch() {
-    XL_RETURN_UNLESS_TRUE(HasSucceeded(handshake_));
-    if (channel_->nccl == nullptr) {
-      channel_->nccl = std::make_unique<NcclHandle>(connection_.resources);
-      XL_RETURN_IF_ERROR(channel_->nccl->StartConnecting(id_, sends_ ? 0 : 1, 2));
-    }
+    XL_RETURN_UNLESS_TRUE(HasSucceeded(said_));
     XL_RETURN_UNLESS_TRUE(channel_->nccl->IsIdle());
     Staging& staging = staging_.emplace(resources_, channel_->workspace, stream());
     XL_ASSIGN_OR_RETURN(std::byte * data, sends_ ? staging.Input(view_) : staging.Output(view_));
@@ -122,8 +129,8 @@ class TransferFlight final : public Flight {
 
   Stage stage_ = &TransferFlight::Meet, next_stage_ = nullptr;
   PairChannel* channel_ = nullptr;
-  NcclId id_ = {};
-  Future handshake_;
+  ReadyWord word_ = {.from_sender = sends_};
+  Future said_;
   std::optional<Staging> staging_;
   Handle done_;
 };
