@@ -1,7 +1,6 @@
 #include "xla_like/simulator/prediction.h"
 
 #include <algorithm>
-#include <functional>
 #include <set>
 #include <utility>
 
@@ -79,6 +78,7 @@ absl::Status CheckLoopNames(const runtime::Plan& plan, const PredictionOptions& 
 
 std::vector<std::string> Assumptions(const RunResult& run) {
   std::vector<std::string> notes;
+  notes.reserve(run.assumed_loops.size() + run.assumed_branches.size());
   for (const auto& [loop, iterations] : run.assumed_loops) {
     notes.push_back(absl::StrCat("Data decide how often the loop ", loop->name(),
                                  " runs. It is priced as with --iterations ", loop->name(), "=",
@@ -202,8 +202,9 @@ absl::StatusOr<Prediction> Predict(const runtime::Plan& plan, const Machine& mac
               machine, home, prediction);
     }
   }
-  std::ranges::stable_sort(prediction.instructions, std::greater(),
-                           [](const InstructionCost& row) { return row.time.total(); });
+  std::ranges::sort(prediction.instructions, {}, [](const InstructionCost& row) {
+    return std::pair(-row.time.total(), absl::string_view(row.name));
+  });
   std::ranges::sort(prediction.notes);
   prediction.notes.erase(std::ranges::unique(prediction.notes).begin(), prediction.notes.end());
   NoteWhatDoesNotFit(plan.memory, machine, home, prediction.notes);

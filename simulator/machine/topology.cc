@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
@@ -62,8 +63,8 @@ std::vector<Lengths> LargestBoxes(const Network& network, int count) {
   FindBoxes(sizes, count, box, boxes);
   const int64_t most = ProductOf(std::ranges::max(boxes, {}, ProductOf));
   std::erase_if(boxes, [&](const Lengths& lengths) { return ProductOf(lengths) < most; });
-  std::ranges::stable_sort(boxes, {}, [](const Lengths& lengths) {
-    return std::accumulate(lengths.begin(), lengths.end(), 0);
+  std::ranges::sort(boxes, {}, [](const Lengths& lengths) {
+    return std::pair(std::accumulate(lengths.begin(), lengths.end(), 0), lengths);
   });
   std::vector<Lengths> arranged;
   for (Lengths& lengths : boxes) {
@@ -221,8 +222,8 @@ class Topology::Builder {
     if (std::ranges::equal(pieces, matches, fits)) return matches;
     std::iota(by_size.begin(), by_size.end(), 0);
     std::iota(by_length.begin(), by_length.end(), 0);
-    std::ranges::stable_sort(by_size, {}, [&](int i) { return -sizes[i]; });
-    std::ranges::stable_sort(by_length, {}, [&](int i) { return -pieces[i].length; });
+    std::ranges::sort(by_size, {}, [&](int i) { return std::pair(-sizes[i], i); });
+    std::ranges::sort(by_length, {}, [&](int i) { return std::pair(-pieces[i].length, i); });
     for (size_t i = 0; i < pieces.size(); ++i) matches[by_length[i]] = by_size[i];
     return matches;
   }

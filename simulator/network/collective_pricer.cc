@@ -61,8 +61,8 @@ absl::StatusOr<ScheduledGroup> ScheduleGroup(const std::string& name, const Grou
     const schedules::LinkCost& link = wires.back().axis.link;
     const double hidden_by_latency = link.latency * link.bandwidth / request.width;
     problem.peer = group.root;
-    problem.frame_elements = std::max<double>(request.count / kPipelineFrames + 1,
-                                              std::min<double>(hidden_by_latency, request.count));
+    problem.frame_elements = std::max<int64_t>(request.count / kPipelineFrames + 1,
+                                               std::min<double>(hidden_by_latency, request.count));
   }
   XL_ASSIGN_OR_RETURN(const auto selector, schedules::AlgorithmSelector::Create(name, false));
   const int width = static_cast<int>(request.width);
@@ -72,7 +72,7 @@ absl::StatusOr<ScheduledGroup> ScheduleGroup(const std::string& name, const Grou
   const int halvings =
       IsRooted(request.kind)
           ? 0
-          : std::max(0, std::ilogb(kUnlimitedElements / 4 / group.size / elements));
+          : std::max(0, std::ilogb(0.25 * kUnlimitedElements / group.size / elements));
   problem.count <<= halvings;
   return ScheduledGroup{std::move(plan), problem, group.positions, std::ldexp(width, -halvings)};
 }
@@ -131,8 +131,10 @@ std::vector<Alternative> CollectivePricer::Compare(const Groups& groups,
     if (CanRun(name, groups, request.kind))
       alternatives.push_back({name, Try(name, groups, request)});
   }
-  std::ranges::stable_sort(alternatives, {}, [](const Alternative& alternative) {
-    return alternative.cost ? alternative.cost->seconds() : std::numeric_limits<double>::max();
+  std::ranges::sort(alternatives, {}, [](const Alternative& alternative) {
+    return std::pair(
+        alternative.cost ? alternative.cost->seconds() : std::numeric_limits<double>::max(),
+        alternative.name);
   });
   return alternatives;
 }

@@ -47,7 +47,7 @@ CollectiveCost OneAfterAnother(std::span<const CollectiveCost> phases, size_t nu
 
 CollectiveCost ThroughSwitch(const Wires& wires, const Level& level, double bytes) {
   const schedules::LinkCost& link = wires.axis.link;
-  const double busy = std::max(link.frame_seconds, bytes / link.bandwidth) *
+  const double busy = Links::Quantize(std::max(link.frame_seconds, bytes / link.bandwidth)) *
                       (wires.axis.shared_port ? wires.outside_users : 1);
   CollectiveCost cost{link.latency + wires.crossing_seconds, std::max(0.0, busy - link.latency),
                       std::vector<double>(2 * level.box.size()), wires.network};

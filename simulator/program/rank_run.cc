@@ -49,7 +49,7 @@ bool RankRun::Advance() {
     }
     calls_.pop_back();
   } else if (call.loop) {
-    ContinueLoop(call, std::get<runtime::WhileAction>(routine.steps[call.next].action));
+    ContinueLoop(call, *call.loop, std::get<runtime::WhileAction>(routine.steps[call.next].action));
   } else if (call.began_at) {
     FinishStep(call, *call.began_at);
   } else {
@@ -165,9 +165,8 @@ void RankRun::StartLoop(Call& call, const runtime::WhileAction& action) {
   calls_.push_back({action.condition, call.loop->state, call.weight});
 }
 
-void RankRun::ContinueLoop(Call& call, const runtime::WhileAction& action) {
+void RankRun::ContinueLoop(Call& call, Loop& loop, const runtime::WhileAction& action) {
   const HloInstruction& instruction = *StepAt(call.routine, call.next).instruction;
-  Loop& loop = *call.loop;
   if (std::exchange(loop.in_body, !loop.in_body)) {
     loop.state =
         EvaluateScalars(*instruction.while_body(), loop.state, context_->plan.grid, device_);

@@ -84,7 +84,7 @@ class RankRun {
   void RunKernel(const Call& call);
 
   void StartLoop(Call& call, const runtime::WhileAction& action);
-  void ContinueLoop(Call& call, const runtime::WhileAction& action);
+  void ContinueLoop(Call& call, Loop& loop, const runtime::WhileAction& action);
   // Whether the loop goes on, and how often it runs in all if that is known, or else kNone.
   std::pair<bool, int64_t> TestLoop(const HloInstruction& instruction, int64_t trip_count,
                                     const Loop& loop);

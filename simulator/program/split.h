@@ -26,7 +26,7 @@ struct Split {
   }
 };
 
-inline const Split& Later(const Split& a, const Split& b) { return b.total() > a.total() ? b : a; }
+inline Split Later(const Split& a, const Split& b) { return b.total() > a.total() ? b : a; }
 
 }  // namespace xla_like::simulator
 

@@ -91,6 +91,7 @@ absl::StatusOr<const PricedCommunication*> StepCosts::PriceCommunication(
   }
   if (!groups_.contains(index)) {
     std::vector<const CliqueKey*> cliques;
+    cliques.reserve(grouping.cliques.size());
     for (int32_t clique : grouping.cliques) cliques.push_back(&plan.cliques[clique]);
     groups_[index] = std::make_shared<Groups>(Groups::Place(cliques, pricer.topology()));
   }

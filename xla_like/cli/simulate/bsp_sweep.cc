@@ -199,8 +199,8 @@ absl::StatusOr<Findings> BspSweep::Run() const {
                           absl::StrCat(best_depth), Seconds(best.time.total()),
                           Gain(outcome, best)});
     for (const auto& [depth, each] : outcome.depths) {
-      AddToSeries(count + " ranks" + label, {1.0 * depth, each.time.total(), each.group_sizes},
-                  by_depth);
+      AddToSeries(absl::StrCat(count, " ranks", label),
+                  {1.0 * depth, each.time.total(), each.group_sizes}, by_depth);
     }
     AddToSeries("flat" + label, {ranks, outcome.flat().time.total()}, by_ranks);
     AddToSeries("best depth" + label, {ranks, best.time.total()}, by_ranks);

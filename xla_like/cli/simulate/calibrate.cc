@@ -49,9 +49,11 @@ absl::StatusOr<std::string> MeasureOnRank(const std::vector<Executable>& probes,
     XL_ASSIGN_OR_RETURN(
         const RankExecution execution,
         RankExecution::Run(probe, context, RandomArguments(0, probe), RepeatsFor(probe)));
-    std::vector<double> slowest = execution.microseconds();
-    const BufferView view = BufferView::Of(slowest);
-    XL_RETURN_IF_ERROR(all->AllReduce(view, view, ElementType::kF64, ReductionKind::kMax).Await());
+    std::vector<double> slowest(execution.microseconds().size());
+    XL_RETURN_IF_ERROR(all->AllReduce(BufferView::Of(execution.microseconds()),
+                                      BufferView::Of(slowest), ElementType::kF64,
+                                      ReductionKind::kMax)
+                           .Await());
     seconds.push_back(Median(slowest) / 1e6);
   }
   return std::string(reinterpret_cast<const char*>(seconds.data()),

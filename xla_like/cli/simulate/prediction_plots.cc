@@ -144,8 +144,8 @@ std::vector<Plot> PlotsOf(const Machine& machine, const CollectivePricer& pricer
   // Without a collective of its own, the module is shown what an all-reduce would cost.
   const bool has_one = dearest != prediction.instructions.end();
   const Groups groups = has_one ? *dearest->groups : Groups::Everyone(pricer.topology());
-  const Request request =
-      has_one ? *dearest->request : Request{OperationKind::kAllReduce, 250'000, 4};
+  const Request request = (has_one ? dearest->request : std::nullopt)
+                              .value_or(Request{OperationKind::kAllReduce, 250'000, 4});
   const std::vector<std::string> names = AlgorithmsToPlot(pricer, groups, request);
   return {Roofline(machine, prediction), BySize(pricer, names, groups, request),
           ByRanks(machine, names, request, request.Bytes(groups.groups[0].size))};

@@ -67,14 +67,14 @@ void AddAlternative(const std::string& name, const simulator::CollectiveCost& co
 }
 
 Json AddComparison(const simulator::CollectivePricer& pricer, const InstructionCost& row,
-                   Report& report) {
+                   const simulator::Request& request, Report& report) {
   Table table{
       absl::StrCat("Algorithms for ", row.name, ": ", row.opcode, " of ", WithUnit(row.bytes, "B"),
                    " among ", row.groups->groups[0].size, " ranks"),
       {"--algorithm", ">Time", ">Latency", ">Bandwidth", "Schedule"}};
   std::vector<Json> entries;
   std::vector<std::string> skipped;
-  for (const auto& [name, cost] : pricer.Compare(*row.groups, *row.request)) {
+  for (const auto& [name, cost] : pricer.Compare(*row.groups, request)) {
     if (!cost) {
       skipped.push_back(name);
       continue;
@@ -141,17 +141,20 @@ void AddAlgorithms(const simulator::CollectivePricer& pricer,
   std::set<std::tuple<const simulator::Groups*, OperationKind, double>> seen;
   std::vector<Json> comparisons;
   for (const InstructionCost& row : prediction.instructions) {
-    if (row.groups == nullptr || row.seconds_alone == 0 || seen.size() == kComparedCollectives ||
+    if (!row.request || row.groups == nullptr || row.seconds_alone == 0 ||
+        seen.size() == kComparedCollectives ||
         !seen.emplace(row.groups.get(), row.request->kind, row.bytes).second) {
       continue;
     }
-    comparisons.push_back(AddComparison(pricer, row, findings.report));
+    comparisons.push_back(AddComparison(pricer, row, *row.request, findings.report));
   }
   findings.json.emplace_back("collectives", Json::Array(comparisons));
 }
 
 void AddTopologyTable(std::vector<simulator::Prediction> predictions, Findings& findings) {
-  std::ranges::stable_sort(predictions, {}, [](const auto& each) { return each.time.total(); });
+  std::ranges::sort(predictions, {}, [](const auto& each) {
+    return std::pair(each.time.total(), each.topology.text());
+  });
   Table table{"Topologies",
               {"--topology", ">Time", ">Compute", ">Latency", ">Bandwidth", "Layout"}};
   std::vector<Json> entries;
