@@ -107,6 +107,7 @@ TEST(AlgorithmsTest, DimensionByDimensionPassesOnMeshesAndTori) {
     // Bit i of `wrapped` makes axis i a ring.
     for (int wrapped : {0, 1, 7}) {
       std::vector<Axis> axes;
+      axes.reserve(shape.size());
       for (int size : shape) {
         axes.push_back({size, (wrapped >> axes.size() & 1) != 0 ? Wiring::kRing : Wiring::kLine});
       }

@@ -46,7 +46,7 @@ TEST(PlanTest, ATorusLoadsEveryLinkOfARankEqually) {
   const Plan plan = Plan::Nested(Nesting::kShards, {&kRing, &kRing}, torus).OnAllLinks();
   const std::map<int, int64_t> sent = SentByPeer(plan, ProblemFor(plan, kAllGather, 0, 4000));
   EXPECT_EQ(sent.size(), 4);
-  for (int neighbour : {1, 7, 8, 24}) EXPECT_NEAR(sent.at(neighbour), 31 * 4000 / 4, 31);
+  for (int neighbour : {1, 7, 8, 24}) EXPECT_NEAR(sent.at(neighbour), 31 * 1000, 31);
 }
 
 TEST(PlanTest, AMeshUsesOnlyTheLinksThatItHas) {

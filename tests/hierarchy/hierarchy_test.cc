@@ -200,7 +200,7 @@ TEST(HierarchyTest, ConnectingRefusesWhatCannotWork) {
     Job job = JobOn(*hosts, {0, 0, 1});
     job.prepare_process = [place = job.prepare_process, change](int rank,
                                                                 CollectivesOptions& options) {
-      const absl::Status placed = place(rank, options);
+      absl::Status placed = place(rank, options);
       if (rank == 2) change(options);
       return placed;
     };
