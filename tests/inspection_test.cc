@@ -1,5 +1,6 @@
 // `xla_like check` and `xla_like dump`.
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "xla_like/hlo/passes/pipeline.h"
 #include "xla_like/io/json.h"
@@ -10,7 +11,10 @@ namespace xla_like {
 namespace {
 
 TEST(CheckTest, DoesNotRunTheModule) {
-  EXPECT_TRUE(RunCommand({"check", "-"}, kEndlessModule).Printed({"valid on 3 ranks"}));
+  // The loop's predicate depends on the rank, which earns a warning.
+  const Ending endless = RunCommand({"check", "-"}, kEndlessModule);
+  EXPECT_TRUE(endless.Complained({"warning", "possible deadlock"}, /*expected_status=*/0));
+  EXPECT_TRUE(absl::StrContains(endless.out, "valid on 3 ranks")) << endless.out;
   EXPECT_TRUE(RunCommand({"check", "examples/mesh.hlo", "--json"})
                   .Printed({R"("num_partitions": 3)", R"("results": ["u32[3]", "u32[2]"])"}));
 }
