@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "xla_like/io/json.h"
 #include "xla_like/io/npy_header.h"
 #include "xla_like/programs/fft/plan.h"
@@ -140,6 +141,24 @@ TEST_F(FftCommandTest, TasksOfAJobWriteOneFile) {
   EXPECT_TRUE(first.Wait().Printed({"Wrote"}));
   ExpectOutput({.dims = input.dims}, input);
   EXPECT_EQ(folder_.List(), (Arguments{"in.npy", "out.npy"}));
+}
+
+TEST_F(FftCommandTest, KillingEveryTaskLeavesNoFile) {
+  WriteInput(ExactArray::Random({9, 10}, /*real=*/false, 4), kC64);
+  const std::string job =
+      "--ranks 2 --num_repeats 100000000 --num_nodes 2 --address " + FreeAddress() + " --task_id ";
+  const auto await_files = [&](size_t count) {
+    const absl::Time deadline = absl::Now() + absl::Minutes(1);
+    while (folder_.List().size() != count && absl::Now() < deadline) usleep(1000);
+    return folder_.List();
+  };
+  const CommandProcess first(With(job + "0")), second(With(job + "1"));
+  ASSERT_EQ(await_files(2).size(), 2);
+  // Neither may live to tidy up after the other.
+  for (int signal : {SIGSTOP, SIGKILL}) {
+    for (pid_t task : {first.pid(), second.pid()}) kill(-task, signal);
+  }
+  EXPECT_EQ(await_files(1), Arguments{"in.npy"});
 }
 
 TEST_F(FftCommandTest, AFailureLeavesTheOldOutput) {

@@ -3,6 +3,8 @@
 #ifndef XLA_LIKE_CLI_FFT_JOB_OUTPUT_H_
 #define XLA_LIKE_CLI_FFT_JOB_OUTPUT_H_
 
+#include <sys/types.h>
+
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -12,7 +14,8 @@
 
 namespace xla_like::fft_command {
 
-// Until Publish the file has a hidden name, which destruction removes. Every rank makes each call.
+// Until Publish the file has a hidden name, which goes with this object, or with rank 0's process
+// however that ends. Every rank makes each call.
 class JobOutput {
  public:
   JobOutput(Communicator& all, std::string path) : all_(all), path_(std::move(path)) {}
@@ -27,11 +30,14 @@ class JobOutput {
 
  private:
   bool leads() const { return all_.rank().value() == 0; }
+  absl::Status StartSweeper();
 
   Communicator& all_;
   const std::string path_;
   std::string hidden_;
   File file_;
+  pid_t sweeper_ = 0;
+  File lifeline_;  // The sweeper acts when this is closed.
 };
 
 }  // namespace xla_like::fft_command
