@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -43,6 +44,8 @@ Doorman::~Doorman() {
 }
 
 void Doorman::Serve() {
+  // As in RunCompletions.
+  pthread_setname_np(pthread_self(), "xla_like.door");
   while (true) {
     std::vector<pollfd> watched;
     watched.reserve(silent_.size() + 1);

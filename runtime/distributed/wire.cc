@@ -2,6 +2,7 @@
 
 #include <grpc/grpc.h>
 #include <grpcpp/completion_queue.h>
+#include <pthread.h>
 #include <sys/eventfd.h>
 
 #include <vector>
@@ -41,6 +42,8 @@ void KeepGrpcRunning() {
 
 void RunCompletions(grpc::CompletionQueue& queue, std::mutex& mutex, absl::Duration heartbeat,
                     const std::function<void()>& on_beat, const std::function<void()>& after_each) {
+  // The watchdog tells the library's threads from the program's by name.
+  pthread_setname_np(pthread_self(), "xla_like.job");
   const auto now = [] { return gpr_now(GPR_CLOCK_MONOTONIC); };
   const gpr_timespec period = gpr_time_from_nanos(ToChrono(heartbeat).count(), GPR_TIMESPAN);
   for (gpr_timespec next_beat = gpr_time_add(now(), period);;) {

@@ -152,6 +152,16 @@ absl::Status Late(Rank& rank, Stage& stage) {
   return RunTrial(rank, {Form::kAllToAll, 10});
 }
 
+// The coordinator's threads and gRPC's never rest, but issue nothing either.
+absl::Status AllReceiveFirst(Rank& rank, Stage& stage) {
+  ExcuseSanitizersThread();
+  XL_RETURN_IF_ERROR(Settle(rank, stage));
+  stage.Strike();
+  uint8_t byte = 0;
+  const RankId next((rank.index + 1) % kRanks);
+  return rank.communicator->Recv({&byte, 1}, ElementType::kU8, next).Await();
+}
+
 absl::Status PastTheDeadline(Rank& rank, Stage& stage) {
   XL_RETURN_IF_ERROR(Settle(rank, stage));
   absl::Status status;
@@ -262,6 +272,12 @@ std::vector<Scenario> Losses() {
        .error = named,
        .prepare = KillBeforeConnecting,
        .body = barrier},
+      {.name = "order: all receive first, with a coordinator",
+       .needs = kProcesses,
+       .limit = kOneSecond,
+       .error = {"rank 0 issued recv #0", "rank 2 issued recv #0"},
+       .prepare = UseCoordinator,
+       .body = AllReceiveFirst},
       {.name = "past the deadline",
        .error = {"timed out after 4s", "waiting for rank 1"},
        .body = PastTheDeadline},

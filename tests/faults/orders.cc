@@ -1,6 +1,8 @@
 #include <cstdlib>
+#include <future>
 #include <thread>
 
+#include "xla_like/backends/cpu/collectives/flight/flight_recorder.h"
 #include "xla_like/tests/faults/scenario.h"
 
 namespace xla_like::conformance {
@@ -45,7 +47,9 @@ class Player {
   Future Send(int peer, int64_t bytes) {
     return all().Send({message_.get(), bytes}, kU8, RankId(peer));
   }
-  Future Recv(int peer) { return all().Recv({&received_, 1}, kU8, RankId(peer)); }
+  Future Recv(int peer, const Label* label = nullptr) {
+    return all().Recv({&received_, 1}, kU8, RankId(peer), {.label = label});
+  }
 
  private:
   absl::Status Join(const std::vector<int>& members, std::unique_ptr<Communicator>& joined) {
@@ -116,6 +120,31 @@ absl::Status NewThreadsSend(Player& player) {
   return player.Recv(player.previous()).Await();
 }
 
+// The sender has issued nothing, and is older than the connects.
+absl::Status OldThreadsSend(Player& player) {
+  std::promise<void> start;
+  const std::jthread sender([&, started = start.get_future()] {
+    started.wait();
+    absl::SleepFor(kLong);
+    player.Send(player.next(), 1).Await().IgnoreError();
+  });
+  absl::Status status = player.Connect();
+  status.Update(
+      AwaitAll(std::array{player.Send(player.next(), 1), player.Recv(player.previous())}));
+  start.set_value();
+  XL_RETURN_IF_ERROR(status);
+  const Label label("recv.1");
+  return player.Recv(player.previous(), &label).Await();
+}
+
+absl::Status AllReceiveBesideAnIdleThread(Player& player) {
+  std::promise<void> end;
+  const std::jthread idle([ended = end.get_future()] { ended.wait(); });
+  absl::Status status = player.Recv(player.previous()).Await();
+  end.set_value();
+  return status;
+}
+
 absl::Status AThreadForEachClique(Player& player) {
   absl::Status second;
   std::thread other([&] {
@@ -144,11 +173,13 @@ absl::Status ACallbackSends(Player& player) {
 
 Scenario Play(const char* name, std::vector<std::string> error,
               const std::function<absl::Status(Player&)>& play) {
+  const bool deadlocks = !error.empty();
   return {.name = name,
-          .limit = absl::Seconds(error.empty() ? 0 : 1),
+          .limit = absl::Seconds(deadlocks ? 1 : 0),
           .error = std::move(error),
           .checks_culprit = true,
-          .body = [play](Rank& rank, Stage& stage) {
+          .body = [=](Rank& rank, Stage& stage) {
+            if (deadlocks) ExcuseSanitizersThread();
             Player player(rank, stage);
             XL_RETURN_IF_ERROR(player.Connect());
             absl::Status status = play(player);
@@ -158,6 +189,12 @@ Scenario Play(const char* name, std::vector<std::string> error,
 }
 
 }  // namespace
+
+void ExcuseSanitizersThread() {
+#ifdef __SANITIZE_THREAD__
+  FlightRecorder::ExpectNoNewIssuers();
+#endif
+}
 
 std::vector<Scenario> Orders() {
   const std::vector<std::string> both_cliques = {
@@ -176,10 +213,19 @@ std::vector<Scenario> Orders() {
            [](Player& p) { return p.Recv(p.previous()).Await(); }),
       Play("order: all send much first", {"rank 0 issued send #0", "rank 2 issued send #0"},
            [](Player& p) { return p.Send(p.next(), kMuch).Await(); }),
+      Play("order: beside an idle thread", {"rank 0 issued recv #0", "rank 2 issued recv #0"},
+           AllReceiveBesideAnIdleThread),
       Play("valid: a chain behind a late rank", {}, Chain),
       Play("valid: receives posted early", {}, ReceivesPostedEarly),
       Play("valid: listeners", {}, Listeners),
       Play("valid: new threads send", {}, NewThreadsSend),
+      {.name = "valid: old threads send",
+       .checks_culprit = true,
+       .body =
+           [](Rank& rank, Stage& stage) {
+             Player player(rank, stage);
+             return OldThreadsSend(player);
+           }},
       Play("valid: a thread for each clique", {}, AThreadForEachClique),
       Play("valid: a callback sends", {}, ACallbackSends),
   };

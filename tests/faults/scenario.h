@@ -76,6 +76,10 @@ struct Scenario {
   std::function<absl::Status(Rank&, Stage&)> body;
 };
 
+// For a scenario that deadlocks. ThreadSanitizer has a thread that never rests, and so would hide
+// it.
+void ExcuseSanitizersThread();
+
 // Ranks that are killed, frozen, cut off or late, and what the survivors can do.
 std::vector<Scenario> Losses();
 // Ranks that wait for one another, and valid programs that look as if they did.

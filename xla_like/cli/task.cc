@@ -52,6 +52,8 @@ class Task {
       XL_ASSIGN_OR_RETURN(member_, JobMember::Join(task));
       backend = member_->collectives_options();
     }
+    // Each rank has one thread, which issues all its operations.
+    FlightRecorder::ExpectNoNewIssuers();
     XL_ASSIGN_OR_RETURN(recorder_, FlightRecorder::Of(backend.store));
     if (member_ != nullptr) XL_RETURN_IF_ERROR(StartWatchers());
     backend.warn = warn;

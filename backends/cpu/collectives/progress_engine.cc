@@ -198,7 +198,7 @@ void ProgressEngine::WakeSleepers() {
 }
 
 void ProgressEngine::RunProgressThread() {
-  flight::RegisterThisThread(flight::ThreadRole::kProgress);
+  flight::RegisterThisThread(flight::ThreadRole::kLibrary);
   Clock::time_point next_inspection;
   while (!closed_.load()) {
     bool needed = background_wanted_.load();

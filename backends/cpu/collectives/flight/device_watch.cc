@@ -64,6 +64,8 @@ void DeviceWatch::Remove(const Watched& watched) {
 }
 
 void DeviceWatch::Look(Clock::time_point now) {
+  // First, so that whatever a thread did before it fell asleep shows in the version.
+  const Clock::time_point rest = MomentOfRest();
   const std::vector<Issuers::Thread> threads = issuers_->Living();
   uint64_t version = 0;
   std::vector<const void*> futures;
@@ -78,27 +80,22 @@ void DeviceWatch::Look(Clock::time_point now) {
   futures.erase(std::unique(futures.begin(), futures.end()), futures.end());
 
   size_t found = 0;
-  bool all_labelled = true;
   waiting_ = false;
   slowdown_ = 1;
   for (CliqueWatch& clique : cliques_) {
     if (!clique.Look(futures, now)) ++missed_looks_;
     const Observation& seen = clique.observation();
     MixInto(version, &clique, seen.issued, seen.advances, clique.failed(), missed_looks_);
-    for (const Front& front : seen.fronts) {
-      MixInto(version, front.unblocks);
-      all_labelled &= front.record.signature.label.hash() != 0;
-    }
+    for (const Front& front : seen.fronts) MixInto(version, front.unblocks);
     found += seen.futures_found;
     waiting_ |= clique.waiting();
     slowdown_ = std::max(slowdown_, Slowdown(clique.num_ranks()));
   }
   if (std::exchange(log_.version, version) != version) version_since_ = now;
   still_ = now - version_since_ >= kLongWait * slowdown_;
-  // A future that is not ours may end at any time. Labels mean an executor, whose other threads
-  // only compute.
-  log_.blocked =
-      still_ && all_blocked && found == futures.size() && (all_labelled || !HasNewThread());
+  // Any thread may yet issue, and a future that is not ours may end at any time.
+  const bool at_rest = rest - version_since_ >= kLongWait / 2;
+  log_.blocked = still_ && at_rest && all_blocked && found == futures.size();
   log_.one_issuer = still_ && threads.size() == 1;
   log_.idle_creator =
       creator != nullptr && std::ranges::count(threads, creator) == 0 && !creator->Read().ended;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
+#include "xla_like/backends/cpu/collectives/flight/known_threads.h"
 #include "xla_like/backends/cpu/collectives/flight/report.h"
 #include "xla_like/backends/cpu/collectives/flight/watchdog.h"
 #include "xla_like/core/status.h"
@@ -27,12 +28,15 @@ absl::StatusOr<FlightRecorder> FlightRecorder::Of(const std::shared_ptr<KeyValue
   return FlightRecorder(std::move(watchdog));
 }
 
+void FlightRecorder::ExpectNoNewIssuers() { flight::ExpectNoNewIssuers(); }
+
 std::string FlightRecorder::ReportOfTrouble() const {
   const std::vector<flight::Log> logs = watchdog_->CollectLogs(/*peers=*/true);
   return std::ranges::any_of(logs, IsInTrouble) ? flight::Report(logs) : "";
 }
 
 void FlightRecorder::AnswerInquiries(KeyValueStore& store, int task) const {
+  flight::RegisterThisThread(flight::ThreadRole::kLibrary);
   for (int number = 0; store.Get(InquiryKey(number), absl::InfiniteDuration()).ok(); ++number) {
     // What two tasks have heard makes up for the tasks that cannot answer.
     const std::string logs = flight::Encode(watchdog_->CollectLogs(/*peers=*/task < 2));

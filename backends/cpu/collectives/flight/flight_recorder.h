@@ -24,12 +24,17 @@ class FlightRecorder {
   // that has failed takes up to 250 ms, in which it collects the peers' last operations.
   static absl::StatusOr<FlightRecorder> Of(const std::shared_ptr<KeyValueStore>& store);
 
+  // Promises, for the whole process, that while all the threads that have issued a device's
+  // operations are in Await, no other thread will issue one. Deadlocks are then found whatever the
+  // other threads are doing.
+  static void ExpectNoNewIssuers();
+
   // As Communicator::FlightReport, but empty if every rank is alive and has finished all that it
   // issued.
   std::string ReportOfTrouble() const;
 
   // Answers each Inquire with this process's records, until the store fails. `task` is its number
-  // in the job.
+  // in the job. It needs a thread of its own.
   void AnswerInquiries(KeyValueStore& store, int task) const;
 
   struct Answers {

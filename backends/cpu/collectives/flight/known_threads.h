@@ -1,23 +1,31 @@
-// Tells whether the program has started a thread that might yet issue something.
+// Tells whether any thread of the program, even one that has issued nothing so far, could still
+// act.
 
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_FLIGHT_KNOWN_THREADS_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_FLIGHT_KNOWN_THREADS_H_
 
+#include <chrono>
 #include <cstdint>
 
 namespace xla_like::flight {
 
 enum class ThreadRole : uint8_t {
   kIssuer,
-  // The last thread that connecting starts. Those before it may be any library's.
-  kProgress,
+  kLibrary,  // It runs the program's code only in callbacks.
 };
 
 // Until the thread ends. Only its first call counts.
 void RegisterThisThread(ThreadRole role);
 
-// Whether a thread that has issued nothing was started after the last connect.
-bool HasNewThread();
+// FlightRecorder::ExpectNoNewIssuers.
+void ExpectNoNewIssuers();
+
+// Looks whether each of the program's threads is in Await, or in a sleep that only another of them
+// can end. The caller must hold no lock, as a thread that waited for it would seem so.
+void LookAtThreads();
+
+// A moment at which they all were, according to the last two looks. Otherwise the distant past.
+std::chrono::steady_clock::time_point MomentOfRest();
 
 }  // namespace xla_like::flight
 

@@ -7,6 +7,7 @@
 
 #include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
+#include "xla_like/backends/cpu/collectives/flight/known_threads.h"
 #include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 
@@ -61,6 +62,7 @@ Watchdog::~Watchdog() {
 }
 
 void Watchdog::Run() {
+  RegisterThisThread(ThreadRole::kLibrary);
   Lock lock(mutex_);
   for (auto pause = kTick; !stop_wanted_.wait_for(lock, pause, [&] { return stopping_; });) {
     bool waiting = false;
@@ -76,6 +78,7 @@ void Watchdog::Run() {
       }
       lock.unlock();
       for (const auto& warn : warnings) warn();
+      if (waiting) LookAtThreads();
     } catch (const std::bad_alloc&) {
       // Whoever needs the memory reports the shortage, and the next round tries again.
       waiting = false;

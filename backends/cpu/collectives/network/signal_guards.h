@@ -5,23 +5,31 @@
 
 #include <pthread.h>
 
+#include <array>
 #include <csignal>
 #include <ctime>
 
 namespace xla_like::network {
 
 // Threads that start while this lives inherit its mask, and so take none of the process's signals.
+// They also inherit a name, by which the watchdog tells them from the program's threads.
 class ScopedSignalBlock {
  public:
   ScopedSignalBlock() {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &previous_);
+    pthread_getname_np(pthread_self(), name_.data(), name_.size());
+    pthread_setname_np(pthread_self(), "xla_like.link");
   }
-  ~ScopedSignalBlock() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+  ~ScopedSignalBlock() {
+    pthread_setname_np(pthread_self(), name_.data());
+    pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
+  }
 
  private:
   sigset_t previous_;
+  std::array<char, 16> name_ = {};
 };
 
 // Discards the SIGPIPE that Gloo raises on this thread by writing to a closed connection.
