@@ -98,6 +98,11 @@ uint64_t Signature::Digest() const {
 }
 
 std::string Signature::ToString() const {
+  // A peer's bytes may hold anything, and these index tables.
+  if (kind > OperationKind::kRecv || static_cast<size_t>(type) >= kElementTypes.size() ||
+      reduction > ReductionKind::kCustom) {
+    return absl::StrCat("an unknown operation #", sequence);
+  }
   std::string text = absl::StrCat(OperationKindName(kind), " #", sequence);
   if (kind != OperationKind::kBarrier) {
     absl::StrAppend(&text, " (");

@@ -9,8 +9,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
+#include <thread>
 
 #include "absl/strings/str_format.h"
+#include "xla_like/core/collectives_registry.h"
 #include "xla_like/tests/faults/scenario.h"
 #include "xla_like/tests/hosts/test_support.h"
 
@@ -149,6 +152,27 @@ TEST_F(ScenariosTest, OnSeveralHosts) {
   if (absl::IsPermissionDenied(hosts_.status())) GTEST_SKIP() << hosts_.status().message();
   XL_ASSERT_OK(hosts_.status());
   ExpectSuccess(true);
+}
+
+TEST(WarningTest, ItsReceiverMayDestroyTheCommunicators) {
+  Communicators all;
+  std::mutex mutex;
+  std::thread([] {}).join();  // ThreadSanitizer starts a thread of its own with the first.
+  const int threads = CountOwn("task");
+  const auto warn = [&](absl::string_view) {
+    const std::lock_guard lock(mutex);
+    all.clear();
+  };
+  XL_ASSERT_OK_AND_ASSIGN(
+      const std::unique_ptr<Collectives> collectives,
+      CreateCollectives("threads", {.warn_after = absl::Milliseconds(300), .warn = warn}));
+  std::unique_lock lock(mutex);
+  XL_ASSERT_OK_AND_ASSIGN(all, collectives->CreateLocalCommunicators(2));
+  const Future alone = all[0]->Barrier();
+  lock.unlock();
+  EXPECT_TRUE(FailsWith(alone.Await(), {"destroyed with work pending"}));
+  XL_EXPECT_OK(WaitUntil([&] { return CountOwn("task") <= threads; }));
+  lock.lock();
 }
 
 }  // namespace

@@ -35,7 +35,11 @@ struct Stream : Bytes {
 
   template <typename T>
   void Visit(T& value) {
-    if constexpr (std::has_unique_object_representations_v<T>) {
+    if constexpr (std::is_same_v<T, bool>) {
+      uint8_t byte = value;
+      Visit(byte);
+      value = byte != 0;
+    } else if constexpr (std::has_unique_object_representations_v<T>) {
       this->Move(&value, sizeof(value));
     } else if constexpr (requires { value.resize(0); }) {
       uint32_t size = value.size();

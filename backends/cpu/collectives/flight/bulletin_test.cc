@@ -35,6 +35,21 @@ TEST(Bulletin, ACutOneIsRefused) {
   }
 }
 
+TEST(Bulletin, AnyWrongByteIsRefusedOrHarmless) {
+  Bulletin sample = Sample();
+  sample.collectives = {{.kind = OperationKind::kAllReduce}};
+  int unknown = 0;
+  for (size_t at = 0; at < Encode(sample).size(); ++at) {
+    std::string bytes = Encode(sample);
+    bytes[at] = '\xfe';
+    const Bulletin read = DecodeBulletin(bytes).value_or(Bulletin());
+    for (const Signature& signature : read.collectives) {
+      unknown += signature.ToString().starts_with("an unknown operation") ? 1 : 0;
+    }
+  }
+  EXPECT_EQ(unknown, 3);  // The kind, the type and the reduction.
+}
+
 TEST(Bulletin, WhatDoesNotFitIsUnknownAndNotZero) {
   Bulletin large = Sample();
   large.counts.clear();

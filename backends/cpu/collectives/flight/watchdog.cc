@@ -58,11 +58,13 @@ Watchdog::~Watchdog() {
     stopping_ = true;
   }
   stop_wanted_.notify_all();
+  if (thread_.get_id() == std::this_thread::get_id()) thread_.detach();
   if (thread_.joinable()) thread_.join();
 }
 
 void Watchdog::Run() {
   RegisterThisThread(ThreadRole::kLibrary);
+  const std::weak_ptr<Watchdog> self = weak_from_this();
   Lock lock(mutex_);
   for (auto pause = kTick; !stop_wanted_.wait_for(lock, pause, [&] { return stopping_; });) {
     bool waiting = false;
@@ -77,12 +79,15 @@ void Watchdog::Run() {
         }
       }
       lock.unlock();
+      // Whoever gets a warning may destroy the last communicator.
+      const std::shared_ptr<Watchdog> kept = self.lock();
       for (const auto& warn : warnings) warn();
       if (waiting) LookAtThreads();
     } catch (const std::bad_alloc&) {
       // Whoever needs the memory reports the shortage, and the next round tries again.
       waiting = false;
     }
+    if (self.expired()) return;
     if (!lock.owns_lock()) lock.lock();
     pause = kTick * Slowdown(num_ranks) / (waiting ? 2 : 1);
   }

@@ -18,7 +18,7 @@ namespace xla_like::flight {
 
 // Ten times a second, and twenty while a rank waits, it takes each device through a round.
 // Thread-safe.
-class Watchdog {
+class Watchdog : public std::enable_shared_from_this<Watchdog> {
  public:
   // The one of the job that meets through `store`. It is started if there is none.
   static absl::StatusOr<std::shared_ptr<Watchdog>> Of(const std::shared_ptr<KeyValueStore>& store);
