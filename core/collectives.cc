@@ -136,7 +136,10 @@ absl::StatusOr<Communicators> Collectives::CreateCommunicators(
     request_keys[rank] = RequestKey(name, request, rank);
   }
   const absl::Time start = absl::Now();
-  ConnectWatch watch(options_, clique, timeout.value_or(options_.timeout), request_keys);
+  // A rank that waits for rank 0 must not blame it before rank 0 has said whom it waits for.
+  CollectivesOptions limits = options_;
+  if (std::ranges::count(ranks, RankId(0)) == 0) limits.silence_limit += absl::Seconds(1);
+  ConnectWatch watch(limits, clique, timeout.value_or(options_.timeout), request_keys);
   const std::string connection = absl::StrCat(name, request);
   absl::StatusOr<Communicators> communicators = Connect(clique, ranks, connection, watch);
   if (!communicators.ok() && !request_keys.empty()) {

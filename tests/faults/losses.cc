@@ -110,9 +110,12 @@ class FailingStore : public KeyValueStore {
   std::function<void()> fault_;
 };
 
+// Rank 0 is the last to see that all have come, which tempts rank 2 to blame it.
 void FreezeWhileConnecting(int rank, CollectivesOptions& options, Stage& stage) {
-  if (rank != kCulprit) return;
-  options.store = std::make_shared<FailingStore>(options.store, [&stage] { stage.Freeze(); });
+  options.store = std::make_shared<FailingStore>(options.store, [rank, &stage] {
+    if (rank == kCulprit) stage.Freeze();
+    if (rank == 0) absl::SleepFor(absl::Milliseconds(400));
+  });
 }
 
 // Rank 0 hosts the coordinator, and keeps it up until the other survivor has ended.
