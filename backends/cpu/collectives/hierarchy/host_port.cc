@@ -19,14 +19,25 @@ constexpr std::chrono::milliseconds kSearchInterval{100};
 // Keeps a flood of stray datagrams from holding a sleeper.
 constexpr int kMostRingsTaken = 64;
 
+absl::StatusOr<Descriptor> OpenDatagramSocket() {
+  return Descriptor::FromCall(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+                              "opening a Unix socket");
+}
+
+// It sends nothing. Datagrams that busy ranks leave unread count against their sender, which could
+// then wake nobody.
+bool IsGone(const RankState& rank) {
+  const absl::StatusOr<Descriptor> probe = OpenDatagramSocket();
+  const shm::LocalAddress address(rank.bell.data());
+  return probe.ok() && connect(probe->get(), address.get(), address.size) != 0 &&
+         errno == ECONNREFUSED;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HostPort>> HostPort::Open(std::shared_ptr<HostMemory> memory,
                                                          const network::Roster& roster, int self) {
-  XL_ASSIGN_OR_RETURN(
-      Descriptor bell,
-      Descriptor::FromCall(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-                           "opening a Unix socket"));
+  XL_ASSIGN_OR_RETURN(Descriptor bell, OpenDatagramSocket());
   XL_ASSIGN_OR_RETURN(const std::string random, RandomBytes());
   const std::string name = absl::BytesToHexString(random);
   const shm::LocalAddress address(name);
@@ -117,7 +128,7 @@ absl::Status HostPort::FindDeath() {
   for (int peer = 0; peer < roster_.size(); ++peer) {
     const auto present = [&] { return memory_->rank(peer).stage == RankState::kPresent; };
     // It may leave in between.
-    if (std::exchange(peers_[peer].awaited, false) && present() && Ring(peer) == ECONNREFUSED &&
+    if (std::exchange(peers_[peer].awaited, false) && present() && IsGone(memory_->rank(peer)) &&
         present()) {
       return absl::UnavailableError(absl::StrCat(roster_.Describe(peer), " of clique ",
                                                  roster_.clique().ToString(),
@@ -139,14 +150,11 @@ void HostPort::Fail(const absl::Status& error) {
 
 void HostPort::Wake(int peer) const {
   RankState& state = memory_->rank(peer);
-  if (state.sleepers.load() != 0 && !state.rung.exchange(true) && Ring(peer) != 0) {
+  if (state.sleepers.load() == 0 || state.rung.exchange(true)) return;
+  const shm::LocalAddress address(state.bell.data());
+  if (sendto(bell_.get(), nullptr, 0, MSG_NOSIGNAL, address.get(), address.size) < 0) {
     state.rung = false;
   }
-}
-
-int HostPort::Ring(int peer) const {
-  const shm::LocalAddress address(memory_->rank(peer).bell.data());
-  return sendto(bell_.get(), nullptr, 0, MSG_NOSIGNAL, address.get(), address.size) < 0 ? errno : 0;
 }
 
 bool HostPort::SilenceBell() {

@@ -60,8 +60,6 @@ class HostPort {
   HostMemory::RankState& own_state() const { return memory_->rank(self_); }
   void NoteAwaited(int peer) { any_awaited_ = peers_[peer].awaited = true; }
   void Wake(int peer) const;
-  // Returns 0, or the errno.
-  int Ring(int peer) const;
   absl::Status FindDeath();
 
   const std::shared_ptr<HostMemory> memory_;

@@ -4,12 +4,34 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "xla_like/backends/cpu/collectives/hierarchy/hybrid_link.h"
 #include "xla_like/core/test_support.h"
 
 namespace xla_like::hierarchy {
 namespace {
 
 using enum network::Channel;
+
+// As in tcp, a caller that sends or sleeps takes over the output that has not left yet.
+struct BackloggedLink final : network::Link {
+  void Send(int, network::Channel, int64_t) override { left_to_caller = true; }
+  void Sleep(uint32_t, std::chrono::nanoseconds) override { left_to_caller = true; }
+  void Rest() override { left_to_caller = false; }
+
+  int64_t frame_bytes() const override { return 1000; }
+  std::byte* Reserve(int, network::Channel) override { return nullptr; }
+  std::span<const std::byte> Peek(int, network::Channel) override { return {}; }
+  void Release(int, network::Channel) override {}
+  bool HasLeft(int) const override { return false; }
+  absl::Status failure() const override { return absl::OkStatus(); }
+  void Fail(const absl::Status&) override {}
+  WaitPolicy wait_policy() const override { return {}; }
+  uint32_t TakeSleepTicket() override { return 0; }
+  void ReturnSleepTicket() override {}
+  void Wake() override {}
+
+  bool left_to_caller = false;
+};
 
 class HostPortTest : public testing::Test {
  protected:
@@ -61,6 +83,25 @@ TEST_F(HostPortTest, RingsOnlyARankThatListens) {
   first_->StartListening();
   second_->Release(0, kMessages);
   EXPECT_TRUE(TakeRing(*first_));
+}
+
+TEST_F(HostPortTest, LookingForDeathsLeavesNoRingWithABusyRank) {
+  EXPECT_TRUE(first_->Peek(1, kMessages).empty());
+  XL_EXPECT_OK(first_->failure());
+  EXPECT_FALSE(TakeRing(*second_));
+}
+
+TEST_F(HostPortTest, AHybridLinkRestsTheNetworkAfterASleep) {
+  auto network = std::make_unique<BackloggedLink>();
+  const BackloggedLink& backlog = *network;
+  const auto link = MakeHybridLink(std::move(first_), std::array{0, 1, 2}, std::move(network), 4);
+  link->Send(3, kCollectives, 1);
+  EXPECT_TRUE(link->Peek(1, kCollectives).empty());
+  EXPECT_FALSE(backlog.left_to_caller);
+  link->Sleep(link->TakeSleepTicket(), {});
+  link->ReturnSleepTicket();
+  link->Rest();
+  EXPECT_FALSE(backlog.left_to_caller);
 }
 
 TEST_F(HostPortTest, PassesAFailureOn) {

@@ -22,7 +22,7 @@ class HybridLink final : public Link {
   std::byte* Reserve(int peer, Channel channel) override {
     if (IsFar(peer)) return network_->Reserve(peer, channel);
     std::byte* frame = port_->Reserve(local_[peer], channel);
-    if (frame == nullptr) Rest();
+    if (frame == nullptr) WaitForHost();
     return frame;
   }
   void Send(int peer, Channel channel, int64_t bytes) override {
@@ -32,7 +32,7 @@ class HybridLink final : public Link {
   std::span<const std::byte> Peek(int peer, Channel channel) override {
     if (IsFar(peer)) return network_->Peek(peer, channel);
     const std::span<const std::byte> frame = port_->Peek(local_[peer], channel);
-    if (frame.empty()) Rest();
+    if (frame.empty()) WaitForHost();
     return frame;
   }
   void Release(int peer, Channel channel) override {
@@ -58,9 +58,9 @@ class HybridLink final : public Link {
                 : Link::SendFrom(peer, channel, bytes, tail);
   }
 
-  // A rank that waits for its own host does not drive the network, so it rests that too.
   void Rest() override {
-    if (std::exchange(network_used_, false)) network_->Rest();
+    network_used_ = false;
+    network_->Rest();
   }
 
   bool HasLeft(int peer) const override {
@@ -99,6 +99,10 @@ class HybridLink final : public Link {
   Link& UseNetwork() {
     network_used_ = true;
     return *network_;
+  }
+  // A rank that waits for its own host does not drive the network, so it rests that, once.
+  void WaitForHost() {
+    if (network_used_) Rest();
   }
 
   // The port goes first, as leaving the network takes a round trip.
