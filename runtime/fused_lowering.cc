@@ -14,6 +14,20 @@ namespace {
 // A chunk should stay in cache between its transform and its send, and still make long messages.
 constexpr int64_t kMessageBytes = 512 << 10;
 constexpr int64_t kMaxChunkBytes = 4 << 20;
+// One kernel would keep the arrays between its stages in its scratch. Large ones are worth the
+// buffer plan's care, which can put them in a donated argument.
+constexpr int64_t kMinPlannedBytes = 16 << 20;
+
+bool IsWorthStages(const HloInstruction& instruction) {
+  if (instruction.opcode() != HloOpcode::kFusion) return false;
+  for (const HloInstruction* member : instruction.to_apply()->instructions()) {
+    if (member->opcode() == HloOpcode::kAllToAll ||
+        (member->opcode() == HloOpcode::kFft && member->shape().byte_size() >= kMinPlannedBytes)) {
+      return true;
+    }
+  }
+  return false;
+}
 
 absl::Status AddExchange(const FusedStage::Outline& outline, CollectiveTables& tables,
                          RoutineBuilder& builder, Step& step, FusedAction& action) {
@@ -57,17 +71,14 @@ Chunking::Chunking(const FusedStage::Outline& outline, int64_t num_ranks) {
   messages = 2 * in_flight * num_ranks;
 }
 
-bool HoldsAllToAll(const HloInstruction& instruction) {
-  if (instruction.opcode() != HloOpcode::kFusion) return false;
-  for (const HloInstruction* member : instruction.to_apply()->instructions()) {
-    if (member->opcode() == HloOpcode::kAllToAll) return true;
-  }
-  return false;
+absl::StatusOr<FusedStages> StagesOf(const HloInstruction& instruction, const Device& device) {
+  if (!IsWorthStages(instruction)) return FusedStages();
+  absl::StatusOr<FusedStages> stages = device.CompileStages(instruction);
+  return absl::IsUnimplemented(stages.status()) ? FusedStages() : std::move(stages);
 }
 
-absl::Status LowerFusedExchanges(const HloInstruction& fusion, CollectiveTables& tables,
-                                 RoutineBuilder& builder) {
-  XL_ASSIGN_OR_RETURN(const FusedStages stages, tables.plan.device->CompileStages(fusion));
+absl::Status LowerStages(const HloInstruction& fusion, const FusedStages& stages,
+                         CollectiveTables& tables, RoutineBuilder& builder) {
   ValueIds reads = builder.OperandLeaves(fusion);
   for (const std::shared_ptr<const FusedStage>& stage : stages) {
     const FusedStage::Outline& outline = stage->outline();

@@ -1,4 +1,4 @@
-// Lowers a fusion that holds all-to-alls to a step for each of its stages.
+// Lowers a fusion that holds all-to-alls or a large FFT to a step for each of its stages.
 
 #ifndef XLA_LIKE_RUNTIME_FUSED_LOWERING_H_
 #define XLA_LIKE_RUNTIME_FUSED_LOWERING_H_
@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "xla_like/runtime/collective_lowering.h"
 #include "xla_like/runtime/fused_stage.h"
 #include "xla_like/runtime/routine_builder.h"
@@ -23,10 +24,11 @@ struct Chunking {
   int64_t messages;  // That a rank keeps for each exchange. Each has room for a chunk's shares.
 };
 
-bool HoldsAllToAll(const HloInstruction& instruction);
+// Empty if the instruction is to be one kernel.
+absl::StatusOr<FusedStages> StagesOf(const HloInstruction& instruction, const Device& device);
 
-absl::Status LowerFusedExchanges(const HloInstruction& fusion, CollectiveTables& tables,
-                                 RoutineBuilder& builder);
+absl::Status LowerStages(const HloInstruction& fusion, const FusedStages& stages,
+                         CollectiveTables& tables, RoutineBuilder& builder);
 
 }  // namespace xla_like::runtime
 

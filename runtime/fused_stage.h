@@ -1,4 +1,4 @@
-// The parts of a fusion that holds all-to-alls. Each is one pass over the data, and one step.
+// The parts of a fusion that exchanges or is large. Each is one pass over the data, and one step.
 
 #ifndef XLA_LIKE_RUNTIME_FUSED_STAGE_H_
 #define XLA_LIKE_RUNTIME_FUSED_STAGE_H_

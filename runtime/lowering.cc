@@ -107,9 +107,8 @@ class ComputationLowering {
     ValueIds& leaves = builder_.leaves(instruction);
     const HloOpcode opcode = instruction.opcode();
     if (IsCollective(opcode) || IsPointToPoint(opcode)) return collectives_.Lower(instruction);
-    if (HoldsAllToAll(instruction)) {
-      return LowerFusedExchanges(instruction, module_.tables(), builder_);
-    }
+    XL_ASSIGN_OR_RETURN(const FusedStages stages, StagesOf(instruction, *module_.plan().device));
+    if (!stages.empty()) return LowerStages(instruction, stages, module_.tables(), builder_);
     switch (collectives_.IsFolded(instruction) ? HloOpcode::kReshape : opcode) {
       case HloOpcode::kParameter:
         break;

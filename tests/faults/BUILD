@@ -10,6 +10,7 @@ xl_library(
         "scenario.h",
     ],
     copts = UNOPTIMISED,
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//backends/cpu/collectives/gloo",
         "//backends/cpu/collectives/hierarchy",

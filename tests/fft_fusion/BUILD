@@ -1,16 +1,29 @@
-load("//tools:defs.bzl", "xl_test")
+load("//tools:defs.bzl", "UNOPTIMISED", "xl_test")
 
 # The fused FFT and exchange, against the same program one instruction at a time.
 xl_test(
     name = "fft_fusion_test",
-    srcs = glob([
-        "*_test.cc",
-        "*.h",
-    ]),
+    srcs = [
+        "chain_writer.h",
+        "fft_fusion_test.cc",
+    ],
     tags = ["tsan"],
     deps = [
         "//backends/cpu/collectives/gloo",
         "//backends/cpu/collectives/tcp",
+        "//xla_like:client",
+    ],
+)
+
+xl_test(
+    name = "fused_faults_test",
+    srcs = [
+        "chain_writer.h",
+        "fused_faults_test.cc",
+    ],
+    copts = UNOPTIMISED,
+    deps = [
+        "//tests/faults:placements",
         "//xla_like:client",
     ],
 )

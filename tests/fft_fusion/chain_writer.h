@@ -126,6 +126,20 @@ class ChainWriter {
   int lines_ = 0, tables_ = 0;
 };
 
+inline ChainWriter Slab(int ranks, int64_t rows, int64_t columns) {
+  ChainWriter chain(ranks, {rows / ranks, columns});
+  chain.Fft("FFT").AllToAll(1, 0).Transpose({1, 0}).Fft("FFT").Transpose({1, 0}).AllToAll(0, 1);
+  return chain;
+}
+
+inline ChainWriter FourStep(int ranks, int64_t side) {
+  ChainWriter chain(ranks, {side / ranks, side});
+  chain.AllToAll(1, 0).Transpose({1, 0}).Fft("FFT").Reshape({side / ranks, 8, side / 8});
+  chain.MultiplyByTable({0, 1}).MultiplyByTable({0, 2}).Reshape({side / ranks, side});
+  chain.AllToAll(1, 0).Transpose({1, 0}).Fft("FFT").AllToAll(1, 0).Transpose({1, 0});
+  return chain;
+}
+
 }  // namespace xla_like
 
 #endif  // XLA_LIKE_TESTS_FFT_FUSION_CHAIN_WRITER_H_

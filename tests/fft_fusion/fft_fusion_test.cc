@@ -136,20 +136,6 @@ void ExpectWhollyFused(const ChainWriter& chain, int steps,
   EXPECT_EQ(Count(thunks, " -> "), steps) << thunks;
 }
 
-ChainWriter Slab(int ranks, int64_t rows, int64_t columns) {
-  ChainWriter chain(ranks, {rows / ranks, columns});
-  chain.Fft("FFT").AllToAll(1, 0).Transpose({1, 0}).Fft("FFT").Transpose({1, 0}).AllToAll(0, 1);
-  return chain;
-}
-
-ChainWriter FourStep(int ranks, int64_t side) {
-  ChainWriter chain(ranks, {side / ranks, side});
-  chain.AllToAll(1, 0).Transpose({1, 0}).Fft("FFT").Reshape({side / ranks, 8, side / 8});
-  chain.MultiplyByTable({0, 1}).MultiplyByTable({0, 2}).Reshape({side / ranks, side});
-  chain.AllToAll(1, 0).Transpose({1, 0}).Fft("FFT").AllToAll(1, 0).Transpose({1, 0});
-  return chain;
-}
-
 TEST(FftFusionTest, Slab) { ExpectWhollyFused(Slab(3, 48, 120), 2); }
 
 TEST(FftFusionTest, SlabInManyChunksThatBypassTheCaches) {
@@ -194,6 +180,32 @@ TEST(FftFusionTest, DonationNeedsOneMoreShard) {
                             Executable::Compile(make(8192).Text(true, true)));
     EXPECT_LT(large.memory_use().temporaries, (256 + 32) << 20) << large.ThunksText();
   }
+}
+
+TEST(FftFusionTest, DonationNeedsOneMoreShardAroundALongPaddedAxis) {
+  const auto make = [](int64_t length) {
+    ChainWriter chain(3, {1, length + 1});
+    chain.Resize(1, length).Fft("FFT").Resize(1, length + 1).AllToAll(1, 0).Resize(0, 2);
+    return chain.Transpose({1, 0}).Fft("FFT").Transpose({1, 0}).Resize(0, 3).AllToAll(0, 1);
+  };
+  XL_ASSERT_OK_AND_ASSIGN(const Executable large,
+                          Executable::Compile(make(1 << 25).Text(true, true)));
+  EXPECT_LT(large.memory_use().temporaries, (256 + 32) << 20) << large.ThunksText();
+}
+
+TEST(FftFusionTest, LargeLocalChainHasAStepForEachStage) {
+  ChainWriter chain(1, {2048, 1024});
+  chain.Fft("FFT", 2);
+  const Executable executable = Executable::Compile(chain.Text(true, true)).value();
+  EXPECT_EQ(Count(executable.ThunksText(), ": fused "), 2) << executable.ThunksText();
+  XL_ASSERT_OK_AND_ASSIGN(auto collectives, CreateCollectives("threads", {}));
+  XL_ASSERT_OK_AND_ASSIGN(auto loaded, LoadedExecutable::Load(executable, *collectives));
+  XL_ASSERT_OK_AND_ASSIGN(const DeviceBuffers buffers, loaded.AllocateBuffers(/*donate=*/true));
+  const std::span<float> reals = buffers.arguments[0].As<float>();
+  std::ranges::fill(reals, 1);
+  XL_ASSERT_OK(loaded.devices()[0].Execute(buffers));
+  EXPECT_EQ(reals[0], 2048 * 1024);
+  EXPECT_EQ(std::ranges::count(reals, 0), std::ssize(reals) - 2);
 }
 
 TEST(FftFusionTest, LastOfThreeStagesWorksInPlace) {
