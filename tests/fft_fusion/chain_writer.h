@@ -84,6 +84,9 @@ class ChainWriter {
     return Reshape(parts).Transpose(order).Reshape(result);
   }
 
+  // No chain reaches across it.
+  ChainWriter& Barrier() { return Add("opt-barrier(", last(), ")"); }
+
   ChainWriter& Scale(double factor) { return Multiply(Constant(factor), {}); }
 
   // By a new parameter that has the dimensions `along`.

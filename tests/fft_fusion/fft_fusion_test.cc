@@ -222,6 +222,14 @@ TEST(FftFusionTest, ResizesOfSeveralAxesNeedNoPassOfTheirOwn) {
   EXPECT_EQ(Count(ExpectSameAsUnfused(chain, {{}}), "fused rfft 30, fft 17, all-to-all"), 1);
 }
 
+TEST(FftFusionTest, AFactorBeforeTheTransformKeepsItFromOverflowing) {
+  for (const bool is_real : {false, true}) {
+    ChainWriter chain(2, {16, 1024}, /*is_double=*/false, is_real);
+    chain.Scale(1e38).Barrier().Scale(1e-10).Fft(is_real ? "RFFT" : "FFT").AllToAll(0, 1);
+    EXPECT_EQ(Count(ExpectSameAsUnfused(chain, {{}}), ": fused "), 1);
+  }
+}
+
 TEST(FftFusionTest, FewLongRows) {
   ExpectWhollyFused(ChainWriter(2, {2, 3072}).Fft("FFT").AllToAll(1, 0), 1);
 }

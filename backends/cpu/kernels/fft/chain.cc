@@ -125,7 +125,7 @@ class Tracer {
     std::vector<Pass>& passes = chain_.passes;
     Pass* earlier = EarlierPassAlong(axis);
     if (earlier != nullptr && !earlier->type &&
-        (earlier == &passes.back() || earlier->after.empty())) {
+        (earlier == &passes.back() || (earlier->after.empty() && earlier->scale == 1))) {
       std::rotate(earlier, earlier + 1, &passes.back() + 1);
       return passes.back();
     }
@@ -211,6 +211,7 @@ class Tracer {
     pass.type = type;
     pass.length = length;
     pass.before = std::exchange(pass.after, {});
+    pass.input_scale = std::exchange(pass.scale, 1);
     pass.loaded_count = std::exchange(pass.stored_count, result_size);
     pass.stored = dim = tree().New(result_size);
     is_real_ = type == FftType::kIrfft;

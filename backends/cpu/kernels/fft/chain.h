@@ -43,7 +43,8 @@ struct Pass {
   int64_t loaded_count = 1, stored_count = 1;
   Digits batch;  // All other digits.
   std::vector<Table> before, after;
-  double scale = 1;
+  // A factor that comes before the transform stays there, as it may keep the sums in range.
+  double input_scale = 1, scale = 1;
 
   Exchange gather;   // Only the first pass has one. Its sender is among `loaded`.
   Exchange scatter;  // Its receiver is all among `stored`, or all among `batch`.

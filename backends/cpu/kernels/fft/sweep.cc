@@ -37,6 +37,17 @@ int64_t OffsetFor(const Shares& shares, int rank) {
   return shares.offsets.size() > 1 ? shares.offsets[rank] : 0;
 }
 
+// A line at a time, which the compiler turns into vectors.
+template <typename Real>
+void Scale(std::span<std::byte> tile, double factor) {
+  for (size_t at = 0; at < tile.size(); at += kLineBytes) {
+    std::array<Real, kLineBytes / sizeof(Real)> line;
+    std::memcpy(line.data(), &tile[at], kLineBytes);
+    for (Real& real : line) real *= static_cast<Real>(factor);
+    std::memcpy(&tile[at], line.data(), kLineBytes);
+  }
+}
+
 void LocateInMessage(Band& band) {
   for (int tile = 0; tile < kMaxTilesInBand; ++tile) band.bases[tile] = tile * kLineBytes;
 }
@@ -54,6 +65,7 @@ Sweep::Sweep(const Chain& chain, const ChainLayout& layout, const StageLayout& s
       lane_size_(lane_ == kNoDigit ? 1 : chain.digits.SizeOf(lane_)),
       band_tiles_(layout.passes[index].band_lanes / in_line_),
       tile_pitch_((transform_.tile_bytes() + kLineBytes) | kLineBytes),
+      input_scale_(chain.passes[index].input_scale),
       scale_(chain.passes[index].scale * transform_.scale()),
       streams_(target_.bytes >= kStreamingBytes) {
   const DigitTree& tree = chain.digits;
@@ -212,6 +224,11 @@ void Sweep::Transform(int64_t index, const Memory& memory, const Band& band) con
     }
   }
   for (int64_t tile = 0; tile * in_line_ < band.lanes; ++tile) {
+    if (input_scale_ != 1) {
+      const auto scale = element_bytes_ == 2 * sizeof(float) ? Scale<float> : Scale<double>;
+      scale({band.tiles + tile * tile_pitch_, static_cast<size_t>(transform_.tile_bytes())},
+            input_scale_);
+    }
     Multiply(before_, index, tile, memory);
     transform_.Run(band.tiles + tile * tile_pitch_, prefetch);
     Multiply(after_, index, tile, memory);

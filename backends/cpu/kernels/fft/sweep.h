@@ -70,7 +70,7 @@ class Sweep {
   const int64_t lane_size_, band_tiles_;
   // A tile has the transform's lines, and then one of zeros.
   const int64_t tile_pitch_;
-  const double scale_;
+  const double input_scale_, scale_;
   const bool streams_;
   bool computes_ = false;
 
