@@ -93,7 +93,7 @@ void StrikeWhileReading(const Buffer& table, int signal) {
 }
 
 absl::Status Survive(Loss& loss, int signal, LoadedDevice& device, const DeviceBuffers& buffers) {
-  const absl::Status status = device.Execute(buffers);
+  absl::Status status = device.Execute(buffers);
   const std::span<uint8_t> result = buffers.results[0].As<uint8_t>();
   std::ranges::fill(result, 7);
   if (++loss.survivors_failed == kRanks - 1 && signal == SIGSTOP) kill(loss.culprit, SIGCONT);
