@@ -1,6 +1,7 @@
 #include "xla_like/simulator/prediction.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -158,6 +159,16 @@ void AddRows(const runtime::Step& step, const StepCost& cost, const StepTotals& 
   }
 }
 
+// An instruction may run in several steps, as a fused FFT does.
+void NumberNamesakes(std::vector<InstructionCost>& rows) {
+  std::map<std::pair<std::string, std::string>, std::vector<InstructionCost*>> alike;
+  for (InstructionCost& row : rows) alike[{row.name, row.opcode}].push_back(&row);
+  for (const auto& [key, steps] : alike) {
+    if (steps.size() == 1) continue;
+    for (size_t i = 0; i < steps.size(); ++i) absl::StrAppend(&steps[i]->name, "#", i + 1);
+  }
+}
+
 void AddTimelines(const RunResult& run, int num_ranks, Prediction& prediction) {
   std::vector<std::string>& timelines = prediction.timelines;
   size_t events = 0;
@@ -202,6 +213,7 @@ absl::StatusOr<Prediction> Predict(const runtime::Plan& plan, const Machine& mac
               machine, home, prediction);
     }
   }
+  NumberNamesakes(prediction.instructions);
   std::ranges::sort(prediction.instructions, {}, [](const InstructionCost& row) {
     return std::pair(-row.time.total(), absl::string_view(row.name));
   });

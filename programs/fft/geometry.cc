@@ -55,7 +55,9 @@ absl::StatusOr<Dims> SignalDims(const FftProblem& problem, DimSpan axes, const D
   if (problem.type == FftType::kIrfft) signal[axes.back()] = 2 * (input[axes.back()] - 1);
   for (size_t i = 0; i < axes.size(); ++i) {
     int64_t& length = signal[axes[i]];
-    if (!problem.lengths.empty()) length = problem.lengths[i];
+    if (!problem.lengths.empty()) {
+      length = problem.lengths[i] == -1 ? input[axes[i]] : problem.lengths[i];
+    }
     if (input[axes[i]] == 0) return InvalidArgument("axis ", axes[i], " has nothing to transform");
     if (length < 1) {
       return InvalidArgument("expected a length of at least 1 along axis ", axes[i], ", found ",

@@ -94,6 +94,13 @@ TEST(FftPlanner, PrintsAsHloThatParses) {
   }
 }
 
+TEST(FftPlanner, ALengthOfMinusOneIsTheInputsAsInNumPy) {
+  for (const FftType type : {FftType::kFft, FftType::kIrfft}) {
+    const FftProblem problem = {.type = type, .dims = {6, 5}, .lengths = {8, -1}};
+    EXPECT_EQ(PlanFft(problem, 2).value().output.whole.dims(), (Dims{8, 5}));
+  }
+}
+
 TEST(FftPlanner, NamesWhatIsWrong) {
   const auto refusal = [](const FftProblem& problem, const FftOverrides& overrides = {}) {
     return PlanFft(problem, 4, overrides).status();

@@ -27,8 +27,9 @@ struct Moment {
 };
 
 CollectiveCost CostOf(const Moment& end, const Links& links) {
-  CollectiveCost cost{end.latency, std::max(end.time, links.FreeAt()) - end.latency,
-                      links.BusySeconds()};
+  // Rounding can leave the time a little under its own latency.
+  const double seconds = std::max({end.time, links.FreeAt(), end.latency});
+  CollectiveCost cost{end.latency, seconds - end.latency, links.BusySeconds()};
   cost.network = links.BindingNetwork(cost.bandwidth_seconds > cost.latency_seconds);
   return cost;
 }

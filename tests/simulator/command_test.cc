@@ -68,6 +68,27 @@ TEST(SimulateCommandTest, NamesWhatIsWrong) {
   EXPECT_TRUE(RunCommand({"simulate", "--bsp", "--sync_us", "1,nan"}).Complained({"--sync_us"}, 2));
 }
 
+TEST(SimulateCommandTest, RefusesFlagsThatWouldChangeNothing) {
+  EXPECT_TRUE(RunCommand({"simulate", kMatmul, "--machine", "h100", "--straggler_probability", "1"})
+                  .Complained({"--straggler_probability needs --bsp"}, 2));
+  EXPECT_TRUE(RunCommand({"simulate", kMatmul, "--machine", "h100", "--backend", "tcp"})
+                  .Complained({"--backend needs --calibrate"}, 2));
+  EXPECT_TRUE(RunCommand({"simulate", "--bsp", "--algorithm", "ring"})
+                  .Complained({"--algorithm needs MODULE"}, 2));
+  for (const char* depth : {"2.5", "7"}) {
+    EXPECT_TRUE(RunCommand({"simulate", "--bsp", "--ranks", "64", "--depths", depth})
+                    .Complained({"--depths", depth}, 2));
+  }
+}
+
+TEST(SimulateCommandTest, WritesTheTraceAndThePageOrNeither) {
+  const ScratchFolder folder;
+  EXPECT_TRUE(RunCommand({"simulate", kMatmul, "--machine", "h100", "--html", folder.Path("same"),
+                          "--trace", folder.Path("same")})
+                  .Complained({"two outputs"}));
+  EXPECT_TRUE(folder.List().empty());
+}
+
 TEST(SimulateCommandTest, SweepsNestedMachines) {
   EXPECT_TRUE(
       RunCommand({"simulate", "--bsp", "--ranks", "1e6"})
@@ -80,6 +101,8 @@ TEST(SimulateCommandTest, SweepsNestedMachines) {
 TEST(SimulateCommandTest, PredictsAnFftAndSaysFromWhichSizeRanksPay) {
   const Ending large = RunCommand({"fft", "--shape", "65536x65536", "--machine", "h100", "--json"});
   EXPECT_TRUE(large.Printed({"\"ranks\": 8", "\"distribution_pays\": true", "\"pays_from\":"}));
+  EXPECT_TRUE(large.Printed({"#1\"", "#2\""}));
+  EXPECT_FALSE(absl::StrContains(large.out, "\"2x2\""));
   // Two exchanges of seven eighths of a shard.
   EXPECT_GT(NumberIn(large, "seconds"), 2 * 65536.0 * 65536 * 7 / 8 / 4.5e11);
   const ScratchFolder folder;

@@ -65,6 +65,17 @@ absl::StatusOr<std::vector<double>> ParseList(absl::string_view name, absl::stri
   return values;
 }
 
+int BitsOf(double ranks) { return static_cast<int>(std::ceil(std::log2(ranks))); }
+
+absl::StatusOr<std::vector<double>> ParseDepths(absl::string_view text, int deepest) {
+  XL_ASSIGN_OR_RETURN(std::vector<double> depths, ParseList("depths", text, 1, deepest));
+  for (double depth : depths) {
+    if (depth == std::floor(depth)) continue;
+    return InvalidArgument("--depths: expected whole numbers, found ", depth);
+  }
+  return depths;
+}
+
 // One point of the sweep, at each depth. The flat machine comes first.
 struct Outcome {
   std::vector<std::pair<int, BspTime>> depths;
@@ -149,13 +160,21 @@ void BspSweep::DeclareFlags(Flags& flags) {
   flags.AddSwitch("--switches_reduce", switches_reduce_, "BSP: Every switch can reduce");
 }
 
+std::string BspSweep::ChangedFlag() const {
+  for (size_t i = 0; i < texts_.size(); ++i) {
+    if (texts_[i] != kParameters[i].initial) return absl::StrCat("--", kParameters[i].name);
+  }
+  if (switches_reduce_) return "--switches_reduce";
+  return depths_text_.empty() ? "" : "--depths";
+}
+
 absl::Status BspSweep::Parse(const std::string& ranks) {
-  XL_ASSIGN_OR_RETURN(depths_, ParseList("depths", depths_text_, 1, simulator::kMaxBspRankBits));
   XL_ASSIGN_OR_RETURN(std::vector<double> counts,
                       ParseList("ranks", ranks, 2, 1 << simulator::kMaxBspRankBits));
   if (counts.empty()) counts = {1 << 20};
+  XL_ASSIGN_OR_RETURN(depths_, ParseDepths(depths_text_, BitsOf(std::ranges::max(counts))));
   for (double count : counts) {
-    const int bits = static_cast<int>(std::ceil(std::log2(count)));
+    const int bits = BitsOf(count);
     points_.push_back(
         {{.rank_bits = bits, .switches_reduce = switches_reduce_}, "", {{"ranks", 1 << bits}}});
   }

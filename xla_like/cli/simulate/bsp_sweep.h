@@ -18,6 +18,8 @@ class BspSweep {
   BspSweep();
 
   void DeclareFlags(Flags& flags);
+  // The name of a flag that is not at its default, or empty.
+  std::string ChangedFlag() const;
   // After parsing. `ranks` is a list too, or empty for the default. An error is wrong usage.
   absl::Status Parse(const std::string& ranks);
 

@@ -45,7 +45,8 @@ absl::StatusOr<double> SecondsOf(const FftProblem& problem, int ranks,
 }
 
 // With every transformed axis doubled that often. Empty if it becomes too small or too large.
-std::optional<FftProblem> Resized(const FftGeometry& geometry, int doublings) {
+std::optional<FftProblem> Resized(const FftPlan& plan, int doublings) {
+  const FftGeometry& geometry = plan.geometry;
   FftProblem problem = geometry.problem;
   if (doublings == 0) return problem;
   problem.axes = geometry.axes;
@@ -58,6 +59,7 @@ std::optional<FftProblem> Resized(const FftGeometry& geometry, int doublings) {
     if (length < 2 || (doublings > 0 && elements > kMostElements)) return std::nullopt;
     problem.lengths.push_back(dims[axis] = static_cast<int64_t>(length));
   }
+  if (elements < plan.ranks) return std::nullopt;
   if (problem.type == FftType::kIrfft) dims[geometry.real_axis] = dims[geometry.real_axis] / 2 + 1;
   problem.dims = geometry.inverse() ? SelectDims(dims, geometry.spectrum_order) : dims;
   return problem;
@@ -70,7 +72,7 @@ std::vector<Size> Sweep(const FftPlan& plan, const FftOverrides& overrides,
   single.clear_rank_speeds();
   std::vector<Size> sizes;
   for (int doublings = -kMostDoublings; doublings <= kMostDoublings; ++doublings) {
-    const std::optional<FftProblem> problem = Resized(plan.geometry, doublings);
+    const std::optional<FftProblem> problem = Resized(plan, doublings);
     if (!problem) continue;
     const absl::StatusOr<double> one = SecondsOf(*problem, 1, {}, single, {});
     const absl::StatusOr<double> all = SecondsOf(*problem, plan.ranks, overrides, machine, options);
@@ -122,7 +124,7 @@ absl::StatusOr<Findings> PredictFft(const FftPlan& plan, const FftOverrides& ove
                       target.Predict(absl::StrCat("The ", NameOf(plan.geometry.problem.type),
                                                   " of ", plan.input.whole.ToString()),
                                      executable.plan(), machine));
-  if (plan.ranks == 1) return findings;
+  if (plan.ranks == 1 || Product(plan.geometry.signal) == 0) return findings;
   const std::vector<Size> sizes = Sweep(plan, overrides, machine, target.options);
   if (!sizes.empty()) AddSweep(sizes, plan.ranks, findings);
   return findings;

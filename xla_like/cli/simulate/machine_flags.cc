@@ -31,25 +31,27 @@ absl::StatusOr<Findings> MachineFlags::Predict(const std::string& subject,
   AddAlgorithms(pricer, prediction, findings);
   if (!html_path.empty()) findings.report.plots = PlotsOf(loaded, pricer, prediction);
   if (traced.keep_timelines) {
-    XL_ASSIGN_OR_RETURN(const std::string trace, MergeTimelines(prediction.timelines));
-    XL_RETURN_IF_ERROR(WriteWholeFile(trace_path, trace));
+    XL_ASSIGN_OR_RETURN(findings.trace, MergeTimelines(prediction.timelines));
   }
   return findings;
 }
 
 absl::StatusOr<CommandResult> MachineFlags::Publish(const Findings& findings) const {
+  std::vector<std::pair<std::string, std::string>> files;
+  if (!trace_path.empty()) files.emplace_back(trace_path, findings.trace);
+  if (!html_path.empty()) files.emplace_back(html_path, AsHtml(findings.report));
+  XL_RETURN_IF_ERROR(WriteWholeFiles(files));
   std::string text = AsText(findings.report);
-  if (!html_path.empty()) XL_RETURN_IF_ERROR(WriteWholeFile(html_path, AsHtml(findings.report)));
-  for (const std::string& path : {trace_path, html_path}) {
-    if (!path.empty()) absl::StrAppend(&text, "Wrote ", path, "\n");
-  }
+  for (const auto& file : files) absl::StrAppend(&text, "Wrote ", file.first, "\n");
   return CommandResult{text, Json::Object(findings.json)};
 }
 
-absl::Status WriteWholeFile(const std::string& path, absl::string_view text) {
+absl::Status WriteWholeFiles(const std::vector<std::pair<std::string, std::string>>& texts) {
   PendingFiles files;
-  XL_ASSIGN_OR_RETURN(const File* file, files.Add(path));
-  XL_RETURN_IF_ERROR(file->Write(text));
+  for (const auto& [path, text] : texts) {
+    XL_ASSIGN_OR_RETURN(const File* file, files.Add(path));
+    XL_RETURN_IF_ERROR(file->Write(text));
+  }
   return files.Publish();
 }
 

@@ -5,6 +5,8 @@
 #define XLA_LIKE_CLI_SIMULATE_MACHINE_FLAGS_H_
 
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "xla_like/cli/command.h"
@@ -15,10 +17,10 @@ namespace xla_like::simulate {
 struct MachineFlags {
   void Declare(Flags& flags);
 
-  // Writes the trace, if one is wanted, and plots only if a page is.
+  // Traces only if a trace is wanted, and plots only if a page is.
   absl::StatusOr<Findings> Predict(const std::string& subject, const runtime::Plan& plan,
                                    const simulator::Machine& loaded) const;
-  // Writes the page, if one is wanted.
+  // Writes the trace and the page that are wanted: both, or neither.
   absl::StatusOr<CommandResult> Publish(const Findings& findings) const;
 
   std::string machine;
@@ -26,8 +28,8 @@ struct MachineFlags {
   std::string trace_path, html_path;
 };
 
-// The file appears complete or not at all.
-absl::Status WriteWholeFile(const std::string& path, absl::string_view text);
+// Each is a path and its text. They appear complete, and together, or not at all.
+absl::Status WriteWholeFiles(const std::vector<std::pair<std::string, std::string>>& texts);
 
 }  // namespace xla_like::simulate
 

@@ -12,10 +12,11 @@
 
 namespace xla_like::simulate {
 
-// Both grow together.
+// The first two grow together.
 struct Findings {
   Report report;
   Json::Members json;
+  std::string trace;
 };
 
 // `seconds`, and its parts.

@@ -28,6 +28,8 @@ Examples:
   xla_like simulate --calibrate here.textproto --backend tcp
   xla_like simulate --bsp --ranks 1024,1e6 --outer_sync_us 1,10,100)";
 
+constexpr char kCalibratedBackend[] = "shm";
+
 class SimulateCommand : public Command {
  public:
   Help help() const override {
@@ -52,7 +54,8 @@ class SimulateCommand : public Command {
                   "Measure this host, and describe it there");
     std::vector<std::string> backends = RegisteredCollectives();
     std::erase(backends, "nccl");
-    flags.AddChoice("--backend", launch_.backend = "shm", backends, "What --calibrate measures");
+    flags.AddChoice("--backend", launch_.backend = kCalibratedBackend, backends,
+                    "What --calibrate measures");
     flags.AddText("--ranks", "N", ranks_, "For --calibrate (default: 2) and --bsp (default: 2^20)");
     flags.AddSwitch("--bsp", sweeps_, "Compare flat with nested bulk-synchronous machines");
     sweep_.DeclareFlags(flags);
@@ -62,11 +65,7 @@ class SimulateCommand : public Command {
     if (module_.given() + calibrates() + sweeps_ > 1) {
       return InvalidArgument("expected only one of MODULE, --calibrate and --bsp");
     }
-    if (!target_.trace_path.empty() && !module_.given())
-      return InvalidArgument("--trace needs MODULE");
-    if (!target_.html_path.empty() && !module_.given() && !sweeps_) {
-      return InvalidArgument("--html needs MODULE or --bsp");
-    }
+    XL_RETURN_IF_ERROR(CheckNoFlagIsIdle());
     if ((sweeps_ || calibrates()) && !target_.machine.empty()) {
       return InvalidArgument(
           "--bsp and --calibrate make their own machines, and take no --machine");
@@ -95,6 +94,32 @@ class SimulateCommand : public Command {
  private:
   bool calibrates() const { return !calibrated_path_.empty(); }
 
+  // A flag that changed nothing would pass for a prediction of its effect.
+  absl::Status CheckNoFlagIsIdle() const {
+    const simulator::PredictionOptions& options = target_.options;
+    const std::pair<const char*, bool> for_modules[] = {
+        {"--trace", !target_.trace_path.empty()},
+        {"--topology", !options.topology.empty()},
+        {"--algorithm", !options.algorithm.empty()},
+        {"--arguments_in", !options.arguments_in.empty()},
+        {"--iterations", !iterations_.empty()},
+        {"--compare", compares_},
+        {"--no_prefetch", no_prefetch_},
+        {"--no_collapse", no_collapse_}};
+    for (const auto& [flag, given] : for_modules) {
+      if (given && !module_.given()) return InvalidArgument(flag, " needs MODULE");
+    }
+    if (!target_.html_path.empty() && !module_.given() && !sweeps_) {
+      return InvalidArgument("--html needs MODULE or --bsp");
+    }
+    if (launch_.backend != kCalibratedBackend && !calibrates()) {
+      return InvalidArgument("--backend needs --calibrate");
+    }
+    const std::string flag = sweep_.ChangedFlag();
+    if (sweeps_ || flag.empty()) return absl::OkStatus();
+    return InvalidArgument(flag, " needs --bsp; for a module, the machine's file sets such things");
+  }
+
   absl::Status ParseIterations() {
     for (absl::string_view part : absl::StrSplit(iterations_, ',', absl::SkipEmpty())) {
       const size_t number = part.find('=') + 1;
@@ -118,7 +143,7 @@ class SimulateCommand : public Command {
   absl::StatusOr<CommandResult> RunCalibration() const {
     XL_ASSIGN_OR_RETURN(const simulator::Machine machine, Calibrate(launch_, calibrated_ranks_));
     const std::string text = PrintMachine(machine);
-    XL_RETURN_IF_ERROR(WriteWholeFile(calibrated_path_, text));
+    XL_RETURN_IF_ERROR(WriteWholeFiles({{calibrated_path_, text}}));
     return CommandResult{absl::StrCat("Wrote ", calibrated_path_, "\n"),
                          Json::Object({{"machine", text}})};
   }
