@@ -25,6 +25,7 @@ package(default_visibility = [
     "program": [
         ":compute",
         ":network",
+        "//hlo/analysis:deadlocks",
         "//runtime",
     ],
 }.items()]

@@ -3,5 +3,8 @@ load("//tools:defs.bzl", "xl_binary")
 xl_binary(
     name = "overheads",
     srcs = ["overheads.cc"],
-    deps = ["//xla_like:client"],
+    deps = [
+        "//xla_like:client",
+        "//xla_like/cli:median",
+    ],
 )

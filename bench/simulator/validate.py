@@ -60,16 +60,17 @@ def main() -> None:
     options = parse_arguments()
 
     def xla_like(*arguments: object) -> Any:
-        command = [options.binary, *map(str, arguments), "--backend", options.backend, "--json"]
+        command = [options.binary, *map(str, arguments), "--json"]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         if done.returncode != 0:
             sys.exit(f"xla_like {arguments[0]} failed: {done.stdout}")
         return json.loads(done.stdout)
 
+    backend = ["--backend", options.backend]
     with tempfile.TemporaryDirectory() as scratch:
         machine = options.machine or Path(scratch, "here.textproto")
         if not machine.exists():
-            xla_like("simulate", "--calibrate", machine, "--ranks", RANKS)
+            xla_like("simulate", "--calibrate", machine, "--ranks", RANKS, *backend)
         if options.programs:
             paths = sorted(options.programs.glob(f"{options.filter}/module.hlo"))
             modules = [(path.parent.name, path) for path in paths]
@@ -83,7 +84,8 @@ def main() -> None:
             seconds = xla_like("simulate", path, "--machine", machine)["seconds"]
             repeats = min(501, max(5, int(SECONDS_PER_RUN / seconds)))
             inputs = ["--inputs", path.parent] if options.programs else []
-            measured = xla_like("run", path, "--num_repeats", repeats, *inputs)["median_us"]
+            run = xla_like("run", path, "--num_repeats", repeats, *inputs, *backend)
+            measured = run["median_us"]
             errors.append(seconds * 1e6 / measured - 1)
             print(f"| {name} | {measured:,.2f} | {seconds * 1e6:,.2f} | {errors[-1]:+.0%} |")
     sizes = [abs(error) for error in errors]

@@ -3,55 +3,22 @@
 #include <algorithm>
 #include <optional>
 
+#include "xla_like/hlo/analysis/integer_ops.h"
+
 namespace xla_like::simulator {
 namespace {
 
 using enum HloOpcode;
+using analysis::HoldsIntegers;
 
-bool HoldsIntegers(const Shape& shape) {
-  return shape.is_array() && (IsInteger(shape.type()) || shape.type() == ElementType::kPred);
-}
-
-int64_t WrapTo(ElementType type, uint64_t value) {
-  if (type == ElementType::kPred) return value != 0;
-  const int spare = 64 - BitWidth(type);
-  return IsSigned(type) ? static_cast<int64_t>(value << spare) >> spare : value << spare >> spare;
-}
-
-bool Compare(ComparisonDirection direction, int64_t a, int64_t b) {
-  using enum ComparisonDirection;
-  if (a == b) return direction == kEq || direction == kGe || direction == kLe;
-  return direction == kNe ||
-         (a < b ? direction == kLt || direction == kLe : direction == kGt || direction == kGe);
-}
-
-std::optional<uint64_t> Apply(const HloInstruction& instruction, int64_t a, int64_t b, int64_t c) {
-  const uint64_t x = a, y = b;
-  const bool shifts = b >= 0 && b < 64;
-  // clang-format off
-  switch (instruction.opcode()) {
-    case kBroadcast: case kConvert: case kCopy: case kReshape: return x;
-    case kNegate: return -x;
-    case kNot: return instruction.shape().type() == ElementType::kPred ? !x : ~x;
-    case kAdd: return x + y;
-    case kSubtract: return x - y;
-    case kMultiply: return x * y;
-    case kDivide: return b > 0 ? std::optional(a / b) : std::nullopt;
-    case kRemainder: return b > 0 ? std::optional(a % b) : std::nullopt;
-    case kAnd: return x & y;
-    case kOr: return x | y;
-    case kXor: return x ^ y;
-    case kShiftLeft: return shifts ? std::optional(x << b) : std::nullopt;
-    case kShiftRightArithmetic: case kShiftRightLogical:
-      return shifts && a >= 0 ? std::optional(a >> b) : std::nullopt;
-    case kMinimum: return std::min(a, b);
-    case kMaximum: return std::max(a, b);
-    case kCompare: return Compare(instruction.comparison().direction, a, b);
-    case kSelect: return a != 0 ? b : c;
-    case kClamp: return std::min(std::max(a, b), c);
-    default: return std::nullopt;
+std::optional<int64_t> Apply(const HloInstruction& instruction, const Scalars& operands) {
+  absl::InlinedVector<int64_t, 3> values;
+  for (const HloInstruction* operand : instruction.operands()) {
+    if (!HoldsIntegers(operand->shape())) return std::nullopt;
+    values.push_back(operands[values.size()].value);
   }
-  // clang-format on
+  if (instruction.opcode() == kCopy || instruction.opcode() == kReshape) return values[0];
+  return analysis::Compute(instruction, values);
 }
 
 // JAX looks a rank's place in its mesh up in a table.
@@ -65,7 +32,7 @@ std::optional<Scalar> LookUp(const HloInstruction& instruction, const Scalars& o
   return Scalar{table.GetInteger(index), true, operands[1].varies_by_rank};
 }
 
-Scalar Compute(const HloInstruction& instruction, Scalars operands) {
+Scalar Compute(const HloInstruction& instruction, const Scalars& operands) {
   if (const std::optional<Scalar> entry = LookUp(instruction, operands)) return *entry;
   const HloOpcode opcode = instruction.opcode();
   const bool is_logical =
@@ -76,12 +43,10 @@ Scalar Compute(const HloInstruction& instruction, Scalars operands) {
     result.known &= operand.known;
     result.varies_by_rank |= operand.varies_by_rank;
   }
-  operands.resize(3);
-  const std::optional<uint64_t> value =
-      Apply(instruction, operands[0].value, operands[1].value, operands[2].value);
+  const std::optional<int64_t> value = Apply(instruction, operands);
   result.known &= value.has_value();
   if (!result.known && !is_logical) return {};
-  result.value = WrapTo(instruction.shape().type(), value.value_or(0));
+  result.value = value.value_or(0);
   return result;
 }
 

@@ -171,7 +171,9 @@ TEST_F(FftCommandTest, AFailureLeavesTheOldOutput) {
   EXPECT_TRUE(RunCommand(With("--axes 2")).Complained({"axis 2 is out of range"}));
   EXPECT_TRUE(RunCommand(With("--axes one")).Complained({"--axes", "'one'"}, 2));
   EXPECT_TRUE(RunCommand(With("--shape 4x4")).Complained({"either"}, 2));
-  EXPECT_TRUE(RunCommand(With("--png " + folder_.Path("./in.npy"))).Complained({"the input"}, 2));
+  Arguments over_input = With("--png");
+  over_input.push_back(folder_.Path("./in.npy"));
+  EXPECT_TRUE(RunCommand(over_input).Complained({"would replace the input"}, 2));
   EXPECT_TRUE(RunCommand(With("--png a.png --machine h100")).Complained({"--png needs a run"}, 2));
   folder_.Write("in.npy", Npy("<c8", {64, 64}, false, "short"));
   EXPECT_TRUE(RunCommand(With("")).Complained({"cut short"}));

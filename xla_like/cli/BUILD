@@ -42,6 +42,17 @@ xl_library(
 )
 
 xl_library(
+    name = "median",
+    hdrs = ["median.h"],
+)
+
+xl_library(
+    name = "units",
+    srcs = ["units.cc"],
+    hdrs = ["units.h"],
+)
+
+xl_library(
     name = "command",
     srcs = ["command.cc"],
     hdrs = ["command.h"],
@@ -80,6 +91,8 @@ xl_library(
     deps = [
         ":backend_device",
         ":command",
+        ":median",
+        ":units",
         "//hlo/analysis:deadlocks",
         "//xla_like:client",
         "//xla_like/io",

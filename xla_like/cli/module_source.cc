@@ -2,8 +2,9 @@
 
 #include <unistd.h>
 
-#include "absl/strings/str_format.h"
+#include "absl/strings/str_cat.h"
 #include "xla_like/cli/backend_device.h"
+#include "xla_like/cli/units.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/parser.h"
 #include "xla_like/hlo/size_limits.h"
@@ -13,16 +14,6 @@ namespace xla_like {
 namespace {
 
 constexpr char kStandardInputName[] = "<stdin>";
-
-std::string Counted(int count, absl::string_view noun) {
-  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
-}
-
-std::string BytesText(int64_t bytes) {
-  if (bytes < 10 << 10) return absl::StrCat(bytes, " B");
-  if (bytes < 10 << 20) return absl::StrFormat("%.0f KiB", bytes / 1024.0);
-  return absl::StrFormat("%.1f MiB", bytes / 1024.0 / 1024.0);
-}
 
 // The commands donate every argument that the module allows.
 int64_t PeakBytes(const MemoryUse& use) { return use.peak() - use.donatable; }

@@ -1,6 +1,7 @@
 #include "xla_like/cli/run_command.h"
 
 #include "absl/strings/str_format.h"
+#include "xla_like/cli/median.h"
 #include "xla_like/cli/module_source.h"
 #include "xla_like/cli/rank_execution.h"
 #include "xla_like/cli/run_report.h"
@@ -127,7 +128,7 @@ class RunCommand : public Command {
 
   CommandResult Summarize(const Executable& executable, std::span<const RankReport> reports) const {
     const std::vector<double> times = SlowestTimes(reports);
-    const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+    const double median = Median(times);
     Json::Members json = {{"median_us", median},
                           {"min_us", times.front()},
                           {"max_us", times.back()},

@@ -20,6 +20,7 @@ xl_library(
     deps = [
         "//xla_like:fft",
         "//xla_like/cli:launcher",
+        "//xla_like/cli:median",
         "//xla_like/io:sharded_array",
         "@png",
     ],
@@ -42,6 +43,7 @@ xl_library(
         ":rank",
         "//xla_like/cli:backend_device",
         "//xla_like/cli:command",
+        "//xla_like/cli:units",
         "//xla_like/cli/simulate",
     ],
 )

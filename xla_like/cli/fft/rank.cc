@@ -12,6 +12,7 @@
 #include "xla_like/cli/fft/job_output.h"
 #include "xla_like/cli/fft/progress_bar.h"
 #include "xla_like/cli/fft/spectrum_image.h"
+#include "xla_like/cli/median.h"
 #include "xla_like/core/host_access.h"
 #include "xla_like/core/status.h"
 
@@ -160,7 +161,7 @@ class RankRun {
     XL_RETURN_IF_ERROR(Join(means, ReductionKind::kSum));
     XL_RETURN_IF_ERROR(Join(times_, ReductionKind::kMax));
     std::ranges::sort(times_);
-    measured_ = {.median = (times_[(times_.size() - 1) / 2] + times_[times_.size() / 2]) / 2,
+    measured_ = {.median = Median(times_),
                  .min = times_.front(),
                  .max = times_.back(),
                  .compute = means[0],

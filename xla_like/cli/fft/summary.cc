@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "xla_like/cli/units.h"
 
 namespace xla_like::fft_command {
 namespace {
@@ -11,20 +12,7 @@ Json AsJson(DimSpan numbers) {
   return Json::Array(std::vector<Json>(numbers.begin(), numbers.end()));
 }
 
-std::string Time(double microseconds) {
-  if (microseconds < 1e3) return absl::StrFormat("%.1f us", microseconds);
-  if (microseconds < 1e6) return absl::StrFormat("%.1f ms", microseconds / 1e3);
-  return absl::StrFormat("%.2f s", microseconds / 1e6);
-}
-
-std::string Size(double bytes) {
-  return bytes < (1 << 20) ? absl::StrFormat("%.1f KiB", bytes / (1 << 10))
-                           : absl::StrFormat("%.1f MiB", bytes / (1 << 20));
-}
-
-std::string Counted(int count, absl::string_view noun) {
-  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
-}
+std::string Time(double microseconds) { return Seconds(microseconds / 1e6); }
 
 }  // namespace
 
@@ -46,7 +34,7 @@ void Summary::AddPlan(const FftPlan& plan, const FftTraffic& traffic) {
   }
   absl::StrAppendFormat(&text_, "Plan:     %s on %s: %s\nWhy:      %s\nMoved:    %s in %s\n",
                         NameOf(decomposition.kind), Counted(plan.ranks, "rank"),
-                        decomposition.Describe(), plan.reason, Size(moved),
+                        decomposition.Describe(), plan.reason, BytesText(moved),
                         Counted(traffic.exchanges, "exchange"));
   Dims mesh;
   for (const MeshAxis& axis : decomposition.mesh) mesh.push_back(axis.size);
@@ -82,8 +70,8 @@ void Summary::AddRun(const Work& work, const Measurements& measured, double plan
                     " writing");
   }
   absl::StrAppendFormat(&text_, "\nMemory:   peak of %s on a rank, for shards of %s\n",
-                        Size(measured.peak_bytes),
-                        Size(work.fft->plan().input.shard().byte_size()));
+                        BytesText(measured.peak_bytes),
+                        BytesText(work.fft->plan().input.shard().byte_size()));
   Add({{"backend", backend},
        {"num_repeats", work.num_repeats},
        {"median_us", measured.median},

@@ -12,6 +12,8 @@ xl_library(
         "//simulator:calibration",
         "//xla_like:fft",
         "//xla_like:simulation",
+        "//xla_like/cli:median",
         "//xla_like/cli:module_commands",
+        "//xla_like/cli:units",
     ],
 )

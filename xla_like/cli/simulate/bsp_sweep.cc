@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
+#include "xla_like/cli/units.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::simulate {

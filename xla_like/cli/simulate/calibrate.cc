@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "xla_like/cli/median.h"
 #include "xla_like/cli/rank_execution.h"
 #include "xla_like/core/os/cache_sizes.h"
 #include "xla_like/core/os/core_shares.h"
@@ -28,11 +29,6 @@ simulator::Host HostAtHand(const std::string& backend, int ranks) {
   }
   host.memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / ranks;
   return host;
-}
-
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
 }
 
 // Enough for a few milliseconds, and the same on every rank.

@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "xla_like/cli/units.h"
 #include "xla_like/core/status.h"
 #include "xla_like/programs/fft/program.h"
 #include "xla_like/simulation.h"

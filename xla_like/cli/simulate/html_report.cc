@@ -6,6 +6,7 @@
 #include "absl/strings/strip.h"
 #include "xla_like/cli/simulate/report.h"
 #include "xla_like/cli/simulate/svg_plot.h"
+#include "xla_like/cli/units.h"
 
 namespace xla_like::simulate {
 namespace {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "xla_like/cli/units.h"
 #include "xla_like/hlo/size_limits.h"
 #include "xla_like/simulator/machine/machine.h"
 

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "xla_like/cli/units.h"
 #include "xla_like/simulator/machine/machine.h"
 
 namespace xla_like::simulate {

@@ -55,10 +55,6 @@ std::string AsText(const Report& report);
 // One file, with no script and nothing to fetch.
 std::string AsHtml(const Report& report);
 
-// "186.4 us" or "1.5 GB": four digits at most, with a decimal prefix. Seconds get none above 1.
-std::string WithUnit(double value, absl::string_view unit);
-inline std::string Seconds(double seconds) { return WithUnit(seconds, "s"); }
-
 }  // namespace xla_like::simulate
 
 #endif  // XLA_LIKE_CLI_SIMULATE_REPORT_H_

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "xla_like/cli/units.h"
 
 namespace xla_like::simulate {
 namespace {

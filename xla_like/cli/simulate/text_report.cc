@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -48,17 +47,6 @@ std::string AsText(const Report& report) {
   std::ranges::replace_if(
       text, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, '?');
   return text;
-}
-
-std::string WithUnit(double value, absl::string_view unit) {
-  constexpr const char* kPrefixes[] = {"p", "n", "u", "m", "", "k", "M", "G", "T", "P", "E"};
-  constexpr int kPlain = 4;
-  const bool is_time = unit == "s";
-  const int thousands =
-      value > 0 ? static_cast<int>(std::floor(std::log10(value * 1.00005) / 3)) : 0;
-  const int power = is_time ? std::clamp(thousands, -kPlain, 0) : std::clamp(thousands, 0, 6);
-  return absl::StrFormat("%.4g%s%s%s", value / std::pow(1e3, power), unit.empty() ? "" : " ",
-                         kPrefixes[kPlain + power], unit);
 }
 
 }  // namespace xla_like::simulate
