@@ -69,7 +69,7 @@ class Device {
   virtual absl::StatusOr<std::unique_ptr<Kernel>> CompileKernel(
       const HloInstruction& instruction) const = 0;
 
-  // For a fusion that holds all-to-alls, if PrepareModule forms any.
+  // For a fusion that runs as several steps, such as one that holds all-to-alls.
   virtual absl::StatusOr<FusedStages> CompileStages(const HloInstruction& /*fusion*/) const {
     return absl::UnimplementedError("this device has no fusions that communicate");
   }

@@ -68,6 +68,18 @@ TEST(SimulateCommandTest, NamesWhatIsWrong) {
   EXPECT_TRUE(RunCommand({"simulate", "--bsp", "--sync_us", "1,nan"}).Complained({"--sync_us"}, 2));
 }
 
+TEST(SimulateCommandTest, NoReportReplacesAnInput) {
+  const ScratchFolder folder;
+  const std::string input = folder.Write("input", "kept");
+  for (const Arguments& arguments :
+       {Arguments{"simulate", input, "--machine", "h100", "--html", input},
+        Arguments{"simulate", kMatmul, "--machine", input, "--trace", input},
+        Arguments{"run", input, "--trace", input}}) {
+    EXPECT_TRUE(RunCommand(arguments).Complained({"would replace the input"}, 2));
+  }
+  EXPECT_EQ(folder.Read("input"), "kept");
+}
+
 TEST(SimulateCommandTest, RefusesFlagsThatWouldChangeNothing) {
   EXPECT_TRUE(RunCommand({"simulate", kMatmul, "--machine", "h100", "--straggler_probability", "1"})
                   .Complained({"--straggler_probability needs --bsp"}, 2));

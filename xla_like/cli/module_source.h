@@ -32,6 +32,7 @@ class PassFlags {
 class ModuleSource {
  public:
   void DeclareFlags(Flags& flags, bool required = true);
+  const std::string& path() const { return path_; }
   bool given() const { return !path_.empty(); }
 
   CompileOptions options() const;

@@ -49,6 +49,8 @@ class RunCommand : public Command {
     flags.AddLaunchOptions(launch_);
   }
 
+  absl::Status CheckUsage() override { return CheckSparesInputs({trace_}, {module_.path()}); }
+
   absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
     XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile(launch_));
     XL_RETURN_IF_ERROR(FindCertainDeadlock(executable.module(), executable.grid()));

@@ -76,6 +76,20 @@ absl::StatusOr<std::string> File::ReadToEnd(int64_t max_bytes) const {
   return text;
 }
 
+absl::Status CheckSparesInputs(std::initializer_list<std::string> outputs,
+                               std::initializer_list<std::string> inputs) {
+  for (const std::string& output : outputs) {
+    for (const std::string& input : inputs) {
+      struct stat a = {}, b = {};
+      if (stat(output.c_str(), &a) == 0 && stat(input.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
+          a.st_ino == b.st_ino) {
+        return InvalidArgument(output, " would replace the input");
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Pipe> Pipe::Create() {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return ErrnoError("cannot create a pipe");

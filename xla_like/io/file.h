@@ -4,6 +4,7 @@
 #define XLA_LIKE_IO_FILE_H_
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <utility>
 
@@ -42,6 +43,10 @@ class File {
   Descriptor descriptor_;
   std::string name_;
 };
+
+// An error if one of the paths in `outputs` leads to the same file as one in `inputs`.
+absl::Status CheckSparesInputs(std::initializer_list<std::string> outputs,
+                               std::initializer_list<std::string> inputs);
 
 struct Pipe {
   static absl::StatusOr<Pipe> Create();

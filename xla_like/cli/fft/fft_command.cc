@@ -49,12 +49,6 @@ std::string PastLink(const std::string& path) {
   return is_link && realpath(path.c_str(), target) != nullptr ? target : path;
 }
 
-bool IsSameFile(const std::string& one, const std::string& other) {
-  struct stat a = {}, b = {};
-  return stat(one.c_str(), &a) == 0 && stat(other.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino;
-}
-
 class FftCommand : public Command {
  public:
   Help help() const override {
@@ -90,10 +84,7 @@ class FftCommand : public Command {
     if (!picture_path_.empty() && (predicts() || emits_hlo_)) {
       return InvalidArgument("--png needs a run, which --machine and --emit_hlo leave out");
     }
-    for (const std::string& path : {picture_path_, target_.html_path}) {
-      if (IsSameFile(path, input_path_)) return InvalidArgument(path, " would replace the input");
-    }
-    return absl::OkStatus();
+    return CheckSparesInputs({picture_path_, target_.html_path}, {input_path_, target_.machine});
   }
 
   absl::StatusOr<CommandResult> Run(const ProgressPrinter& progress) override {

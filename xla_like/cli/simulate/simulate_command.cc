@@ -10,6 +10,7 @@
 #include "xla_like/cli/simulate/machine_flags.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
+#include "xla_like/io/file.h"
 #include "xla_like/simulation.h"
 
 namespace xla_like {
@@ -66,6 +67,8 @@ class SimulateCommand : public Command {
       return InvalidArgument("expected only one of MODULE, --calibrate and --bsp");
     }
     XL_RETURN_IF_ERROR(CheckNoFlagIsIdle());
+    XL_RETURN_IF_ERROR(CheckSparesInputs({target_.html_path, target_.trace_path},
+                                         {module_.path(), target_.machine}));
     if ((sweeps_ || calibrates()) && !target_.machine.empty()) {
       return InvalidArgument(
           "--bsp and --calibrate make their own machines, and take no --machine");
