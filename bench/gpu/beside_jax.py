@@ -34,18 +34,21 @@ class Contest:
         function, arguments = PROGRAMS[name](options.size)
         for index, array in enumerate(jax.tree.leaves(arguments)):
             np.save(self._folder / f"arg{index}.npy", array[None])
-        self._lowered = {}
+        self._lowered, self._texts = {}, {}
         with jax.enable_x64(name in NEED_X64):
             self._arguments = jax.block_until_ready(jax.device_put(arguments))
             for precision, setting in PRECISIONS.items():
                 with jax.default_matmul_precision(setting):
-                    jitted = jax.jit(function, keep_unused=True)
-                    self._lowered[precision] = jitted.lower(*self._arguments)
-        self.has_products = F32_PRODUCT.search(self._lowered["f32"].as_text("hlo")) is not None
+                    traced = jax.jit(function, keep_unused=True).trace(*self._arguments)
+                    self._lowered[precision] = traced.lower()
+                    # As in the corpus. For a GPU, JAX writes a cumulative sum as a `scan`.
+                    portable = traced.lower(lowering_platforms=("cpu",))
+                    self._texts[precision] = portable.as_text("hlo")
+        self.has_products = F32_PRODUCT.search(self._texts["f32"]) is not None
 
     def compile(self, precision: str) -> None:
         self._compiled = self._lowered[precision].compile()
-        text = self._lowered[precision].as_text("hlo")
+        text = self._texts[precision]
         if precision == "tf32":
             text = re.sub(r"(= f32\S* dot\(.*)", r"\1, algorithm=dot_tf32_tf32_f32", text)
         (self._folder / "module.hlo").write_text(text)
