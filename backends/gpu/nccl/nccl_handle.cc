@@ -1,5 +1,6 @@
 #include "xla_like/backends/gpu/nccl/nccl_handle.h"
 
+#include <cstdlib>
 #include <system_error>
 #include <thread>
 
@@ -9,7 +10,18 @@ namespace xla_like::gpu {
 namespace {
 
 constexpr std::chrono::seconds kLongestCleanUp{3};
+constexpr std::chrono::seconds kLongestExit{20};
 constexpr std::chrono::milliseconds kLongestOrdinaryCall{50};
+
+std::atomic<int> clean_ups_running = 0;
+
+// Exiting unloads CUDA and NCCL under the threads that are still inside them.
+void AwaitCleanUps() {
+  const auto end = std::chrono::steady_clock::now() + kLongestExit;
+  while (clean_ups_running > 0 && std::chrono::steady_clock::now() < end) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
 
 absl::Status NcclError(const Nccl& nccl, int result) {
   const absl::string_view detail = nccl.ncclGetLastError(nullptr);
@@ -27,7 +39,13 @@ absl::StatusOr<NcclId> CreateNcclId(const GpuResources& resources) {
 }
 
 void DestroyInBackground(std::shared_ptr<void> object) try {
-  std::packaged_task<void()> destroy([owned = std::move(object)]() mutable { owned.reset(); });
+  // Registered after the libraries' own handlers, so it runs before them.
+  [[maybe_unused]] static const int registered = std::atexit(AwaitCleanUps);
+  std::packaged_task<void()> destroy([owned = std::move(object)]() mutable {
+    ++clean_ups_running;
+    owned.reset();
+    --clean_ups_running;
+  });
   const std::future<void> destroyed = destroy.get_future();
   std::thread(std::move(destroy)).detach();
   destroyed.wait_for(kLongestCleanUp);
