@@ -50,8 +50,28 @@ class CaseRunner {
 
   const std::string& folder() const { return folder_; }
   const CaseSettings& settings() const { return settings_; }
-  absl::StatusOr<std::string> MismatchOn(const LaunchedRank& context) const {
-    return FindMismatch(context);
+
+  absl::StatusOr<std::string> FindMismatch(const LaunchedRank& context) const {
+    XL_ASSIGN_OR_RETURN(const Executable executable, Compile());
+    XL_RETURN_IF_ERROR(
+        executable.CheckMemoryFits(options_.launch.LocalRanks(context.num_ranks).count));
+    const std::vector<Shape>& shapes = executable.result_shapes();
+    XL_ASSIGN_OR_RETURN(const ArgumentSource arguments, ArgumentsFromFolder(folder_, executable));
+    XL_ASSIGN_OR_RETURN(const std::vector<StackedArrayReader> expected,
+                        OpenArrays(folder_, kResultStem, shapes, context.num_ranks));
+    XL_ASSIGN_OR_RETURN(const RankExecution execution,
+                        RankExecution::Run(executable, context, arguments, options_.num_repeats));
+    std::string findings;
+    for (int i = 0; i < std::ssize(shapes); ++i) {
+      std::vector<std::byte> want(shapes[i].byte_size());
+      XL_RETURN_IF_ERROR(expected[i].Read(context.rank, want.data()));
+      if (const auto mismatch =
+              DescribeMismatch(shapes[i], execution.result(i), want.data(), settings_.tolerance)) {
+        absl::StrAppend(&findings, findings.empty() ? "" : "\n", "out", i, " ",
+                        shapes[i].ToString(), " on rank ", context.rank, " ", *mismatch);
+      }
+    }
+    return findings;
   }
 
   absl::StatusOr<std::string> Run() {
@@ -103,29 +123,6 @@ class CaseRunner {
     return AsRefusal(RankExecution::Run(executable, context, arguments, 1).status());
   }
 
-  absl::StatusOr<std::string> FindMismatch(const LaunchedRank& context) const {
-    XL_ASSIGN_OR_RETURN(const Executable executable, Compile());
-    XL_RETURN_IF_ERROR(
-        executable.CheckMemoryFits(options_.launch.LocalRanks(context.num_ranks).count));
-    const std::vector<Shape>& shapes = executable.result_shapes();
-    XL_ASSIGN_OR_RETURN(const ArgumentSource arguments, ArgumentsFromFolder(folder_, executable));
-    XL_ASSIGN_OR_RETURN(const std::vector<StackedArrayReader> expected,
-                        OpenArrays(folder_, kResultStem, shapes, context.num_ranks));
-    XL_ASSIGN_OR_RETURN(const RankExecution execution,
-                        RankExecution::Run(executable, context, arguments, options_.num_repeats));
-    std::string findings;
-    for (int i = 0; i < std::ssize(shapes); ++i) {
-      std::vector<std::byte> want(shapes[i].byte_size());
-      XL_RETURN_IF_ERROR(expected[i].Read(context.rank, want.data()));
-      if (const auto mismatch =
-              DescribeMismatch(shapes[i], execution.result(i), want.data(), settings_.tolerance)) {
-        absl::StrAppend(&findings, findings.empty() ? "" : "\n", "out", i, " ",
-                        shapes[i].ToString(), " on rank ", context.rank, " ", *mismatch);
-      }
-    }
-    return findings;
-  }
-
   std::string folder_;
   std::string module_path_;
   CaseOptions options_;
@@ -137,7 +134,7 @@ class CaseRunner {
 std::string FindMismatches(std::span<const CaseRunner> cases, const LaunchedRank& context) {
   std::string findings;
   for (const CaseRunner& runner : cases) {
-    const absl::StatusOr<std::string> mismatch = runner.MismatchOn(context);
+    const absl::StatusOr<std::string> mismatch = runner.FindMismatch(context);
     if (!mismatch.ok()) break;
     findings += *mismatch + '\0';
   }
