@@ -94,8 +94,10 @@ class Connector {
     XL_RETURN_IF_ERROR(call.get());
     XL_ASSIGN_OR_RETURN(const Handle done, resources_->RecordEvent(connection_.stream.get()));
     XL_RETURN_IF_ERROR(PollUntil([&] { return resources_->HasHappened(done); }));
-    // Otherwise a quicker peer's first failure would be taken for one of the set-up.
-    return Barrier();
+    // Nobody leaves while another is still setting up. A quicker peer may fail the barrier by what
+    // it does next, and that is for the first operation to report: this rank is connected.
+    Barrier().IgnoreError();
+    return absl::OkStatus();
   }
 
   // A peer's own error says more than NCCL's.
