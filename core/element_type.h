@@ -89,6 +89,12 @@ constexpr bool IsInteger(ElementType type) { return IsSigned(type) || IsUnsigned
 constexpr bool IsFloat(ElementType type) { return ClassOf(type) == ElementClass::kFloat; }
 constexpr bool IsComplex(ElementType type) { return ClassOf(type) == ElementClass::kComplex; }
 
+// The type of a complex number's parts. Any other type is returned as it is.
+constexpr ElementType RealType(ElementType type) {
+  if (!IsComplex(type)) return type;
+  return type == ElementType::kC64 ? ElementType::kF32 : ElementType::kF64;
+}
+
 // A float of under 32 bits. Arithmetic on these is done in f32.
 constexpr bool IsNarrowFloat(ElementType type) { return IsFloat(type) && BitWidth(type) < 32; }
 

@@ -80,6 +80,9 @@ struct SliceBounds {
 
 enum class FftType : uint8_t { kFft, kIfft, kRfft, kIrfft };
 
+constexpr bool IsInverse(FftType type) { return type == FftType::kIfft || type == FftType::kIrfft; }
+constexpr bool IsReal(FftType type) { return type == FftType::kRfft || type == FftType::kIrfft; }
+
 struct Fft {
   FftType type = FftType::kFft;
   Dims length;

@@ -12,7 +12,7 @@ BufferChecker::BufferChecker(const Plan& plan, bool takes_device_memory)
   for (const std::vector<Shape>* shapes : {&plan.argument_shapes, &plan.result_shapes}) {
     for (const Shape& shape : *shapes) {
       const int64_t bytes = shape.byte_size();
-      arrays_.push_back({bytes, ByteWidth(shape.type()) / (IsComplex(shape.type()) ? 2 : 1)});
+      arrays_.push_back({bytes, ByteWidth(RealType(shape.type()))});
     }
   }
   for (int32_t result = 0; result < plan.results.size(); ++result) {

@@ -34,11 +34,6 @@ Shape OneOrTuple(std::vector<Shape> shapes) {
   return shapes.size() == 1 ? shapes[0] : Shape::Tuple(std::move(shapes));
 }
 
-ElementType RealType(ElementType type) {
-  if (!IsComplex(type)) return type;
-  return type == ElementType::kC64 ? ElementType::kF32 : ElementType::kF64;
-}
-
 bool IsModest(int64_t value) { return value >= -kMaxShapeBytes && value <= kMaxShapeBytes; }
 
 absl::Status CheckDimensions(const char* what, int64_t rank, const Dims& first,

@@ -50,8 +50,6 @@ inline const Shape& OperandShape(const HloOp& op, size_t index) {
 std::vector<Shape> OperandShapes(const HloOp& op);
 // The one shape, or a tuple of several.
 Shape OneOrTuple(std::vector<Shape> shapes);
-// The type of a complex number's parts. Any other type is returned as it is.
-ElementType RealType(ElementType type);
 // Whether a number may take part in a sum of a few others without overflow.
 bool IsModest(int64_t value);
 

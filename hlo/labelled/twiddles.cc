@@ -34,10 +34,7 @@ std::vector<int64_t> SmallDivisors(int64_t number) {
 LabelledArray Polar(LabelledArray turns, double modulus, ElementType type) {
   turns.Apply(kMultiply, 2 * std::numbers::pi);
   const auto part = [&](HloOpcode function) {
-    return LabelledArray(turns)
-        .Apply(function)
-        .Apply(kMultiply, modulus)
-        .Convert(type == ElementType::kC64 ? ElementType::kF32 : ElementType::kF64);
+    return LabelledArray(turns).Apply(function).Apply(kMultiply, modulus).Convert(RealType(type));
   };
   return part(kCos).Apply(kComplex, part(kSin));
 }

@@ -46,7 +46,7 @@ uint64_t LowBits(int count) { return (uint64_t{1} << count) - 1; }
 Shape ComponentShape(const Shape& array) {
   const int64_t count = array.element_count();
   if (!IsComplex(array.type())) return {array.type(), {count}};
-  return {array.type() == ElementType::kC64 ? ElementType::kF32 : ElementType::kF64, {2 * count}};
+  return {RealType(array.type()), {2 * count}};
 }
 
 class ArrayReader {

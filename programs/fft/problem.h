@@ -32,9 +32,6 @@ constexpr absl::string_view NameOf(FftDecomposition decomposition) {
   return kFftDecompositionNames[static_cast<int>(decomposition)];
 }
 
-constexpr bool IsInverse(FftType type) { return type == FftType::kIfft || type == FftType::kIrfft; }
-constexpr bool IsReal(FftType type) { return type == FftType::kRfft || type == FftType::kIrfft; }
-
 struct FftProblem {
   FftType type = FftType::kFft;
   Dims dims;  // Of the whole input, as it is stored.

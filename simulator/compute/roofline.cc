@@ -217,7 +217,7 @@ void PassWeights(const runtime::Plan& plan, const Step& step, const Residence& c
 
 // A type that the unit lacks runs as the narrowest one that holds it, or else in several passes.
 double MatrixOpsPerSecond(const Machine& machine, ElementType type) {
-  if (IsComplex(type)) type = type == ElementType::kC64 ? ElementType::kF32 : ElementType::kF64;
+  type = RealType(type);
   if (!machine.has_matrix_unit()) {
     return machine.vector_unit().ops_per_second() / std::max(1.0, ByteWidth(type) / 4.0);
   }

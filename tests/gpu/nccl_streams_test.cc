@@ -27,7 +27,7 @@ void Put(T value, std::byte* to, int64_t bytes = sizeof(T)) {
 // Small numbers, whose sums and products do not depend on the order.
 std::vector<std::byte> Terms(ElementType type, int rank, int64_t count) {
   std::minstd_rand random(rank + 1);
-  const int64_t width = ByteWidth(type) / (IsComplex(type) ? 2 : 1);
+  const int64_t width = ByteWidth(RealType(type));
   std::vector<std::byte> bytes(count * ByteWidth(type));
   for (std::byte* to = bytes.data(); to < bytes.data() + bytes.size(); to += width) {
     const int64_t value = static_cast<int64_t>(random() % (type == kPred ? 2 : 4)) -
@@ -74,7 +74,7 @@ TEST(Nccl, ReducesAsTheCpuDoes) {
       do {
         kind = static_cast<ReductionKind>(++trial % static_cast<int>(kCustom));
       } while (!IsDefinedOn(kind, info.type));
-      const int64_t component = ByteWidth(info.type) / (IsComplex(info.type) ? 2 : 1);
+      const int64_t component = ByteWidth(RealType(info.type));
       for (const int64_t count : {37, 100'003}) {
         for (const bool to_root : {false, true}) {
           XL_RETURN_IF_ERROR(

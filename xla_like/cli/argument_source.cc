@@ -12,13 +12,8 @@ namespace {
 
 constexpr int64_t kChunkElements = 4096;
 
-ElementType PartType(ElementType type) {
-  if (!IsComplex(type)) return type;
-  return type == ElementType::kC64 ? ElementType::kF32 : ElementType::kF64;
-}
-
 void FillRandomly(const Shape& shape, std::mt19937_64& random, std::byte* to) {
-  const ElementType type = PartType(shape.type());
+  const ElementType type = RealType(shape.type());
   const uint64_t integer_bound = type == ElementType::kPred || BitWidth(type) == 2 ? 2 : 8;
   const int64_t width = ByteWidth(type);
   Literal chunk(Shape(type, {kChunkElements}));
@@ -50,7 +45,7 @@ absl::StatusOr<ArgumentSource> ArgumentsFromFolder(const std::string& folder,
 ArgumentSource RandomArguments(int seed, const Executable& executable) {
   return [seed, executable](int argument, int rank, std::byte* to) {
     const Shape& shape = executable.parameter_shapes()[argument];
-    const bool alike = shape.is_scalar() && !IsFloat(PartType(shape.type()));
+    const bool alike = shape.is_scalar() && !IsFloat(RealType(shape.type()));
     std::seed_seq seeds = {seed, argument, alike ? 0 : rank};
     std::mt19937_64 random(seeds);
     FillRandomly(shape, random, to);

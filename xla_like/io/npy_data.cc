@@ -36,7 +36,7 @@ void MakeNative(const NpyHeader& header, ElementType type, std::span<std::byte> 
     for (std::byte& byte : data) byte = std::byte(byte != std::byte{0});
   }
   if (!header.big_endian()) return;
-  const int64_t width = ByteWidth(type) / (IsComplex(type) ? 2 : 1);
+  const int64_t width = ByteWidth(RealType(type));
   if (width == 2) SwapEach<uint16_t>(data, [](uint16_t word) { return be16toh(word); });
   if (width == 4) SwapEach<uint32_t>(data, [](uint32_t word) { return be32toh(word); });
   if (width == 8) SwapEach<uint64_t>(data, [](uint64_t word) { return be64toh(word); });

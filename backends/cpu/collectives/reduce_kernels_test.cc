@@ -70,7 +70,7 @@ void ModelFold(ElementType type, ReductionKind kind, Sources terms, int64_t at, 
 }
 
 Bytes RandomElements(ElementType type, int64_t count, std::mt19937_64& random) {
-  const int64_t width = ByteWidth(type) / (IsComplex(type) ? 2 : 1);
+  const int64_t width = ByteWidth(RealType(type));
   Bytes bytes(count * ByteWidth(type) + 1);
   for (int64_t at = 0; at < count * ByteWidth(type); at += width) {
     const auto store = [&](auto value) { std::memcpy(&bytes[at], &value, width); };

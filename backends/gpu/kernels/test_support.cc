@@ -122,8 +122,7 @@ std::string WithReducers(absl::string_view text) {
 Literal AsReal(const Literal& literal) {
   const Shape& shape = literal.shape();
   if (!IsComplex(shape.type())) return literal;
-  Literal parts(Shape(shape.type() == ElementType::kC64 ? ElementType::kF32 : ElementType::kF64,
-                      {2 * shape.element_count()}));
+  Literal parts(Shape(RealType(shape.type()), {2 * shape.element_count()}));
   std::ranges::copy(literal.bytes(), parts.mutable_bytes().begin());
   return parts;
 }

@@ -50,8 +50,6 @@ std::optional<Nccl::Op> NativeOp(ElementType type, ReductionKind kind) {
   return std::nullopt;
 }
 
-int64_t ComponentBytes(ElementType type) { return ByteWidth(type) / (IsComplex(type) ? 2 : 1); }
-
 std::string FoldSource(ElementType type, const Reduction& reduction) {
   if (reduction.kind() == kCustom) {
     return absl::StrCat(reduction.device_source(),
@@ -63,7 +61,7 @@ struct Fold {
   static __device__ Storage Store(Value value) { return value.element; }
   static __device__ Value Combine(Value a, Value b) { Value c; xl_reduce(&a, &b, &c); return c; }
 };)",
-                                         ByteWidth(type), ComponentBytes(type)),
+                                         ByteWidth(type), ByteWidth(RealType(type))),
                         kFoldSource);
   }
   constexpr const char* kFunctions[] = {"Sum", "Product", "Min", "Max", "And", "Or", "Xor"};
@@ -117,7 +115,7 @@ absl::Status Reductions::Enqueue(const Operation& operation, std::byte* send, st
   if (!type || !op || (in_rank_order_ && order_matters)) {
     return FoldShares(operation, send, recv, staging);
   }
-  const size_t count = operation.UnitBytes(num_ranks_) / ComponentBytes(operation.type);
+  const size_t count = operation.UnitBytes(num_ranks_) / ByteWidth(RealType(operation.type));
   void* const stream = staging.stream();
   return nccl_.Use([&](const Nccl& nccl, void* comm) {
     if (operation.kind == kReduce) {

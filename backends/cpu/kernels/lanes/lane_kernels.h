@@ -70,7 +70,7 @@ RowFold FindRowFold(LaneOp op, ElementType type);
 
 // The type in which arithmetic on `type`, or on each of its complex parts, is done.
 constexpr ElementType LaneTypeOf(ElementType type) {
-  if (IsComplex(type)) return type == ElementType::kC64 ? ElementType::kF32 : ElementType::kF64;
+  if (IsComplex(type)) return RealType(type);
   if (BitWidth(type) >= 32) return type;
   if (IsFloat(type)) return ElementType::kF32;
   return IsUnsigned(type) ? ElementType::kU32 : ElementType::kS32;

@@ -23,9 +23,6 @@ HloInstruction* OnlyUser(const HloInstruction& x) {
   return HasOneUse(x) ? x.uses()[0].user : nullptr;
 }
 
-bool IsInverse(FftType type) { return type == FftType::kIfft || type == FftType::kIrfft; }
-bool IsReal(FftType type) { return type == FftType::kRfft || type == FftType::kIrfft; }
-
 // A chain of transposes and ffts from one array, as the axes of that array that it transforms.
 struct Chain {
   // False if one fft cannot do this and the rest.
