@@ -94,6 +94,18 @@ struct Sort {
   bool operator==(const Sort&) const = default;
 };
 
+enum class Associativity : uint8_t { kUnknown, kAssociative, kNotAssociative };
+
+// The operands are the inputs and then the first carries. The computation maps one slice of each
+// input and the carries to one slice of each output and the next carries. The result is the outputs
+// and then the last carries.
+struct Scan {
+  int64_t num_carries = 0;
+  bool is_reverse = false;
+  Associativity associativity = Associativity::kUnknown;
+  bool operator==(const Scan&) const = default;
+};
+
 // Along the last dimension, in total order; of equal values, the lower index comes first.
 struct TopK {
   int64_t k = 0;

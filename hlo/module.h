@@ -93,6 +93,7 @@ class HloInstruction {
   const SliceBounds& slice() const { return As<SliceBounds>(); }
   const Fft& fft() const { return As<Fft>(); }
   const Sort& sort() const { return As<Sort>(); }
+  const Scan& scan() const { return As<Scan>(); }
   const TopK& topk() const { return As<TopK>(); }
   RngAlgorithm rng_algorithm() const { return As<RngAlgorithm>(); }
   const ReducePrecision& reduce_precision() const { return As<ReducePrecision>(); }
@@ -281,7 +282,7 @@ class HloModule {
   void set_name(std::string name) { name_ = std::move(name); }
   const ModuleHeader& header() const { return header_; }
   ModuleHeader& mutable_header() { return header_; }
-  // Null unless the module was parsed.
+  // Null for a module that was built. One from a proto has a file name and no text.
   const SourceText* source() const { return source_.get(); }
   void set_source(std::shared_ptr<const SourceText> source) { source_ = std::move(source); }
 
@@ -310,6 +311,7 @@ class HloModule {
 //   a.hlo:5:8: add "y": expected operands of one shape, found f32[4] and f32[16]
 //     ROOT y = f32[16] add(x, g)
 //          ^
+// Without a text, it points to the program's own source, if the metadata names one.
 absl::Status ErrorAt(const HloInstruction& instruction, const absl::Status& error);
 absl::Status ErrorAt(const SourceText& source, SourcePosition position, const absl::Status& error);
 

@@ -109,6 +109,7 @@
   X(kParameter, "parameter", 0, kStructural) \
   X(kPartitionId, "partition-id", 0, kStructural) \
   X(kReplicaId, "replica-id", 0, kStructural) \
+  X(kScan, "scan", kVariadic, kStructural) \
   X(kTuple, "tuple", kVariadic, kStructural) \
   X(kWhile, "while", 1, kStructural) \
   X(kAllGather, "all-gather", kVariadic, kCollective) \

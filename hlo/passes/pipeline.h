@@ -1,9 +1,9 @@
 // The passes between a verified module and lowering.
 //
 // After the required passes:
-// - There is no call, fusion, bitcast, copy, domain, or opcode of the class kAsync; no custom call
-//   of Shardy's, `Sharding` or `TopK`; no constant of tuple shape; no control edge. Layouts are the
-//   default, and start indices are scalars.
+// - There is no call, fusion, scan, bitcast, copy, domain, or opcode of the class kAsync; no custom
+//   call of Shardy's, `Sharding` or `TopK`; no constant of tuple shape; no control edge. Layouts
+//   are the default, and start indices are scalars.
 // - The entry has per-device shapes.
 // - Each computation's order is its schedule, and the order in which every rank issues collectives,
 //   sends and receives, also those inside a while or conditional.

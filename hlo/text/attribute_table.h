@@ -39,6 +39,7 @@ struct AttributeValues {
   SliceBounds slice;
   Fft fft;
   Sort sort;
+  Scan scan;
   TopK topk;
   RngAlgorithm rng_algorithm = RngAlgorithm::kDefault;
   ReducePrecision reduce_precision;
