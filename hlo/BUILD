@@ -2,6 +2,11 @@ load("//tools:defs.bzl", "xl_library", "xl_test")
 
 package(default_visibility = ["//:hlo_users"])
 
+xl_library(
+    name = "size_limits",
+    hdrs = ["size_limits.h"],
+)
+
 # Shapes, literals and the IR.
 xl_library(
     name = "ir",
@@ -25,9 +30,9 @@ xl_library(
         "name_uniquer.h",
         "opcode.h",
         "shape.h",
-        "size_limits.h",
     ],
     deps = [
+        ":size_limits",
         "//core:alignment",
         "//core:element_type",
         "//core:status",

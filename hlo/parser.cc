@@ -17,9 +17,6 @@ namespace {
 
 using enum HloOpcode;
 
-// Instructions written as operands, and computations written as attributes.
-constexpr int kMaxInlineDepth = 64;
-
 constexpr absl::string_view kUnsupportedOpcodes[] = {"batch-norm-grad",
                                                      "batch-norm-inference",
                                                      "batch-norm-training",

@@ -44,7 +44,7 @@ Shape Shape::Tuple(std::vector<Shape> elements) {
     details->node_count += 1 + (element.details_ ? element.details_->node_count : 0);
     details->byte_size += element.byte_size();
     details->fits_limits =
-        details->byte_size <= kMaxShapeBytes && details->node_count <= kMaxInstructions;
+        details->byte_size <= kMaxShapeBytes && details->node_count <= kMaxTupleElements;
   }
   details->elements = std::move(elements);
   tuple.details_ = std::move(details);

@@ -3,16 +3,11 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "xla_like/hlo/size_limits.h"
 #include "xla_like/runtime/dependencies.h"
 #include "xla_like/runtime/step_order.h"
 
 namespace xla_like::runtime {
-namespace {
-
-// Below this, no sum of sizes or offsets overflows.
-constexpr int64_t kMaxTotalBytes = int64_t{1} << 60;
-
-}  // namespace
 
 RoutineBuilder::RoutineBuilder(const HloComputation& computation)
     : leaves_(computation.id_limit()) {
@@ -34,7 +29,7 @@ ValueId RoutineBuilder::NewValue(const Shape& leaf, Location location) {
 }
 
 ValueId RoutineBuilder::NewValue(int64_t bytes, int64_t alignment, Location location) {
-  total_bytes_ = std::min(total_bytes_ + bytes, kMaxTotalBytes);
+  total_bytes_ = std::min(total_bytes_ + bytes, kMaxPlannedBytes);
   routine_.values.push_back({bytes, alignment, location});
   deferred_writers_.push_back(kNone);
   read_counts_.push_back(0);
@@ -109,7 +104,7 @@ absl::StatusOr<Routine> RoutineBuilder::Finish(Sharing sharing, absl::Span<const
     }
     is_result[id] = true;
   }
-  if (total_bytes_ >= kMaxTotalBytes) {
+  if (total_bytes_ >= kMaxPlannedBytes) {
     return absl::ResourceExhaustedError(absl::StrCat(
         "the arrays of computation \"", routine_.computation->name(), "\" exceed 2^60 bytes"));
   }

@@ -5,14 +5,13 @@
 #include "absl/strings/str_join.h"
 #include "xla_like/backends/cpu/kernels/cpu_device.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/size_limits.h"
 #include "xla_like/io/file.h"
 #include "xla_like/runtime/device.h"
 #include "xla_like/simulator/compute/work.h"
 
 namespace xla_like {
 namespace {
-
-constexpr int64_t kMaxMachineBytes = 16 << 20;
 
 // Holds an instruction's place in a plan that is only priced.
 class UnbuiltKernel : public Kernel {

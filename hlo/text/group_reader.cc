@@ -9,9 +9,6 @@
 namespace xla_like {
 namespace {
 
-// Compact spellings let a short text ask for much memory.
-constexpr int64_t kMaxIdsHeld = 16 * kMaxDevices;
-
 Dims Transposed(DimSpan ids, DimSpan dims, DimSpan permutation) {
   const Dims sizes = SelectDims(dims, permutation);
   const Dims strides = SelectDims(RowMajorStrides(dims), permutation);
@@ -194,9 +191,9 @@ std::shared_ptr<const IdLists> GroupReader::Read(Scanner& in) {
                    : in.Peek() == '[' ? ReadIotaGroups(in)
                                       : ReadLists(in);
   for (const auto& group : groups) ids_held_ += group.size();
-  if (ids_held_ > kMaxIdsHeld) {
+  if (ids_held_ > kMaxGroupIds) {
     in.Fail(begin, InvalidArgument("the module's distinct replica groups hold more than ",
-                                   kMaxIdsHeld, " ids"));
+                                   kMaxGroupIds, " ids"));
   }
   if (groups.empty()) return nullptr;
   return by_spelling_[absl::StripTrailingAsciiWhitespace(in.TextSince(begin))] =

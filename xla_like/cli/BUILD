@@ -27,6 +27,7 @@ xl_library(
         "//backends/gpu/nccl",
         "//core",
         "//core:host_access",
+        "//hlo:size_limits",
         "//runtime/distributed",
         "//xla_like/io:file",
     ],

@@ -9,6 +9,7 @@
 #include "xla_like/cli/task.h"
 #include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/size_limits.h"
 #include "xla_like/runtime/distributed/discovery.h"
 #include "xla_like/runtime/distributed/job_member.h"
 
@@ -125,8 +126,9 @@ absl::StatusOr<std::vector<TaskPlan>> PlanTasks(const LaunchOptions& options, Ta
 }
 
 absl::Status CheckRankCount(const LaunchOptions& options, int num_ranks) {
-  if (num_ranks < 1 || num_ranks / options.num_nodes > kMaxRanks) {
-    return InvalidArgument("cannot start ", num_ranks, " ranks: one command runs 1 to ", kMaxRanks);
+  if (num_ranks < 1 || num_ranks / options.num_nodes > kMaxLocalRanks) {
+    return InvalidArgument("cannot start ", num_ranks, " ranks: one command runs 1 to ",
+                           kMaxLocalRanks);
   }
   if (num_ranks < options.num_nodes && !options.shares_results) {
     return InvalidArgument("a job of ", options.num_nodes,

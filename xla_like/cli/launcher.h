@@ -15,8 +15,6 @@
 
 namespace xla_like {
 
-inline constexpr int kMaxRanks = 1024;
-
 struct LaunchOptions {
   std::string backend = "auto";
   std::string algorithm;

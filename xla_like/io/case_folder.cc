@@ -18,8 +18,6 @@ namespace fs = std::filesystem;
 
 using JsonMembers = std::map<std::string, JsonScalar>;
 
-constexpr int64_t kMaxSettingsBytes = 1 << 20;
-
 // Leaves `to` as it is when the member is absent.
 template <typename T>
 absl::Status ReadMember(const JsonMembers& members, const std::string& name,
@@ -108,7 +106,7 @@ absl::StatusOr<std::vector<StackedArrayReader>> OpenArrays(const std::string& fo
 
 absl::StatusOr<CaseSettings> ReadCaseSettings(const std::string& folder) {
   XL_ASSIGN_OR_RETURN(const File file, File::OpenToRead(fs::path(folder) / "case.json"));
-  XL_ASSIGN_OR_RETURN(const std::string text, file.ReadToEnd(kMaxSettingsBytes));
+  XL_ASSIGN_OR_RETURN(const std::string text, file.ReadToEnd(kMaxCaseSettingsBytes));
   absl::StatusOr<CaseSettings> settings = ParseCaseSettings(text);
   if (!settings.ok()) return WithContext(settings.status(), file.name());
   return settings;

@@ -10,12 +10,12 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/size_limits.h"
 
 namespace xla_like {
 namespace {
 
 constexpr absl::string_view kMagic = "\x93NUMPY";
-constexpr int64_t kMaxHeaderBytes = 1 << 20;
 constexpr int kDataAlignment = 64;
 
 // A descr without its byte order.
@@ -122,9 +122,9 @@ absl::StatusOr<NpyHeader> ReadNpyHeader(const File& file) {
   const bool short_length = start.major_version == 1;
   const int64_t length = short_length ? start.length & 0xFFFF : start.length;
   NpyHeader header = {.data_offset = int64_t{sizeof(start)} - (short_length ? 2 : 0) + length};
-  if (length > kMaxHeaderBytes) {
+  if (length > kMaxNpyHeaderBytes) {
     return InvalidArgument(file.name(), " has a header of ", length, " bytes; the limit is ",
-                           kMaxHeaderBytes);
+                           kMaxNpyHeaderBytes);
   }
   std::string text(length, '\0');
   XL_RETURN_IF_ERROR(file.ReadAt(header.data_offset - length, length, text.data()));

@@ -18,6 +18,7 @@
 #include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/printer.h"
+#include "xla_like/hlo/size_limits.h"
 #include "xla_like/io/pending_files.h"
 
 namespace xla_like {
@@ -130,7 +131,7 @@ class FftCommand : public Command {
 
   int DefaultRanks(const FftProblem& problem) const {
     if (const Dims& mesh = request_.overrides().mesh; mesh.size() == 2) {
-      const auto side = [](int64_t size) { return std::clamp<int64_t>(size, 1, kMaxRanks); };
+      const auto side = [](int64_t size) { return std::clamp<int64_t>(size, 1, kMaxLocalRanks); };
       return static_cast<int>(side(mesh[0]) * side(mesh[1]));
     }
     if (predicts()) {

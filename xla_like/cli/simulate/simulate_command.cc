@@ -10,6 +10,7 @@
 #include "xla_like/cli/simulate/machine_flags.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/size_limits.h"
 #include "xla_like/io/file.h"
 #include "xla_like/simulation.h"
 
@@ -136,11 +137,11 @@ class SimulateCommand : public Command {
 
   absl::Status ParseCalibratedRanks() {
     if (ranks_.empty() || (absl::SimpleAtoi(ranks_, &calibrated_ranks_) && calibrated_ranks_ >= 1 &&
-                           calibrated_ranks_ <= kMaxRanks)) {
+                           calibrated_ranks_ <= kMaxLocalRanks)) {
       return absl::OkStatus();
     }
-    return InvalidArgument("--ranks: expected a whole number from 1 to ", kMaxRanks, ", found '",
-                           ranks_, "'");
+    return InvalidArgument("--ranks: expected a whole number from 1 to ", kMaxLocalRanks,
+                           ", found '", ranks_, "'");
   }
 
   absl::StatusOr<CommandResult> RunCalibration() const {
