@@ -61,6 +61,7 @@ xl_library(
         "reduction.cc",
         "shrink.cc",
         "signature.cc",
+        "split.cc",
         "thread_waits.cc",
     ],
     hdrs = [

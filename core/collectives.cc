@@ -54,23 +54,6 @@ absl::Status GiveUp(const CollectivesOptions& options, const CliqueKey& clique,
   return error;
 }
 
-struct SplitChoice {
-  int32_t color;
-  int32_t key;
-};
-
-// The parent's devices that chose `color`, by key.
-CliqueKey CliqueOfColor(const CliqueKey& parent, std::span<const SplitChoice> choices, int color) {
-  std::multimap<int, DeviceId> by_key;
-  for (int rank = 0; rank < parent.size(); ++rank) {
-    if (choices[rank].color == color) by_key.emplace(choices[rank].key, parent.devices()[rank]);
-  }
-  std::vector<DeviceId> devices;
-  devices.reserve(by_key.size());
-  for (const auto& [key, device] : by_key) devices.push_back(device);
-  return CliqueKey(std::move(devices));
-}
-
 }  // namespace
 
 void WarnOnStandardError(absl::string_view warning) {
@@ -118,6 +101,13 @@ absl::StatusOr<CliqueId> Collectives::CreateUniqueCliqueId() {
 absl::StatusOr<Communicators> Collectives::CreateCommunicators(
     const CliqueKey& clique, std::span<const RankId> ranks, std::optional<CliqueId> id,
     std::optional<absl::Duration> timeout) {
+  return Meet(clique, ranks, id, timeout.value_or(options_.timeout), Arrival::kAnyTime);
+}
+
+absl::StatusOr<Communicators> Collectives::Meet(const CliqueKey& clique,
+                                                std::span<const RankId> ranks,
+                                                const std::optional<CliqueId>& id,
+                                                absl::Duration timeout, Arrival arrival) {
   XL_RETURN_IF_ERROR(ValidateRequest(clique, ranks));
   const std::string name =
       (id.has_value() ? absl::BytesToHexString(id->bytes) : "") + clique.ToString();
@@ -139,7 +129,8 @@ absl::StatusOr<Communicators> Collectives::CreateCommunicators(
   // A rank that waits for rank 0 must not blame it before rank 0 has said whom it waits for.
   CollectivesOptions limits = options_;
   if (std::ranges::count(ranks, RankId(0)) == 0) limits.silence_limit += absl::Seconds(1);
-  ConnectWatch watch(limits, clique, timeout.value_or(options_.timeout), request_keys);
+  ConnectWatch watch(limits, clique, timeout, request_keys);
+  if (arrival == Arrival::kAtOnce) watch.ExpectAllAtOnce();
   const std::string connection = absl::StrCat(name, request);
   absl::StatusOr<Communicators> communicators = Connect(clique, ranks, connection, watch);
   if (!communicators.ok() && !request_keys.empty()) {
@@ -170,44 +161,6 @@ absl::StatusOr<Communicators> Collectives::CreateLocalCommunicators(int num_rank
   std::vector<RankId> ranks(std::max(num_ranks, 0));
   for (int rank = 0; rank < num_ranks; ++rank) ranks[rank] = RankId(rank);
   return CreateCommunicators(CliqueKey::FirstDevices(num_ranks), ranks);
-}
-
-absl::StatusOr<Communicators> Collectives::SplitCommunicators(
-    std::span<const SplitRequest> requests, std::optional<absl::Duration> timeout) {
-  for (const SplitRequest& request : requests) {
-    if (request.parent == nullptr || request.parent->clique() != requests[0].parent->clique()) {
-      return InvalidArgument("a split needs communicators of one clique");
-    }
-  }
-  static const Label kLabel("split");
-  const absl::Time deadline = absl::Now() + timeout.value_or(options_.timeout);
-  std::vector<std::vector<SplitChoice>> choices(requests.size());
-  std::vector<Future> exchanges;
-  std::map<int, std::vector<size_t>> requests_by_color;
-  for (size_t i = 0; i < requests.size(); ++i) {
-    Communicator& parent = *requests[i].parent;
-    choices[i].resize(parent.num_ranks());
-    SplitChoice& own = choices[i][parent.rank().value()] = {requests[i].color, requests[i].key};
-    exchanges.push_back(parent.AllGather({&own, sizeof(own)}, BufferView::Of(choices[i]),
-                                         ElementType::kS32, {timeout, &kLabel}));
-    if (own.color >= 0) requests_by_color[own.color].push_back(i);
-  }
-  XL_RETURN_IF_ERROR(AwaitAll(exchanges));
-
-  Communicators children(requests.size());
-  for (const auto& [color, members] : requests_by_color) {
-    const CliqueKey& parent = requests[0].parent->clique();
-    const CliqueKey clique = CliqueOfColor(parent, choices[0], color);
-    std::vector<RankId> ranks;
-    for (size_t i : members) {
-      const DeviceId device = parent.devices()[requests[i].parent->rank().value()];
-      ranks.push_back(clique.RankOf(device).value_or(RankId(-1)));
-    }
-    XL_ASSIGN_OR_RETURN(Communicators made,
-                        CreateCommunicators(clique, ranks, std::nullopt, deadline - absl::Now()));
-    for (size_t i = 0; i < members.size(); ++i) children[members[i]] = std::move(made[i]);
-  }
-  return children;
 }
 
 }  // namespace xla_like

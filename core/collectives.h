@@ -77,7 +77,8 @@ class Collectives {
   // Returns a communicator for each of `ranks`, once all the ranks of the clique have been asked
   // for, here or elsewhere. Without an `id`, a rank's k-th request for a clique meets the other
   // ranks' k-th. Callers that share several cliques create them in the same order. Here and below,
-  // `timeout` is for this call alone.
+  // `timeout` is for this call alone, and what a rank does after its call has returned cannot fail
+  // the others' calls.
   absl::StatusOr<Communicators> CreateCommunicators(
       const CliqueKey& clique, std::span<const RankId> ranks,
       std::optional<CliqueId> id = std::nullopt,
@@ -115,6 +116,12 @@ class Collectives {
                                                 const std::string& id, ConnectWatch& watch) = 0;
 
  private:
+  // Whether the other ranks may be late, or are known to be on their way.
+  enum class Arrival : bool { kAnyTime, kAtOnce };
+  absl::StatusOr<Communicators> Meet(const CliqueKey& clique, std::span<const RankId> ranks,
+                                     const std::optional<CliqueId>& id, absl::Duration timeout,
+                                     Arrival arrival);
+
   // How often `rank` has been asked for under `name` before.
   absl::StatusOr<int> NumberRequest(const std::string& name, RankId rank);
 

@@ -11,8 +11,7 @@
 namespace xla_like {
 namespace {
 
-// A large clique on few cores is slow to connect even when all is well.
-constexpr absl::Duration kConnectTimePerRank = absl::Milliseconds(250);
+constexpr int kProgressKeysPerSilence = 30;
 
 }  // namespace
 
@@ -24,7 +23,8 @@ ConnectWatch::ConnectWatch(const CollectivesOptions& options, const CliqueKey& c
       start_(absl::Now()),
       deadline_(start_ + timeout),
       next_check_(start_ + kInterval),
-      absent_(request_keys_.size()) {
+      absent_(request_keys_.size()),
+      last_progress_key_(start_) {
   std::iota(absent_.begin(), absent_.end(), 0);
 }
 
@@ -47,7 +47,7 @@ absl::Status ConnectWatch::Check() {
   const bool over = now >= deadline_;
   if (now < next_check_ && !over) return absl::OkStatus();
   // This process has been stopped itself, so the others' silence proves nothing.
-  if (now - next_check_ > absl::Seconds(2)) all_present_since_.reset();
+  if (now - next_check_ > absl::Seconds(2)) silent_since_.reset();
   next_check_ = now + kInterval / 2;
   const bool warns = !warned_ && now - start_ >= options_.warn_after;
   if (!request_keys_.empty() && !over) {
@@ -69,19 +69,51 @@ absl::Status ConnectWatch::Check() {
                                absl::FormatDuration(options_.warn_after), " for ",
                                clique_.DescribeRanks(absent_)));
   }
-  if (!absent_.empty() || request_keys_.empty()) return absl::OkStatus();
-  all_present_since_ = all_present_since_.value_or(now);
-  const absl::Duration limit = options_.silence_limit + clique_.size() * kConnectTimePerRank;
-  if (now - *all_present_since_ < limit) return absl::OkStatus();
+  if (request_keys_.empty() || (!absent_.empty() && !all_expected_)) return absl::OkStatus();
+  return CheckSilence(now);
+}
+
+absl::Status ConnectWatch::CheckSilence(absl::Time now) {
+  if (HearOfProgress(now) || !silent_since_.has_value()) silent_since_ = now;
+  if (now - *silent_since_ < options_.silence_limit) return absl::OkStatus();
+  XL_RETURN_IF_ERROR(LookForAbsentRanks(/*all=*/true));
   return absl::UnavailableError(
-      absl::StrCat("it began to connect, but has not answered for ", absl::FormatDuration(limit),
+      absl::StrCat(absent_.empty() ? "it began to connect, but" : clique_.DescribeRanks(absent_),
+                   " has not answered for ", absl::FormatDuration(options_.silence_limit),
                    ": its process has ended or is frozen, or its host is cut off"));
+}
+
+std::string ConnectWatch::NextProgressKey() const {
+  return absl::StrCat(request_keys_[0], "/progress/", progress_keys_);
+}
+
+bool ConnectWatch::HearOfProgress(absl::Time now) {
+  const int known = progress_keys_;
+  while (options_.store->Get(NextProgressKey(), {}).ok()) ++progress_keys_;
+  if (progress_keys_ == known) return false;
+  last_progress_key_ = now;
+  return true;
+}
+
+void ConnectWatch::NoteProgress() {
+  silent_since_.reset();
+  const absl::Time now = absl::Now();
+  // One rank's word serves for all, and a quick connect needs none.
+  if (request_keys_.empty() ||
+      now - last_progress_key_ < options_.silence_limit / kProgressKeysPerSilence ||
+      HearOfProgress(now)) {
+    return;
+  }
+  options_.store->Set(NextProgressKey(), "").IgnoreError();
+  ++progress_keys_;
+  last_progress_key_ = now;
 }
 
 absl::StatusOr<std::string> ConnectWatch::Get(absl::string_view key) {
   while (true) {
     absl::StatusOr<std::string> value =
         options_.store->Get(key, std::clamp(deadline_ - absl::Now(), {}, kInterval));
+    if (value.ok()) NoteProgress();
     if (!absl::IsDeadlineExceeded(value.status())) return value;
     XL_RETURN_IF_ERROR(Check());
   }

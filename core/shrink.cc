@@ -107,10 +107,8 @@ absl::StatusOr<Communicators> Collectives::ShrinkCommunicators(
     }
     ranks.push_back(*rank);
   }
-  // Every member is about to connect, so one that takes long has been lost meanwhile.
-  const absl::Duration patience = options_.silence_limit + clique.size() * absl::Milliseconds(250);
   const CliqueId id = {absl::StrCat(absl::Hex(Label(parents[0]->id_).hash()))};
-  return CreateCommunicators(clique, ranks, id, std::min(deadline - absl::Now(), patience));
+  return Meet(clique, ranks, id, deadline - absl::Now(), Arrival::kAtOnce);
 }
 
 }  // namespace xla_like

@@ -118,6 +118,8 @@ class Connector {
       XL_ASSIGN_OR_RETURN(const bool holds, condition());
       if (holds) return absl::OkStatus();
       XL_RETURN_IF_ERROR(connection_.CheckHosts());
+      // NCCL may be slow, and the hosts' heartbeats have just shown that nobody is frozen.
+      watch_.NoteProgress();
       XL_RETURN_IF_ERROR(WithContext(watch_.Check(), "setting up NCCL"));
     }
   }

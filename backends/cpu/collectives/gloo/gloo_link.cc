@@ -127,11 +127,12 @@ absl::Status GlooLink::AwaitConnected(ConnectWatch& watch) {
     return missing.empty();
   };
   std::unique_lock lock(mutex_);
-  // A peer may be connected to all and fail at once. That is an error of the first operation.
+  size_t last_missing = peers_.size();
   while (!changed_.wait_for(lock, absl::ToChronoNanoseconds(ConnectWatch::kInterval), connected)) {
     XL_RETURN_IF_ERROR(watcher_->failure());
     XL_RETURN_IF_ERROR(failure_);
     lock.unlock();
+    if (std::exchange(last_missing, missing.size()) > missing.size()) watch.NoteProgress();
     XL_RETURN_IF_ERROR(WithContext(watch.Check(), "waiting for ", clique_.DescribeRanks(missing)));
     lock.lock();
   }

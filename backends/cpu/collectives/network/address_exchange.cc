@@ -37,6 +37,7 @@ absl::StatusOr<std::string> AddressExchange::Fetch(
   while (true) {
     absl::StatusOr<std::string> address =
         Look(peer, std::clamp(watch_.deadline() - absl::Now(), {}, ConnectWatch::kInterval));
+    if (address.ok()) watch_.NoteProgress();
     if (!absl::IsDeadlineExceeded(address.status())) return address;
     XL_RETURN_IF_ERROR(trouble());
     XL_RETURN_IF_ERROR(WithContext(watch_.Check(), "waiting for ", roster_.Describe(peer)));

@@ -70,6 +70,22 @@ class LinkCollectives final : public Collectives {
   const bool on_loopback_;
 };
 
+// Nobody returns, and so may fail or leave, while another is still connecting. This caller is
+// connected, so whatever ends the wait early is for its first operation to report.
+void AwaitOtherCallers(const AddressExchange& exchange, std::span<const int> own_peers,
+                       const Link& link) {
+  const int size = exchange.roster().size();
+  if (own_peers.size() == size) return;
+  const AddressExchange connected = exchange.Beside("connected");
+  const auto trouble = [&] { return link.failure(); };
+  for (int peer : own_peers) {
+    if (peer != 0) connected.Publish(peer, "").IgnoreError();
+  }
+  if (std::ranges::count(own_peers, 0) == 0) return connected.Fetch(0, trouble).IgnoreError();
+  for (int peer = 1; peer < size && connected.Fetch(peer, trouble).ok(); ++peer) continue;
+  connected.Publish(0, "").IgnoreError();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Collectives>> CreateLinkCollectives(std::string name,
@@ -94,6 +110,7 @@ absl::StatusOr<Communicators> MakeCommunicators(const AddressExchange& exchange,
                                                 std::span<const int> own_peers,
                                                 const schedules::AlgorithmSelector& selector,
                                                 Links links) {
+  AwaitOtherCallers(exchange, own_peers, *links.front());
   const CliqueKey& clique = exchange.roster().clique();
   Communicators communicators;
   for (size_t i = 0; i < own_peers.size(); ++i) {

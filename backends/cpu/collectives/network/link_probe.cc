@@ -128,6 +128,7 @@ class Probe {
       if (!ready()) link.Sleep(ticket, absl::ToChronoNanoseconds(ConnectWatch::kInterval));
       link.ReturnSleepTicket();
     }
+    exchange_.watch().NoteProgress();
     return absl::OkStatus();
   }
 

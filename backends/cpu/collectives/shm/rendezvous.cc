@@ -131,6 +131,7 @@ class Meeting {
   auto Patiently(Wait wait) -> decltype(wait(absl::Now())) {
     while (true) {
       auto result = wait(std::min(absl::Now() + ConnectWatch::kInterval, watch_.deadline()));
+      if (result.ok()) watch_.NoteProgress();
       if (!absl::IsDeadlineExceeded(StatusOf(result))) return result;
       absl::Status checked = watch_.Check();
       if (checked.ok()) continue;
