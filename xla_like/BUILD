@@ -62,3 +62,8 @@ xl_library(
         "//xla_like/io:file",
     ],
 )
+
+xl_library(
+    name = "version",
+    hdrs = ["version.h"],
+)

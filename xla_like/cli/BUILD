@@ -61,6 +61,7 @@ xl_library(
     copts = UNOPTIMISED,
     deps = [
         ":launcher",
+        "//xla_like:version",
         "//xla_like/io:json",
     ],
 )

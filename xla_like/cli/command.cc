@@ -14,6 +14,7 @@
 #include "xla_like/core/status.h"
 #include "xla_like/io/file.h"
 #include "xla_like/runtime/distributed/discovery.h"
+#include "xla_like/version.h"
 
 namespace xla_like {
 namespace {
@@ -231,6 +232,7 @@ void ProgressPrinter::Print(absl::string_view text) const {
 int RunCommandLine(const std::vector<std::unique_ptr<Command>>& commands, int argc, char** argv) {
   CLI::App app("Runs XLA's HLO programs across ranks.", "xla_like");
   app.require_subcommand(1);
+  app.set_version_flag("--version", "xla_like " XLA_LIKE_VERSION);
   app.get_formatter()->column_width(30);
   bool json = false;
   JobFlags job;

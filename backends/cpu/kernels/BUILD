@@ -7,12 +7,15 @@ xl_library(
     visibility = ["//:backend_users"],
     deps = [
         ":fft",
-        ":fftw",
+        ":fft_library",
         ":fusion",
         ":linalg",
         ":ops",
         "//runtime:device",
-    ],
+    ] + select({
+        ":without_fftw": [],
+        "//conditions:default": [":fftw"],
+    }),
 )
 
 xl_library(
@@ -117,18 +120,27 @@ xl_test(
 config_setting(
     name = "without_fftw",
     define_values = {"fftw": "no"},
+    visibility = ["//tools/package:__pkg__"],
+)
+
+xl_library(
+    name = "fft_library",
+    srcs = ["linalg/fft_library.cc"],
+    deps = [
+        ":fft",
+        ":linalg",
+    ],
 )
 
 xl_library(
     name = "fftw",
-    srcs = select({
-        ":without_fftw": ["linalg/fft_without_fftw.cc"],
-        "//conditions:default": ["linalg/fft_with_fftw.cc"],
-    }),
-    deps = [":linalg"] + select({
-        ":without_fftw": [":fft"],
-        "//conditions:default": ["@fftw"],
-    }),
+    srcs = ["linalg/fft_with_fftw.cc"],
+    visibility = ["//tools/package:__pkg__"],
+    deps = [
+        ":fft_library",
+        "@fftw",
+    ],
+    alwayslink = True,
 )
 
 xl_test(

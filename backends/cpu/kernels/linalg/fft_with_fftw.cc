@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "xla_like/backends/common/elemental/element.h"
-#include "xla_like/backends/cpu/kernels/linalg/linalg.h"
+#include "xla_like/backends/cpu/kernels/linalg/fft_library.h"
 #include "xla_like/backends/cpu/kernels/tile/program.h"
 
 namespace xla_like::kernels {
@@ -185,12 +185,13 @@ class FftKernel : public KernelWithScratch {
   int64_t spare_ = 0;
 };
 
-}  // namespace
-
-KernelOr CompileFft(const HloInstruction& fft) {
+KernelOr CompileWithFftw(const HloInstruction& fft) {
   if (LaneTypeOf(fft.shape().type()) == ElementType::kF32)
     return MakeKernel<FftKernel<SingleFftw>>(fft);
   return MakeKernel<FftKernel<DoubleFftw>>(fft);
 }
 
+[[maybe_unused]] const bool kRegistered = (RegisterFftLibrary(CompileWithFftw), true);
+
+}  // namespace
 }  // namespace xla_like::kernels
