@@ -4,4 +4,4 @@ load("//third_party:workspace.bzl", "bazel_builtin_stand_ins", "xla_like_depende
 
 bazel_builtin_stand_ins()
 
-xla_like_dependencies()
+xla_like_dependencies(static = True)

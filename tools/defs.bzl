@@ -13,21 +13,39 @@ WARNINGS = [
 # For code that is slow to optimise and gains nothing from it.
 UNOPTIMISED = ["-O0", "-U_FORTIFY_SOURCE"]
 
+# Another workspace does not read our .bazelrc, and its compiler may warn of other things. Its
+# default mode would leave the kernels many times slower; `--per_file_copt` overrides all of these.
+_AS_A_DEPENDENCY = [
+    "-std=c++20",
+    "-ffp-contract=off",
+    "-fno-semantic-interposition",
+    "-O2",
+    "-w",
+]
+
+def _is_dependency():
+    return native.repository_name() != "@"
+
+def _copts(own):
+    return (_AS_A_DEPENDENCY if _is_dependency() else WARNINGS) + own
+
 def xl_library(name, copts = [], **kwargs):
     """A library whose headers are included as `xla_like/PACKAGE/NAME.h`."""
     if native.package_name().split("/")[0] != "xla_like":
         kwargs.update(strip_include_prefix = "/", include_prefix = "xla_like")
-    native.cc_library(name = name, copts = WARNINGS + copts, linkstatic = True, **kwargs)
+    elif _is_dependency():
+        kwargs.update(strip_include_prefix = "/")  # For `#include <xla_like/NAME.h>`.
+    native.cc_library(name = name, copts = _copts(copts), linkstatic = True, **kwargs)
 
 def xl_binary(name, copts = [], **kwargs):
-    native.cc_binary(name = name, copts = WARNINGS + copts, **kwargs)
+    native.cc_binary(name = name, copts = _copts(copts), **kwargs)
 
 def xl_test(name, deps = [], copts = [], srcs = None, **kwargs):
     """A GoogleTest binary, built from `NAME.cc` unless `srcs` says otherwise."""
     native.cc_test(
         name = name,
         srcs = [name + ".cc"] if srcs == None else srcs,
-        copts = WARNINGS + copts,
+        copts = _copts(copts),
         deps = deps + ["@xla_like//core:test_support", "@gtest"],
         **kwargs
     )
