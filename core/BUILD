@@ -9,6 +9,12 @@ xl_library(
 )
 
 xl_library(
+    name = "catching",
+    hdrs = ["catching.h"],
+    deps = ["@absl"],
+)
+
+xl_library(
     name = "alignment",
     hdrs = ["alignment.h"],
 )

@@ -45,6 +45,7 @@ xl_library(
     srcs = [
         "builder.cc",
         "collective_groups.cc",
+        "custom_call_options.cc",
         "device_grid.cc",
         "parser.cc",
         "printer.cc",
@@ -53,6 +54,7 @@ xl_library(
     hdrs = [
         "builder.h",
         "collective_groups.h",
+        "custom_call_options.h",
         "parser.h",
         "printer.h",
         "verifier.h",

@@ -42,6 +42,7 @@ class PreparedCall {
   // A rank that takes no part receives zeros.
   Future Issue() {
     if (communicator_ != nullptr) [[likely]] {
+      options_.timeout = rank_.TimeLeft();
       return rank_.stream
                  ? rank_.stream_order->Issue({&step_, communicator_, &operation, options_.label})
                  : communicator_->Issue(operation, options_);

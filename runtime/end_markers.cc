@@ -25,9 +25,10 @@ EndMarkers::EndMarkers(const RankContext& rank) {
   futures_.resize(markers_.size());
 }
 
-absl::Status EndMarkers::Exchange() {
+absl::Status EndMarkers::Exchange(std::optional<absl::Duration> timeout) {
   for (size_t i = 0; i < markers_.size(); ++i) {
-    futures_[i] = markers_[i].communicator->Issue(markers_[i].operation, {.label = &label_});
+    futures_[i] = markers_[i].communicator->Issue(markers_[i].operation,
+                                                  {.timeout = timeout, .label = &label_});
   }
   absl::Status status = AwaitAll(futures_);
   for (Future& future : futures_) future = {};

@@ -3,6 +3,7 @@
 #ifndef XLA_LIKE_RUNTIME_END_MARKERS_H_
 #define XLA_LIKE_RUNTIME_END_MARKERS_H_
 
+#include <optional>
 #include <vector>
 
 #include "xla_like/runtime/rank_context.h"
@@ -15,7 +16,7 @@ class EndMarkers {
  public:
   explicit EndMarkers(const RankContext& rank);
 
-  absl::Status Exchange();
+  absl::Status Exchange(std::optional<absl::Duration> timeout);
 
  private:
   struct Marker {

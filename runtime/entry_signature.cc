@@ -44,12 +44,12 @@ std::vector<int32_t> ListArrays(const Shape& shape, std::vector<Plan::Array>& ar
 
 }  // namespace
 
-absl::StatusOr<std::vector<int32_t>> DonatedLeaves(const HloModule& module) {
-  const Shape parameters = ParametersAsTuple(*module.entry());
-  const Shape& result = module.entry()->root()->shape();
+absl::StatusOr<std::vector<int32_t>> AliasedLeaves(absl::string_view attribute,
+                                                   const std::vector<InputOutputAlias>& aliases,
+                                                   const Shape& parameters, const Shape& result) {
   std::vector<int32_t> donated(result.leaf_count(), kNone);
   std::vector<bool> taken(parameters.leaf_count());
-  for (const InputOutputAlias& alias : module.header().aliases) {
+  for (const InputOutputAlias& alias : aliases) {
     Dims path = alias.parameter_index;
     path.insert(path.begin(), alias.parameter_number);
     const std::optional<Subshape> from = Find(parameters, path);
@@ -57,15 +57,21 @@ absl::StatusOr<std::vector<int32_t>> DonatedLeaves(const HloModule& module) {
     if (!from || !to || from->shape->is_tuple() || to->shape->is_tuple() ||
         from->shape->byte_size() != to->shape->byte_size() || taken[from->first_leaf] ||
         donated[to->first_leaf] != kNone) {
-      return InvalidArgument("input_output_alias: expected output ",
-                             DimsToString(alias.output_index), " and parameter ",
-                             alias.parameter_number, " ", DimsToString(alias.parameter_index),
+      return InvalidArgument(attribute, ": expected output ", DimsToString(alias.output_index),
+                             " and parameter ", alias.parameter_number, " ",
+                             DimsToString(alias.parameter_index),
                              " to be arrays of one size, each aliased once");
     }
     taken[from->first_leaf] = true;
     donated[to->first_leaf] = static_cast<int32_t>(from->first_leaf);
   }
   return donated;
+}
+
+absl::StatusOr<std::vector<int32_t>> DonatedLeaves(const HloModule& module) {
+  const HloComputation& entry = *module.entry();
+  return AliasedLeaves("input_output_alias", module.header().aliases, ParametersAsTuple(entry),
+                       entry.root()->shape());
 }
 
 void DescribeEntry(const std::vector<int32_t>& donated_leaves, Plan& plan) {

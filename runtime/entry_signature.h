@@ -10,6 +10,12 @@
 
 namespace xla_like::runtime {
 
+// For each leaf of `result`, the leaf of the tuple `parameters` that an alias pairs it with, or
+// kNone. An error names `attribute`.
+absl::StatusOr<std::vector<int32_t>> AliasedLeaves(absl::string_view attribute,
+                                                   const std::vector<InputOutputAlias>& aliases,
+                                                   const Shape& parameters, const Shape& result);
+
 // For each leaf of the entry's result, the parameter leaf that `input_output_alias` pairs it with.
 absl::StatusOr<std::vector<int32_t>> DonatedLeaves(const HloModule& module);
 

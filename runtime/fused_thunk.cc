@@ -61,7 +61,8 @@ Communicator& CommunicatorOf(const RankContext& rank, const Communication& commu
 class ExchangeThunk final : public Thunk {
  public:
   ExchangeThunk(const ThunkSite& site, const FusedStage& stage, const Communication& communication)
-      : stage_(stage),
+      : context_(site.rank),
+        stage_(stage),
         outline_(stage.outline()),
         communicator_(CommunicatorOf(site.rank, communication)),
         rank_(communicator_.rank().value()),
@@ -84,6 +85,7 @@ class ExchangeThunk final : public Thunk {
   // Once it returns, nothing of the step is pending, and no peer writes to its memory.
   Future Execute() override {
     bound_ = arguments_.Bind();
+    options_.timeout = context_.TimeLeft();
     PeerMemory* const memory = communicator_.peer_memory();
     absl::Status status = memory != nullptr ? TrySharedMemory(*memory) : RunInChunks();
     if (!status.ok()) communicator_.Abort(status);
@@ -190,13 +192,14 @@ class ExchangeThunk final : public Thunk {
     return absl::OkStatus();
   }
 
+  const RankContext& context_;
   const FusedStage& stage_;
   const FusedStage::Outline& outline_;
   Communicator& communicator_;
   const int rank_, num_ranks_;
   // The collectives that open and close an exchange in shared memory bear its name in errors.
   const Operation whole_;
-  const CallOptions options_;
+  CallOptions options_;
   const Chunking chunking_;
   const ExchangeClock clock_;
   const Address source_, result_;

@@ -8,6 +8,7 @@
 
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/collective_lowering.h"
+#include "xla_like/runtime/custom_call_lowering.h"
 #include "xla_like/runtime/entry_signature.h"
 #include "xla_like/runtime/fused_lowering.h"
 #include "xla_like/runtime/routine_builder.h"
@@ -40,11 +41,16 @@ bool IsPipelined(const HloComputation& computation) {
 
 class ModuleLowering {
  public:
-  ModuleLowering(Plan& plan, bool reuse)
-      : plan_(plan), tables_(plan), reuse_(reuse), has_transfers_(HasTransfers(*plan.module)) {}
+  ModuleLowering(Plan& plan, bool reuse, const CustomCallTargets& custom_calls)
+      : plan_(plan),
+        tables_(plan),
+        custom_calls_(custom_calls),
+        reuse_(reuse),
+        has_transfers_(HasTransfers(*plan.module)) {}
 
   Plan& plan() { return plan_; }
   CollectiveTables& tables() { return tables_; }
+  const CustomCallTargets& custom_calls() const { return custom_calls_; }
 
   // Returns an index into Plan::routines.
   absl::StatusOr<int32_t> Lower(HloComputation& computation, Sharing sharing,
@@ -65,6 +71,7 @@ class ModuleLowering {
  private:
   Plan& plan_;
   CollectiveTables tables_;
+  const CustomCallTargets& custom_calls_;
   const bool reuse_;
   const bool has_transfers_;
   std::map<std::pair<const HloComputation*, Sharing>, int32_t> routines_;
@@ -85,7 +92,8 @@ class ComputationLowering {
       } else if (instruction->opcode() == HloOpcode::kConditional) {
         XL_RETURN_IF_ERROR(LowerConditional(*instruction));
       } else if (const absl::Status status = LowerSimple(*instruction); !status.ok()) {
-        return ErrorAt(*instruction, status);
+        return ErrorAt(*instruction,
+                       ExplainMissingKernel(*instruction, module_.custom_calls(), status));
       }
     }
     return absl::OkStatus();
@@ -141,6 +149,11 @@ class ComputationLowering {
         leaves = builder_.NewValues(instruction.shape());
         builder_.Add({.instruction = &instruction, .action = IdAction(), .writes = leaves});
         break;
+      case HloOpcode::kCustomCall: {
+        const auto target = module_.custom_calls().find(instruction.custom_call().target);
+        if (target == module_.custom_calls().end()) return LowerKernel(instruction);
+        return LowerCustomCall(instruction, target->second, module_.plan().grid, builder_);
+      }
       default:
         return LowerKernel(instruction);
     }
@@ -259,14 +272,14 @@ absl::StatusOr<int32_t> ModuleLowering::Lower(HloComputation& computation, Shari
 
 absl::StatusOr<std::unique_ptr<Plan>> LowerModule(std::unique_ptr<HloModule> module,
                                                   DeviceGrid grid,
-                                                  std::shared_ptr<const Device> device,
-                                                  bool reuse) {
+                                                  std::shared_ptr<const Device> device, bool reuse,
+                                                  const CustomCallTargets& custom_calls) {
   auto plan = std::make_unique<Plan>();
   plan->module = std::move(module);
   plan->device = std::move(device);
   plan->grid = grid;
   XL_ASSIGN_OR_RETURN(const std::vector<int32_t> donated, DonatedLeaves(*plan->module));
-  XL_RETURN_IF_ERROR(ModuleLowering(*plan, reuse)
+  XL_RETURN_IF_ERROR(ModuleLowering(*plan, reuse, custom_calls)
                          .Lower(*plan->module->entry(), Sharing::kRequired, donated)
                          .status());
   DescribeEntry(donated, *plan);

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "xla_like/runtime/custom_call.h"
 #include "xla_like/runtime/plan.h"
 
 namespace xla_like::runtime {
@@ -14,7 +15,8 @@ namespace xla_like::runtime {
 // value has memory of its own. O(n log n) in the size of the module.
 absl::StatusOr<std::unique_ptr<Plan>> LowerModule(std::unique_ptr<HloModule> module,
                                                   DeviceGrid grid,
-                                                  std::shared_ptr<const Device> device, bool reuse);
+                                                  std::shared_ptr<const Device> device, bool reuse,
+                                                  const CustomCallTargets& custom_calls);
 
 }  // namespace xla_like::runtime
 

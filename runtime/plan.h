@@ -58,6 +58,12 @@ struct KernelAction {
   std::unique_ptr<Kernel> kernel;
 };
 
+// Calls an embedder's function, on the host.
+struct PreparedCustomCall;
+struct CustomCallAction {
+  std::shared_ptr<const PreparedCustomCall> call;
+};
+
 // A copy onto itself costs nothing.
 struct CopyAction {
   struct Move {
@@ -128,11 +134,12 @@ struct Step {
 
   const HloInstruction* instruction = nullptr;
   std::variant<KernelAction, CopyAction, IdAction, CommunicateAction, BeginTransferAction,
-               EndTransferAction, WhileAction, ConditionalAction, FusedAction>
+               EndTransferAction, WhileAction, ConditionalAction, FusedAction, CustomCallAction>
       action;
   ValueIds reads, writes, scratch;
   std::vector<Overwrite> overwrites;  // Sorted.
-  // Steps that communicate, or hold others that do, start in their order on every rank.
+  // Steps that communicate or have a side effect, or hold others that do, start in their order on
+  // every rank.
   bool ordered = false;
   // Of an asynchronous step: the first step that needs it finished. Until then it keeps its memory.
   int32_t needed_at = kNone;

@@ -60,6 +60,9 @@ std::string Title(const Plan& plan, const Step& step) {
     if (const std::string note = local->kernel->note(); !note.empty())
       StrAppend(&title, " [", note, "]");
   }
+  if (std::holds_alternative<CustomCallAction>(step.action)) {
+    StrAppend(&title, " ", step.instruction->custom_call().target, " [on the host]");
+  }
   const auto add_routine = [&](int32_t index) {
     StrAppend(&title, " ", plan.routines[index].computation->name());
   };

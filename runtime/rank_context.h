@@ -3,12 +3,14 @@
 #ifndef XLA_LIKE_RUNTIME_RANK_CONTEXT_H_
 #define XLA_LIKE_RUNTIME_RANK_CONTEXT_H_
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "absl/time/clock.h"
 #include "xla_like/core/collectives.h"
 #include "xla_like/runtime/pending_set.h"
 #include "xla_like/runtime/plan.h"
@@ -42,6 +44,12 @@ struct RankContext {
   // Notes that `step` is where an error first came from.
   absl::Status Blame(const Step& step, absl::Status error);
 
+  // For CallOptions::timeout.
+  std::optional<absl::Duration> TimeLeft() const {
+    if (!deadline.has_value()) return std::nullopt;
+    return std::max(*deadline - absl::Now(), absl::ZeroDuration());
+  }
+
   // The rank's memory may be a GPU's, so thunks touch it only through these and their kernels.
   Buffer Allocate(int64_t bytes) const;
   // Does nothing if the two are the same memory.
@@ -73,6 +81,7 @@ struct RankContext {
   int32_t work_since_poll = 0;
   std::vector<std::unique_ptr<Transfer>> transfers;
   std::vector<std::byte*> kernel_pointers;  // Room for any one kernel's operands and results.
+  std::optional<absl::Time> deadline;       // Of the execution that is running.
   const Step* failed_step = nullptr;
   // Ends loops that never communicate. Set from any thread.
   std::atomic<bool> aborted = false;

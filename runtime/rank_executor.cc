@@ -2,8 +2,10 @@
 
 #include <utility>
 
+#include "xla_like/core/catching.h"
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/collective_thunks.h"
+#include "xla_like/runtime/custom_call_thunk.h"
 #include "xla_like/runtime/fused_thunk.h"
 #include "xla_like/runtime/local_thunks.h"
 
@@ -115,12 +117,15 @@ absl::Status RankExecutor::BindThunks() {
 }
 
 absl::Status RankExecutor::Execute(std::span<const BufferView> arguments,
-                                   std::span<const BufferView> results) {
+                                   std::span<const BufferView> results,
+                                   std::optional<absl::Time> deadline) {
   if (rank_.aborted.load(std::memory_order_relaxed)) return failure();
+  rank_.deadline = deadline;
   const Recorder::Span span = rank_.recorder ? rank_.recorder->Begin() : Recorder::Span();
-  absl::Status status = checker_.Check(arguments, results);
-  if (status.ok())
-    status = rank_.stream ? RunOnStream(arguments, results) : Run(arguments, results);
+  const absl::Status status = Catching([&] {
+    XL_RETURN_IF_ERROR(checker_.Check(arguments, results));
+    return rank_.stream ? RunOnStream(arguments, results) : Run(arguments, results);
+  });
   if (rank_.recorder) rank_.recorder->End(span, Recorder::Activity::kExecution, nullptr);
   return status.ok() ? status : Fail(status);
 }
@@ -143,7 +148,7 @@ absl::Status RankExecutor::Run(std::span<const BufferView> arguments,
   Bind(arguments, plan_->arguments, entry.frame().parameters);
   Bind(results, plan_->results, entry.frame().results);
   XL_RETURN_IF_ERROR(entry.Run());
-  XL_RETURN_IF_ERROR(end_markers_.Exchange());
+  XL_RETURN_IF_ERROR(end_markers_.Exchange(rank_.TimeLeft()));
   // A carried send or recv may never have reached a done.
   while (!rank_.pending.empty()) XL_RETURN_IF_ERROR(rank_.WaitForOne());
   for (const std::unique_ptr<Transfer>& transfer : rank_.transfers) transfer->in_use = false;
@@ -157,11 +162,14 @@ absl::Status RankExecutor::Barrier() {
 }
 
 absl::Status RankExecutor::Fail(const absl::Status& error) {
-  Abort(error);
+  // The peers know which collective they wait in, but not which call failed here.
+  const Step* const step = rank_.failed_step;
+  const bool is_call = step != nullptr && std::holds_alternative<CustomCallAction>(step->action);
+  Abort(is_call ? ErrorAt(*step->instruction, error) : error);
   while (!rank_.pending.empty()) rank_.pending.WaitForAny();
   if (const StreamScope scope(rank_); rank_.stream) rank_.stream_order->Drain();
   const std::lock_guard lock(mutex_);
-  if (rank_.failed_step != nullptr) failure_ = ErrorAt(*rank_.failed_step->instruction, failure_);
+  if (step != nullptr && !is_call) failure_ = ErrorAt(*step->instruction, failure_);
   return failure_;
 }
 

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -43,7 +44,9 @@ class RankExecutor {
   const std::optional<Recorder>& recorder() const { return rank_.recorder; }
 
   // Nothing is pending afterwards. After an error, every later call returns it.
-  absl::Status Execute(std::span<const BufferView> arguments, std::span<const BufferView> results);
+  // `deadline` replaces the backend's timeout in the waits for peers.
+  absl::Status Execute(std::span<const BufferView> arguments, std::span<const BufferView> results,
+                       std::optional<absl::Time> deadline = std::nullopt);
   absl::Status Barrier();
   // Thread-safe.
   void Abort(const absl::Status& reason);

@@ -55,8 +55,9 @@ StreamOrder::StreamOrder(RankContext& rank)
 
 Future StreamOrder::Issue(const Call& call) {
   if (IsPointToPoint(call.operation->kind)) {
-    return call.communicator->Issue(*call.operation,
-                                    {.label = call.label, .stream = stream_.compute()});
+    return call.communicator->Issue(
+        *call.operation,
+        {.timeout = rank_.TimeLeft(), .label = call.label, .stream = stream_.compute()});
   }
   if (recording_ == nullptr) {
     communication_queued_ = true;
@@ -70,7 +71,8 @@ Future StreamOrder::Issue(const Call& call) {
 }
 
 absl::Status StreamOrder::Watch(const Call& call, void* queue, GraphUse use) {
-  const CallOptions options = {.label = call.label, .stream = queue, .graph_use = use};
+  const CallOptions options = {
+      .timeout = rank_.TimeLeft(), .label = call.label, .stream = queue, .graph_use = use};
   in_flight_.push_back({call.step, call.communicator->Issue(*call.operation, options)});
   return TakeInFinished(/*poll=*/false);
 }

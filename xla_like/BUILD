@@ -2,9 +2,9 @@ load("//tools:defs.bzl", "xl_binary", "xl_library")
 
 package(default_visibility = ["//visibility:public"])
 
-# Compiles HLO and runs it.
+# Compiles HLO and runs it, on `threads`, `shm` or any other backend that is linked in.
 xl_library(
-    name = "client",
+    name = "executable",
     srcs = [
         "executable.cc",
         "loaded_executable.cc",
@@ -22,6 +22,11 @@ xl_library(
         "//hlo/passes",
         "//runtime",
     ],
+)
+
+alias(
+    name = "client",
+    actual = ":executable",
 )
 
 # The command with no need of a GPU for `--backend nccl`.
@@ -45,7 +50,7 @@ xl_library(
     srcs = ["fft.cc"],
     hdrs = ["fft.h"],
     deps = [
-        ":client",
+        ":executable",
         "//backends/cpu/kernels:copy",
         "//programs/fft",
     ],
@@ -57,7 +62,7 @@ xl_library(
     srcs = ["simulation.cc"],
     hdrs = ["simulation.h"],
     deps = [
-        ":client",
+        ":executable",
         "//simulator",
         "//xla_like/io:file",
     ],

@@ -43,9 +43,9 @@ absl::StatusOr<Executable> Executable::Compile(std::unique_ptr<HloModule> module
   std::shared_ptr<const Device> device = options.device ? options.device : CreateCpuDevice();
   XL_ASSIGN_OR_RETURN(const DeviceGrid grid, VerifyAndRunPasses(*module, options));
   XL_RETURN_IF_ERROR(device->PrepareModule(*module));
-  XL_ASSIGN_OR_RETURN(
-      std::unique_ptr<runtime::Plan> plan,
-      runtime::LowerModule(std::move(module), grid, std::move(device), options.reuse_buffers));
+  XL_ASSIGN_OR_RETURN(std::unique_ptr<runtime::Plan> plan,
+                      runtime::LowerModule(std::move(module), grid, std::move(device),
+                                           options.reuse_buffers, options.custom_calls));
   return Executable(std::move(plan));
 }
 

@@ -14,6 +14,7 @@
 #include "xla_like/hlo/collective_groups.h"
 #include "xla_like/hlo/module.h"
 #include "xla_like/hlo/passes/pipeline.h"
+#include "xla_like/runtime/custom_call.h"
 #include "xla_like/runtime/memory_use.h"
 
 namespace xla_like {
@@ -34,6 +35,8 @@ struct CompileOptions {
   bool reuse_buffers = true;
   // Supplies the kernels, for this one module. Null: the CPU. CreateCudaDevice goes with `nccl`.
   std::shared_ptr<const Device> device;
+  // The embedder's own. They come before the device's.
+  CustomCallTargets custom_calls;
 };
 
 // The module as the passes leave it, before the device forms its fusions.

@@ -69,6 +69,7 @@ absl::StatusOr<simulator::Machine> LoadMachine(const std::string& name_or_path) 
 
 CompileOptions ForSimulation(CompileOptions options) {
   options.device = std::make_shared<SimulatedDevice>();
+  options.custom_calls.clear();
   return options;
 }
 

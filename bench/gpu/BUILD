@@ -13,6 +13,6 @@ xl_binary(
         "//backends/gpu/kernels",
         "//backends/gpu/nccl",
         "//programs/fft",
-        "//xla_like:client",
+        "//xla_like:executable",
     ],
 )

@@ -4,7 +4,7 @@ xl_binary(
     name = "overheads",
     srcs = ["overheads.cc"],
     deps = [
-        "//xla_like:client",
+        "//xla_like:executable",
         "//xla_like/cli:median",
     ],
 )

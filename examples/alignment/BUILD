@@ -14,7 +14,7 @@ xl_library(
     ],
     # The work is in the program that it writes.
     copts = UNOPTIMISED,
-    deps = ["//xla_like:client"],
+    deps = ["//xla_like:executable"],
 )
 
 xl_binary(

@@ -10,6 +10,7 @@ xl_library(
     ),
     hdrs = glob(["*.h"]),
     deps = [
+        "//core:catching",
         "//hlo",
         "//hlo/labelled",
         "//hlo/text",

@@ -47,11 +47,21 @@ struct HloPass {
 // In the order in which they run.
 absl::Span<const HloPass> AllPasses();
 
+// An embedder's own. The module is verified after it, and the required passes that have run already
+// remove again what they rule out.
+struct CustomPass {
+  std::string name;
+  std::function<absl::Status(HloModule& module, const PassContext& context)> run;
+  // At most one, the name of a built-in pass. By default it follows the last required pass.
+  std::string before, after;
+};
+
 struct PipelineOptions {
-  bool optimize = true;               // False runs only the required passes.
+  bool optimize = true;               // False runs only the required and the custom passes.
   std::vector<std::string> disabled;  // Names of passes that are not required.
   std::string stop_after;             // The name of the last pass to run. Empty runs all.
   bool verify_each_pass = false;
+  std::vector<CustomPass> custom;  // Those at one place run in this order.
 };
 
 // `module` must have passed VerifyModule for `context.grid`. An unknown name in `options` is an

@@ -36,23 +36,6 @@ int64_t ReadCount(Scanner& in) {
   return count;
 }
 
-// "{0}: (1, {}, may-alias)".
-InputOutputAlias ReadAlias(Scanner& in) {
-  InputOutputAlias alias;
-  alias.output_index = in.Integers();
-  in.Expect(':');
-  in.Expect('(');
-  alias.parameter_number = in.Integer();
-  in.Expect(',');
-  alias.parameter_index = in.Integers();
-  if (in.Consume(',')) {
-    alias.must_alias = in.ConsumeWord("must-alias");
-    if (!alias.must_alias) in.Expect("may-alias");
-  }
-  in.Expect(')');
-  return alias;
-}
-
 void ReadHeaderAttribute(Scanner& in, ModuleHeader& header) {
   const absl::string_view name = in.Name("an attribute of the module");
   in.Expect('=');
@@ -80,6 +63,22 @@ void SkipTable(Scanner& in, absl::string_view title) {
 }
 
 }  // namespace
+
+InputOutputAlias ReadAlias(Scanner& in) {
+  InputOutputAlias alias;
+  alias.output_index = in.Integers();
+  in.Expect(':');
+  in.Expect('(');
+  alias.parameter_number = in.Integer();
+  in.Expect(',');
+  alias.parameter_index = in.Integers();
+  if (in.Consume(',')) {
+    alias.must_alias = in.ConsumeWord("must-alias");
+    if (!alias.must_alias) in.Expect("may-alias");
+  }
+  in.Expect(')');
+  return alias;
+}
 
 void ReadHeader(Scanner& in, HloModule& module) {
   RefuseOtherFormats(in, module.source()->text);

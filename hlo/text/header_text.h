@@ -13,6 +13,9 @@ namespace xla_like {
 // The header may be absent. A text in another language than HLO is refused by its name.
 void ReadHeader(Scanner& in, HloModule& module);
 
+// "{0}: (1, {}, may-alias)".
+InputOutputAlias ReadAlias(Scanner& in);
+
 // What follows the module's name.
 std::string HeaderText(const HloModule& module);
 

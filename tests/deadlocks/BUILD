@@ -4,6 +4,6 @@ xl_test(
     name = "agreement_test",
     deps = [
         "//hlo/analysis:deadlocks",
-        "//xla_like:client",
+        "//xla_like:executable",
     ],
 )

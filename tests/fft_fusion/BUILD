@@ -11,7 +11,7 @@ xl_test(
     deps = [
         "//backends/cpu/collectives/gloo",
         "//backends/cpu/collectives/tcp",
-        "//xla_like:client",
+        "//xla_like:executable",
     ],
 )
 
@@ -24,6 +24,6 @@ xl_test(
     copts = UNOPTIMISED,
     deps = [
         "//tests/faults:placements",
-        "//xla_like:client",
+        "//xla_like:executable",
     ],
 )

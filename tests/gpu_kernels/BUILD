@@ -5,7 +5,7 @@ xl_test(
     deps = [
         "//backends/gpu/kernels",
         "//programs/fft",
-        "//xla_like:client",
+        "//xla_like:executable",
     ],
 )
 
@@ -15,7 +15,7 @@ xl_test(
     tags = ["corpus"],
     deps = [
         "//backends/gpu/kernels",
-        "//xla_like:client",
+        "//xla_like:executable",
         "//xla_like/io",
     ],
 )

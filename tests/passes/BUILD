@@ -7,7 +7,7 @@ xl_library(
     hdrs = ["comparison.h"],
     deps = [
         "//core:test_support",
-        "//xla_like:client",
+        "//xla_like:executable",
     ],
 )
 

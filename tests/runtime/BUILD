@@ -11,7 +11,7 @@ xl_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//core:test_support",
-        "//xla_like:client",
+        "//xla_like:executable",
     ],
 )
 

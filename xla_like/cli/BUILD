@@ -96,7 +96,7 @@ xl_library(
         ":median",
         ":units",
         "//hlo/analysis:deadlocks",
-        "//xla_like:client",
+        "//xla_like:executable",
         "//xla_like/io",
     ],
 )

@@ -146,5 +146,5 @@ xl_library(
 xl_test(
     name = "lapack_test",
     srcs = ["linalg/lapack_test.cc"],
-    deps = ["//xla_like:client"],
+    deps = ["//xla_like:executable"],
 )

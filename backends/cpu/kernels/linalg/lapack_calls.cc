@@ -161,7 +161,12 @@ KernelOr CompileLapackCall(const HloInstruction& call) {
   const auto* target = std::ranges::find_if(
       kTargets, [&](const Target& target) { return IsLapackCall(call, target.routine); });
   if (target == std::end(kTargets)) {
-    return Unimplemented("the custom call \"", call.custom_call().target, "\" is not supported");
+    std::string routines = "potrf, trsm";  // The passes expand these.
+    for (const Target& known : kTargets) absl::StrAppend(&routines, ", ", known.routine);
+    return Unimplemented("the custom call \"", call.custom_call().target,
+                         "\" is not supported; the built-in targets are TopK, cpu_lgamma_ffi, "
+                         "cpu_digamma_ffi and lapack_?NAME_ffi for ",
+                         routines);
   }
   const int index = target->matrix_operand;
   if (call.operand_count() <= index || call.operand(index)->shape().rank() < 2) {
