@@ -47,31 +47,6 @@ class StreamScope {
 
 }  // namespace
 
-absl::StatusOr<std::vector<Communicators>> ConnectCliques(const Plan& plan,
-                                                          Collectives& collectives,
-                                                          std::span<const DeviceId> devices) {
-  std::vector<Communicators> by_device(devices.size());
-  std::vector<int32_t> positions(plan.grid.size(), kNone);
-  for (int32_t i = 0; i < devices.size(); ++i) {
-    positions[devices[i].value()] = i;
-    by_device[i].resize(plan.cliques.size());
-  }
-  for (size_t index = 0; index < plan.cliques.size(); ++index) {
-    const CliqueKey& clique = plan.cliques[index];
-    std::vector<RankId> ranks;
-    for (int rank = 0; rank < clique.size(); ++rank) {
-      if (positions[clique.devices()[rank].value()] != kNone) ranks.emplace_back(rank);
-    }
-    if (ranks.empty()) continue;
-    XL_ASSIGN_OR_RETURN(Communicators connected, collectives.CreateCommunicators(clique, ranks));
-    for (size_t i = 0; i < ranks.size(); ++i) {
-      const DeviceId device = clique.devices()[ranks[i].value()];
-      by_device[positions[device.value()]][index] = std::move(connected[i]);
-    }
-  }
-  return by_device;
-}
-
 RankExecutor::RankExecutor(std::shared_ptr<const Plan> plan, RankResources resources)
     : plan_(std::move(plan)),
       arena_(std::move(resources.arena)),

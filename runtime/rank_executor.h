@@ -19,12 +19,6 @@
 
 namespace xla_like::runtime {
 
-// Connects every clique of the plan that holds one of `devices`, in the plan's order. The result
-// has a list for each device, by Plan::cliques.
-absl::StatusOr<std::vector<Communicators>> ConnectCliques(const Plan& plan,
-                                                          Collectives& collectives,
-                                                          std::span<const DeviceId> devices);
-
 struct RankResources {
   DeviceId device;
   Communicators communicators;
@@ -41,6 +35,7 @@ class RankExecutor {
   ~RankExecutor();
 
   DeviceId device() const { return rank_.device; }
+  bool has_stream() const { return rank_.stream != nullptr; }
   const std::optional<Recorder>& recorder() const { return rank_.recorder; }
 
   // Nothing is pending afterwards. After an error, every later call returns it.
@@ -48,8 +43,9 @@ class RankExecutor {
   absl::Status Execute(std::span<const BufferView> arguments, std::span<const BufferView> results,
                        std::optional<absl::Time> deadline = std::nullopt);
   absl::Status Barrier();
-  // Thread-safe.
+  // These two are thread-safe.
   void Abort(const absl::Status& reason);
+  absl::Status failure();
 
  private:
   RankExecutor(std::shared_ptr<const Plan> plan, RankResources resources);
@@ -58,7 +54,6 @@ class RankExecutor {
                            std::span<const BufferView> results);
   absl::Status Run(std::span<const BufferView> arguments, std::span<const BufferView> results);
   absl::Status Fail(const absl::Status& error);
-  absl::Status failure();
 
   const std::shared_ptr<const Plan> plan_;
   const Buffer arena_;

@@ -7,6 +7,7 @@ xl_library(
     name = "executable",
     srcs = [
         "executable.cc",
+        "loaded_device.cc",
         "loaded_executable.cc",
     ],
     hdrs = [

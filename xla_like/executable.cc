@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "xla_like/backends/cpu/kernels/cpu_device.h"
+#include "xla_like/core/catching.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/parser.h"
 #include "xla_like/hlo/printer.h"
@@ -14,15 +15,16 @@
 namespace xla_like {
 namespace {
 
-absl::StatusOr<DeviceGrid> VerifyAndRunPasses(HloModule& module, const CompileOptions& options) {
+absl::StatusOr<DeviceGrid> VerifyAndRunPasses(HloModule* module, const CompileOptions& options) {
+  if (module == nullptr) return InvalidArgument("expected a module, found null");
   XL_ASSIGN_OR_RETURN(const DeviceGrid grid,
-                      InferDeviceGrid(module, options.num_replicas, options.num_partitions));
-  XL_RETURN_IF_ERROR(VerifyModule(module, grid));
+                      InferDeviceGrid(*module, options.num_replicas, options.num_partitions));
+  XL_RETURN_IF_ERROR(VerifyModule(*module, grid));
   const std::unique_ptr<Device> cpu = CreateCpuDevice();
   const PassContext context{grid, [&](const HloInstruction& instruction) {
                               return runtime::EvaluateConstant(*cpu, instruction);
                             }};
-  XL_RETURN_IF_ERROR(RunPasses(module, context, options.passes));
+  XL_RETURN_IF_ERROR(RunPasses(*module, context, options.passes));
   return grid;
 }
 
@@ -30,8 +32,10 @@ absl::StatusOr<DeviceGrid> VerifyAndRunPasses(HloModule& module, const CompileOp
 
 absl::StatusOr<std::string> ModuleTextAfterPasses(std::unique_ptr<HloModule> module,
                                                   const CompileOptions& options) {
-  XL_RETURN_IF_ERROR(VerifyAndRunPasses(*module, options).status());
-  return PrintModule(*module);
+  return Catching([&]() -> absl::StatusOr<std::string> {
+    XL_RETURN_IF_ERROR(VerifyAndRunPasses(module.get(), options).status());
+    return PrintModule(*module);
+  });
 }
 
 absl::StatusOr<Executable> Executable::Compile(std::unique_ptr<HloModule> module,
@@ -40,13 +44,15 @@ absl::StatusOr<Executable> Executable::Compile(std::unique_ptr<HloModule> module
     return InvalidArgument("a module cannot run when its passes stop after ",
                            options.passes.stop_after);
   }
-  std::shared_ptr<const Device> device = options.device ? options.device : CreateCpuDevice();
-  XL_ASSIGN_OR_RETURN(const DeviceGrid grid, VerifyAndRunPasses(*module, options));
-  XL_RETURN_IF_ERROR(device->PrepareModule(*module));
-  XL_ASSIGN_OR_RETURN(std::unique_ptr<runtime::Plan> plan,
-                      runtime::LowerModule(std::move(module), grid, std::move(device),
-                                           options.reuse_buffers, options.custom_calls));
-  return Executable(std::move(plan));
+  return Catching([&]() -> absl::StatusOr<Executable> {
+    std::shared_ptr<const Device> device = options.device ? options.device : CreateCpuDevice();
+    XL_ASSIGN_OR_RETURN(const DeviceGrid grid, VerifyAndRunPasses(module.get(), options));
+    XL_RETURN_IF_ERROR(device->PrepareModule(*module));
+    XL_ASSIGN_OR_RETURN(std::unique_ptr<runtime::Plan> plan,
+                        runtime::LowerModule(std::move(module), grid, std::move(device),
+                                             options.reuse_buffers, options.custom_calls));
+    return Executable(std::move(plan));
+  });
 }
 
 absl::StatusOr<Executable> Executable::Compile(absl::string_view hlo_text,

@@ -2,46 +2,19 @@
 
 #include <algorithm>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <utility>
 
+#include "xla_like/core/catching.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
-#include "xla_like/runtime/rank_executor.h"
+#include "xla_like/runtime/execution_queue.h"
+#include "xla_like/runtime/joint_future.h"
+#include "xla_like/runtime/rank_loading.h"
 
 namespace xla_like {
 namespace {
-
-using runtime::RankExecutor;
-using runtime::Recorder;
-
-absl::StatusOr<std::vector<DeviceId>> LocalDevices(const LoadOptions& options, int num_devices) {
-  if (options.devices.empty()) return CliqueKey::FirstDevices(num_devices).devices();
-  std::vector<bool> listed(num_devices);
-  for (DeviceId device : options.devices) {
-    if (device.value() < 0 || device.value() >= num_devices || listed[device.value()]) {
-      return InvalidArgument("expected distinct devices from 0 to ", num_devices - 1, ", found ",
-                             CliqueKey(options.devices).ToString());
-    }
-    listed[device.value()] = true;
-  }
-  return options.devices;
-}
-
-absl::Status StartThreads(int first, int end, std::vector<std::jthread>& threads,
-                          const std::function<void(int)>& function) try {
-  for (int index = first; index < end; ++index) threads.emplace_back(function, index);
-  return absl::OkStatus();
-} catch (const std::system_error& error) {
-  return absl::ResourceExhaustedError(
-      absl::StrCat("cannot start a thread for each of ", end, " devices: ", error.what()));
-}
-
-void ViewAll(const std::vector<Buffer>& buffers, std::vector<BufferView>& views) {
-  for (const Buffer& buffer : buffers) views.push_back(buffer.view());
-}
 
 absl::StatusOr<std::vector<Literal>> RunWithLiterals(const Executable& executable,
                                                      LoadedDevice& device,
@@ -66,96 +39,65 @@ absl::StatusOr<std::vector<Literal>> RunWithLiterals(const Executable& executabl
 
 }  // namespace
 
-LoadedDevice::LoadedDevice(std::unique_ptr<RankExecutor> executor, size_t num_buffers)
-    : executor_(std::move(executor)) {
-  views_.reserve(num_buffers);
-}
-LoadedDevice::LoadedDevice(LoadedDevice&&) noexcept = default;
-LoadedDevice::~LoadedDevice() = default;
-
-DeviceId LoadedDevice::id() const { return executor_->device(); }
-
-absl::Status LoadedDevice::Execute(const DeviceBuffers& buffers) {
-  views_.clear();
-  ViewAll(buffers.arguments, views_);
-  ViewAll(buffers.results, views_);
-  return Execute(std::span(views_).first(buffers.arguments.size()),
-                 std::span(views_).last(buffers.results.size()));
-}
-
-absl::Status LoadedDevice::Execute(std::span<const BufferView> arguments,
-                                   std::span<const BufferView> results) {
-  return executor_->Execute(arguments, results);
-}
-
-absl::Status LoadedDevice::Barrier() { return executor_->Barrier(); }
-
-void LoadedDevice::Abort(const absl::Status& reason) { executor_->Abort(reason); }
-
-std::vector<InstructionTime> LoadedDevice::InstructionTimes() const {
-  const std::optional<Recorder>& recorder = executor_->recorder();
-  return recorder ? recorder->InstructionTimes() : std::vector<InstructionTime>();
-}
-
-std::string LoadedDevice::Timeline() const {
-  const std::optional<Recorder>& recorder = executor_->recorder();
-  return recorder ? EncodeTimeline(*recorder, id()) : EncodeTimeline(Recorder(false), id());
-}
-
 absl::StatusOr<LoadedExecutable> LoadedExecutable::Load(const Executable& executable,
                                                         Collectives& collectives,
                                                         const LoadOptions& options) {
-  const runtime::Plan& plan = *executable.plan_;
-  XL_ASSIGN_OR_RETURN(const std::vector<DeviceId> devices, LocalDevices(options, plan.grid.size()));
-  const MemoryUse& memory = plan.memory;
-  XL_ASSIGN_OR_RETURN(const std::shared_ptr<Stream> stream,
-                      plan.device->CreateStream(collectives.options()));
-  if (stream == nullptr) {
-    XL_RETURN_IF_ERROR(CheckHostMemory(memory.peak() - memory.constants - memory.donatable,
-                                       static_cast<int>(devices.size())));
-  } else if (devices.size() > 1) {
-    return InvalidArgument("a GPU runs one device, not ", devices.size(),
-                           ": load the module once for each, with a backend each");
-  }
-  XL_ASSIGN_OR_RETURN(std::vector<Communicators> communicators,
-                      ConnectCliques(plan, collectives, devices));
-  const int threads = options.threads_per_device > 0
-                          ? options.threads_per_device
-                          : static_cast<int>(AllowedCpus().size()) / plan.grid.size();
-  std::vector<absl::StatusOr<std::unique_ptr<RankExecutor>>> executors(devices.size());
-  const auto build = [&](int index) -> absl::StatusOr<std::unique_ptr<RankExecutor>> {
-    runtime::RankResources resources{devices[index], std::move(communicators[index])};
-    XL_ASSIGN_OR_RETURN(resources.arena, collectives.Allocate(memory.temporaries));
-    if ((resources.arena.kind() == MemoryKind::kDevice) != (stream != nullptr)) {
-      return InvalidArgument("the module was compiled for ", stream ? "a GPU" : "the CPU",
-                             ", and the backend is not for that");
-    }
-    resources.stream = stream;
-    if (threads > 1) resources.workers = plan.device->CreateWorkers(threads);
-    if (options.time_instructions || options.record_timeline) {
-      resources.recorder.emplace(options.record_timeline);
-    }
-    return RankExecutor::Create(executable.plan_, std::move(resources));
-  };
-  // A new thread allocates from a heap of its own, so that ranks share no cache lines.
-  std::vector<std::jthread> builders;
-  XL_RETURN_IF_ERROR(StartThreads(0, static_cast<int>(devices.size()), builders,
-                                  [&](int index) { executors[index] = build(index); }));
-  builders.clear();
-  LoadedExecutable loaded(executable, collectives);
-  loaded.on_gpu_ = stream != nullptr;
-  for (auto& executor : executors) {
-    XL_RETURN_IF_ERROR(executor.status());
-    loaded.devices_.emplace_back(*std::move(executor), plan.arguments.size() + plan.results.size());
+  return Catching([&]() -> absl::StatusOr<LoadedExecutable> {
+    XL_ASSIGN_OR_RETURN(const std::vector<DeviceId> devices,
+                        runtime::ChooseDevices(options.devices, executable.num_devices()));
+    const std::shared_ptr<Collectives> borrowed(std::shared_ptr<void>(), &collectives);
+    std::vector<LoadedDevice::Home> homes;
+    homes.reserve(devices.size());
+    for (DeviceId id : devices) homes.push_back({id, borrowed, runtime::ExecutionQueue::Create()});
+    return LoadOn(executable, std::move(homes), options);
+  });
+}
+
+absl::StatusOr<LoadedExecutable> LoadedExecutable::LoadOn(const Executable& executable,
+                                                          std::vector<LoadedDevice::Home> homes,
+                                                          const LoadOptions& options) {
+  std::vector<runtime::LocalRank> ranks;
+  ranks.reserve(homes.size());
+  for (const LoadedDevice::Home& home : homes) ranks.push_back({home.id, home.collectives.get()});
+  const runtime::RankSettings settings = {
+      .threads = options.threads_per_device > 0
+                     ? options.threads_per_device
+                     : static_cast<int>(AllowedCpus().size()) / executable.num_devices(),
+      .records = options.time_instructions || options.record_timeline,
+      .keeps_timeline = options.record_timeline};
+  XL_ASSIGN_OR_RETURN(auto executors, runtime::LoadRanks(executable.plan_, ranks, settings));
+  LoadedExecutable loaded(executable);
+  for (size_t i = 0; i < homes.size(); ++i) {
+    loaded.devices_.push_back({std::move(homes[i]), std::move(executors[i])});
   }
   return loaded;
 }
 
+Future LoadedExecutable::ExecuteAsync(std::span<const DeviceBuffers> buffers,
+                                      const ExecuteOptions& options) {
+  if (buffers.size() != devices_.size()) {
+    const absl::Status error = InvalidArgument("expected buffers for ", devices_.size(),
+                                               " devices, found ", buffers.size());
+    for (LoadedDevice& device : devices_) device.Abort(error);
+    return error;
+  }
+  return runtime::StartJointly(std::ssize(devices_), [&](int index, Future::Callback report) {
+    return devices_[index].Enqueue(buffers[index], options, /*starts_now=*/index > 0,
+                                   std::move(report));
+  });
+}
+
 // One allocation serves all the buffers, since each costs a mapping in every peer.
-absl::StatusOr<DeviceBuffers> LoadedExecutable::AllocateBuffers(bool donate) const {
+absl::StatusOr<DeviceBuffers> LoadedExecutable::AllocateBuffers(bool donate, int index) const {
+  if (index < 0 || index >= devices_.size()) {
+    return InvalidArgument("expected the index of one of this process's ", devices_.size(),
+                           " devices, found ", index);
+  }
+  const LoadedDevice& device = devices_[index];
   const std::vector<Shape>& arguments = executable_.parameter_shapes();
   const std::vector<Shape>& results = executable_.result_shapes();
-  if (!on_gpu_) XL_RETURN_IF_ERROR(executable_.CheckMemoryFits(static_cast<int>(devices_.size())));
+  if (!device.executor_->has_stream())
+    XL_RETURN_IF_ERROR(executable_.CheckMemoryFits(static_cast<int>(devices_.size())));
   const auto donor = [&](int result) {
     return donate ? executable_.DonatableArgument(result) : std::nullopt;
   };
@@ -164,7 +106,7 @@ absl::StatusOr<DeviceBuffers> LoadedExecutable::AllocateBuffers(bool donate) con
   for (int i = 0; i < results.size(); ++i) {
     if (!donor(i)) bytes += RoundUp(results[i].byte_size(), kCacheLineBytes);
   }
-  XL_ASSIGN_OR_RETURN(Buffer allocated, collectives_->Allocate(bytes));
+  XL_ASSIGN_OR_RETURN(Buffer allocated, device.home_.collectives->Allocate(bytes));
   const auto all = std::make_shared<Buffer>(std::move(allocated));
   std::byte* next = all->data();
   const auto cut = [&](const Shape& shape) {
@@ -190,10 +132,13 @@ absl::Status LoadedExecutable::ForEachDevice(
     for (LoadedDevice& device : devices_) device.Abort(first_error);
   };
   const auto run = [&](int index) {
-    if (const absl::Status status = function(index, devices_[index]); !status.ok()) fail(status);
+    const absl::Status status = Catching([&] { return function(index, devices_[index]); });
+    if (!status.ok()) fail(status);
   };
+  if (devices_.empty()) return absl::OkStatus();
   std::vector<std::jthread> threads;
-  const absl::Status started = StartThreads(1, static_cast<int>(devices_.size()), threads, run);
+  const absl::Status started =
+      runtime::StartThreads(1, static_cast<int>(devices_.size()), threads, run);
   started.ok() ? run(0) : fail(started);
   threads.clear();
   return first_error;

@@ -5,12 +5,15 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "xla_like/core/collectives.h"
+#include "xla_like/core/future.h"
 #include "xla_like/executable.h"
 #include "xla_like/hlo/literal.h"
 #include "xla_like/runtime/profile.h"
@@ -18,6 +21,7 @@
 namespace xla_like {
 
 namespace runtime {
+class ExecutionQueue;
 class RankExecutor;
 }  // namespace runtime
 
@@ -36,12 +40,18 @@ struct DeviceBuffers {
   std::vector<Buffer> results;
 };
 
-// One device. Its methods run on the calling thread, and one thread at a time may call them, Abort
-// aside. Every device of the grid must make the same calls to Execute and Barrier.
+struct ExecuteOptions {
+  // For the whole execution, counted from the call. Without one, each wait for a peer has the
+  // backend's timeout.
+  std::optional<absl::Duration> timeout;
+};
+
+// One device. Its executions and barriers run one after another, in the order of the calls, and
+// every device of the grid must make the same calls. Thread-safe.
 class LoadedDevice {
  public:
-  LoadedDevice(std::unique_ptr<runtime::RankExecutor> executor, size_t num_buffers);
   LoadedDevice(LoadedDevice&&) noexcept;
+  // Fails what is pending, and returns once the buffers are no longer in use.
   ~LoadedDevice();
 
   DeviceId id() const;
@@ -49,30 +59,52 @@ class LoadedDevice {
   // Leaves the arguments unchanged, unless one is donated: passed also as the result that
   // Executable::DonatableArgument allows. Results overlap nothing else. Nothing is pending once
   // this returns. An error reaches the peers too, and ends the use of this executable.
-  absl::Status Execute(const DeviceBuffers& buffers);
+  absl::Status Execute(const DeviceBuffers& buffers, const ExecuteOptions& options = {});
   // The same on any contiguous memory that is aligned for its element type. A GPU copies host
   // memory in and out.
-  absl::Status Execute(std::span<const BufferView> arguments, std::span<const BufferView> results);
+  absl::Status Execute(std::span<const BufferView> arguments, std::span<const BufferView> results,
+                       const ExecuteOptions& options = {});
+
+  // The same, without waiting. The memory belongs to the execution until the future resolves, but
+  // later executions on this device may be given it at once. So if this one fails, they all do.
+  Future ExecuteAsync(const DeviceBuffers& buffers, const ExecuteOptions& options = {});
+  Future ExecuteAsync(std::span<const BufferView> arguments, std::span<const BufferView> results,
+                      const ExecuteOptions& options = {});
 
   // Returns once every device of the grid has called it.
   absl::Status Barrier();
-  // From any thread: fails this device's communication, and with it the peers'.
+  // Fails this device's executions, and with them the peers'.
   void Abort(const absl::Status& reason);
 
+  // These two are for when nothing is pending.
   // Needs LoadOptions::time_instructions. The slowest comes first.
   std::vector<InstructionTime> InstructionTimes() const;
   // Needs LoadOptions::record_timeline. Opaque bytes, for MergeTimelines.
   std::string Timeline() const;
 
  private:
+  friend class Client;
+  friend class LoadedExecutable;
+
+  // What a device's executables share.
+  struct Home {
+    DeviceId id;
+    std::shared_ptr<Collectives> collectives;
+    std::shared_ptr<runtime::ExecutionQueue> queue;
+  };
+
+  LoadedDevice(Home home, std::unique_ptr<runtime::RankExecutor> executor);
+  Future Enqueue(const DeviceBuffers& buffers, const ExecuteOptions& options, bool starts_now,
+                 Future::Callback before_resolving);
+
+  Home home_;
   std::unique_ptr<runtime::RankExecutor> executor_;
-  std::vector<BufferView> views_;
 };
 
 class LoadedExecutable {
  public:
-  // Connects every clique, so it returns once the processes of the other devices have loaded too.
-  // `collectives` must outlive the result.
+  // Client::Load without a client. It connects every clique, so it returns once the processes of
+  // the other devices have loaded too. `collectives` must outlive the result.
   static absl::StatusOr<LoadedExecutable> Load(const Executable& executable,
                                                Collectives& collectives,
                                                const LoadOptions& options = {});
@@ -83,7 +115,11 @@ class LoadedExecutable {
 
   // Zeroed buffers for one device, in the memory that collectives move without copies. With
   // `donate`, each result that Executable::DonatableArgument allows shares its argument's buffer.
-  absl::StatusOr<DeviceBuffers> AllocateBuffers(bool donate = false) const;
+  // The `index` among devices() matters only for GPUs.
+  absl::StatusOr<DeviceBuffers> AllocateBuffers(bool donate = false, int index = 0) const;
+
+  // LoadedDevice::ExecuteAsync on all of devices(), with buffers for each.
+  Future ExecuteAsync(std::span<const DeviceBuffers> buffers, const ExecuteOptions& options = {});
 
   // Calls `function` for all of devices() at once, on a thread each. A failure aborts them all,
   // so that no peer waits; the first one is returned.
@@ -95,12 +131,14 @@ class LoadedExecutable {
       const std::vector<std::vector<Literal>>& arguments);
 
  private:
-  LoadedExecutable(Executable executable, Collectives& collectives)
-      : executable_(std::move(executable)), collectives_(&collectives) {}
+  friend class Client;
+
+  explicit LoadedExecutable(Executable executable) : executable_(std::move(executable)) {}
+  static absl::StatusOr<LoadedExecutable> LoadOn(const Executable& executable,
+                                                 std::vector<LoadedDevice::Home> homes,
+                                                 const LoadOptions& options);
 
   Executable executable_;
-  Collectives* collectives_;
-  bool on_gpu_ = false;
   std::vector<LoadedDevice> devices_;
 };
 

@@ -1,0 +1,117 @@
+// One device's executions, of any executables, in the order in which they were issued.
+
+#ifndef XLA_LIKE_RUNTIME_EXECUTION_QUEUE_H_
+#define XLA_LIKE_RUNTIME_EXECUTION_QUEUE_H_
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "xla_like/core/buffer_view.h"
+#include "xla_like/core/future.h"
+#include "xla_like/runtime/hand_off_policy.h"
+
+namespace xla_like::runtime {
+
+class RankExecutor;
+
+// Whoever waits for an execution runs it, and otherwise a worker thread does. A second thread ends
+// those that outlast their timeout. Each starts when it is first needed. Thread-safe.
+class ExecutionQueue final : public ProgressSource,
+                             public std::enable_shared_from_this<ExecutionQueue> {
+ public:
+  // The views need to last only until the call returns.
+  struct Call {
+    RankExecutor* executor = nullptr;
+    std::span<const BufferView> arguments, results;
+    std::optional<absl::Duration> timeout;
+    bool is_barrier = false;
+  };
+  struct Extras {
+    std::span<const Buffer> arguments, results;  // Kept until the execution has finished.
+    bool starts_now = false;                     // The caller is going to wait for another first.
+    Future::Callback before_resolving;
+  };
+
+  // The threads end with the last copy of the result. Futures may outlive it.
+  static std::shared_ptr<ExecutionQueue> Create();
+
+  absl::Status Run(const Call& call);
+  // Later calls may read this one's results unchecked, so they all fail if it does.
+  Future Enqueue(const Call& call, Extras extras);
+  bool failed();
+
+  // Aborts the executor, and fails its queued calls without waiting for their turn.
+  void Abort(RankExecutor& executor, const absl::Status& reason);
+  // The same if it has unfinished calls. Returns once it is no longer in use.
+  void Retire(RankExecutor& executor);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Job {
+    Call call;
+    Clock::time_point issued;
+    bool is_checked = false;  // Its caller sees its error before issuing more.
+    std::vector<BufferView> views;
+    std::vector<Buffer> buffers;
+    Future::Callback before_resolving;
+    Promise promise;
+    absl::Status status;
+  };
+  using Jobs = std::list<Job>;
+
+  ExecutionQueue() = default;
+
+  void Poll() override { DriveInBackground(); }
+  void DriveInBackground() override;
+  void DriveUntilResolved(const Future& future) override;
+
+  // From here on `mutex_` is held, though those that take the lock may release it meanwhile.
+  absl::Status Admit(const Call& call, Clock::time_point issued);
+  Future Add(const Call& call, Clock::time_point issued, Extras extras, bool is_checked);
+  absl::Status Perform(Lock& lock, const Call& call, Clock::time_point issued);
+  void RunFirst(Lock& lock);
+  void Cancel(Lock& lock, RankExecutor& executor, const absl::Status& reason);
+  // Moves `first` and all later jobs to `failed`.
+  void FailFrom(Jobs::iterator first, const absl::Status& cause, Jobs& failed);
+  void Resolve(Lock& lock, Jobs& finished);
+  void OfferToWorker();
+  bool is_free() const { return turn_ == std::thread::id(); }
+
+  absl::Status Start(std::thread& thread, void (ExecutionQueue::*loop)(Lock&));
+  void Work(Lock& lock);
+  void KeepTime(Lock& lock);
+  void Stop();
+
+  std::mutex mutex_;
+  Jobs jobs_, spare_jobs_;
+  absl::Status failure_;
+  // The thread that runs a call and then its callbacks, so that futures resolve in order.
+  std::thread::id turn_;
+  const Call* running_ = nullptr;
+  Clock::time_point running_issued_, last_issue_;
+  std::condition_variable finished_;
+
+  HandOffPolicy policy_;
+  std::atomic<uint64_t> issues_ = 0;  // Also read without the mutex.
+  bool worker_parked_ = false;
+  bool stopping_ = false;
+  Clock::time_point alarm_ = Clock::time_point::max();  // When the timer next looks.
+  std::condition_variable worker_wanted_, timer_wanted_;
+  std::thread worker_, timer_;
+};
+
+}  // namespace xla_like::runtime
+
+#endif  // XLA_LIKE_RUNTIME_EXECUTION_QUEUE_H_
