@@ -30,6 +30,7 @@ xl_library(
         "name_uniquer.h",
         "opcode.h",
         "shape.h",
+        "size_limits.h",
     ],
     deps = [
         ":size_limits",
