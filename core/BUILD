@@ -27,6 +27,12 @@ xl_library(
 )
 
 xl_library(
+    name = "stored_operation",
+    hdrs = ["stored_operation.h"],
+    deps = [":core"],
+)
+
+xl_library(
     name = "patience",
     hdrs = ["patience.h"],
 )

@@ -3,9 +3,9 @@
 
 #include <cstring>
 
-#include "xla_like/tests/conformance/backend_under_test.h"
+#include "xla_like/testing/conformance/rank_check.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 constexpr int64_t kBoundary = int64_t{1} << 31;
@@ -47,9 +47,10 @@ TEST(HugeMessage, BothSidesOfTheBoundaryArrive) {
        {std::pair("shm", MemoryKind::kLibrary), std::pair("shm", MemoryKind::kPlain),
         std::pair("gloo", MemoryKind::kPlain)}) {
     XL_EXPECT_OK(
-        RunJob({backend, 2}, [kind = kind](Rank& rank) { return MoveHugeMessages(rank, kind); }));
+        RunJob({.backend = backend, .num_ranks = 2, .time_limit = absl::InfiniteDuration()},
+               [kind = kind](Rank& rank) { return MoveHugeMessages(rank, kind); }));
   }
 }
 
 }  // namespace
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

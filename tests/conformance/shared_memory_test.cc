@@ -10,10 +10,10 @@
 
 #include "absl/time/clock.h"
 #include "xla_like/core/collectives_registry.h"
-#include "xla_like/tests/conformance/backend_under_test.h"
-#include "xla_like/tests/conformance/trial.h"
+#include "xla_like/testing/conformance/rank_check.h"
+#include "xla_like/testing/conformance/trial.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 TEST(SharedMemory, ForcedAlgorithmsWorkAtEverySize) {
@@ -163,4 +163,4 @@ TEST(SharedMemory, ConnectingNamesWhatIsWrong) {
 }
 
 }  // namespace
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

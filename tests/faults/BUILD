@@ -16,8 +16,8 @@ xl_library(
         "//backends/cpu/collectives/hierarchy",
         "//backends/cpu/collectives/shm",
         "//backends/cpu/collectives/tcp",
-        "//tests/conformance:harness",
         "//tests/hosts:test_support",
+        "//xla_like/testing:trial",
     ],
 )
 

@@ -3,11 +3,11 @@
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 
-#include "xla_like/tests/conformance/backend_under_test.h"
-#include "xla_like/tests/conformance/trial.h"
+#include "xla_like/testing/conformance/rank_check.h"
+#include "xla_like/testing/conformance/trial.h"
 #include "xla_like/tests/faults/placements.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 void Limit(int resource, rlim_t value) {
@@ -73,4 +73,4 @@ TEST(SharedMemoryExhaustionTest, IsAnErrorAndNoSignal) {
 }
 
 }  // namespace
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

@@ -3,10 +3,10 @@
 #include <thread>
 
 #include "xla_like/runtime/distributed/job_member.h"
-#include "xla_like/tests/conformance/trial.h"
+#include "xla_like/testing/conformance/trial.h"
 #include "xla_like/tests/faults/scenario.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 using enum Scenario::Needs;
@@ -129,7 +129,7 @@ void UseCoordinator(int rank, CollectivesOptions& options, Stage& stage) {
   options.store = (**kMember)->collectives_options().store;
   static Stage* const kStage = &stage;
   if (rank != 0) return;
-  std::atexit([] {
+  std::at_quick_exit([] {
     kStage->Notice(0);
     while (kStage->others_ended == 0) absl::SleepFor(absl::Milliseconds(20));
   });
@@ -297,4 +297,4 @@ std::vector<Scenario> Losses() {
   };
 }
 
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

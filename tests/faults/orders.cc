@@ -5,7 +5,7 @@
 #include "xla_like/backends/cpu/collectives/flight/flight_recorder.h"
 #include "xla_like/tests/faults/scenario.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 using enum ElementType;
@@ -231,4 +231,4 @@ std::vector<Scenario> Orders() {
   };
 }
 
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

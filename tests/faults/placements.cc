@@ -4,16 +4,18 @@
 
 #include "xla_like/core/status.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 
 Job Placement::JobOf(int num_ranks, const decltype(Job::prepare_process)& prepare) const {
   return {.backend = backend,
           .num_ranks = num_ranks,
           .timeout = CollectivesOptions().timeout,
-          .prepare_process = [hosts = hosts, prepare](int rank, CollectivesOptions& options) {
-            if (hosts != nullptr) XL_RETURN_IF_ERROR(hosts->Place(rank % 2, options));
-            return prepare ? prepare(rank, options) : absl::OkStatus();
-          }};
+          .prepare_process =
+              [hosts = hosts, prepare](int rank, CollectivesOptions& options) {
+                if (hosts != nullptr) XL_RETURN_IF_ERROR(hosts->Place(rank % 2, options));
+                return prepare ? prepare(rank, options) : absl::OkStatus();
+              },
+          .time_limit = absl::InfiniteDuration()};
 }
 
 int CountOwn(const std::string& folder) {
@@ -25,4 +27,4 @@ int CountOwn(const std::string& folder) {
   return count;
 }
 
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

@@ -5,10 +5,10 @@
 
 #include <string>
 
-#include "xla_like/tests/conformance/job.h"
+#include "xla_like/testing/ranks.h"
 #include "xla_like/tests/hosts/hosts.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 
 struct Placement {
   std::string backend;
@@ -23,6 +23,6 @@ struct Placement {
 // The entries of a folder under /proc/self, such as "fd" or "task".
 int CountOwn(const std::string& folder);
 
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test
 
 #endif  // XLA_LIKE_TESTS_FAULTS_PLACEMENTS_H_

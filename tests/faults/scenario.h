@@ -14,10 +14,10 @@
 #include <vector>
 
 #include "absl/time/clock.h"
-#include "xla_like/tests/conformance/backend_under_test.h"
+#include "xla_like/testing/conformance/rank_check.h"
 #include "xla_like/tests/faults/placements.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 
 constexpr int kRanks = 3;
 constexpr int kCulprit = 1;
@@ -85,6 +85,6 @@ std::vector<Scenario> Losses();
 // Ranks that wait for one another, and valid programs that look as if they did.
 std::vector<Scenario> Orders();
 
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test
 
 #endif  // XLA_LIKE_TESTS_FAULTS_SCENARIO_H_

@@ -17,7 +17,7 @@
 #include "xla_like/tests/faults/scenario.h"
 #include "xla_like/tests/hosts/test_support.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 constexpr absl::Duration kSlack = absl::Seconds(8);
@@ -34,7 +34,7 @@ absl::Status CheckText(absl::string_view text, const std::vector<std::string>& p
 void NoticeAtExit(Stage& stage, int rank) {
   static std::pair<Stage*, int> own;
   own = {&stage, rank};
-  std::atexit([] {
+  std::at_quick_exit([] {
     own.first->Notice(own.second);
     if (own.second != kCulprit && ++own.first->others_ended == kRanks - 1) own.first->Thaw();
   });
@@ -176,4 +176,4 @@ TEST(WarningTest, ItsReceiverMayDestroyTheCommunicators) {
 }
 
 }  // namespace
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

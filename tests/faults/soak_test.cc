@@ -17,11 +17,11 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "xla_like/tests/conformance/backend_under_test.h"
-#include "xla_like/tests/conformance/trial.h"
+#include "xla_like/testing/conformance/rank_check.h"
+#include "xla_like/testing/conformance/trial.h"
 #include "xla_like/tests/faults/placements.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 constexpr int kMostRanks = 5;
@@ -169,7 +169,7 @@ std::array<int, 3> Holdings() {
 absl::Status CheckForLeaksAtExit(int /*rank*/, CollectivesOptions& options) {
   options.timeout = kTimeout;
   static const std::array<int, 3> kAtStart = Holdings();
-  std::atexit([] {
+  std::at_quick_exit([] {
     // A thread stays listed for a moment after it has been joined.
     if (WaitUntil([] { return Holdings() == kAtStart; }).ok()) return;
     std::fputs("descriptors, threads or shared memory have leaked\n", stderr);
@@ -191,8 +191,7 @@ void RunJobWithKills(const Placement& placement, int num_ranks, uint32_t seed, i
     return absl::OkStatus();
   });
   for (int rank = 0; rank < num_ranks; ++rank) {
-    EXPECT_TRUE(tally.doomed[rank] ? FailsWith(results[rank], {"ended with 9"})
-                                   : IsOk(results[rank]))
+    EXPECT_TRUE(tally.doomed[rank] ? FailsWith(results[rank], {"signal 9"}) : IsOk(results[rank]))
         << "rank " << rank << " of " << num_ranks << ", " << placement.Name() << ", seed " << seed;
   }
 }
@@ -225,4 +224,4 @@ TEST(Soak, NoHangWrongElementOrLeak) {
 }
 
 }  // namespace
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

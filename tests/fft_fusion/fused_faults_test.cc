@@ -13,11 +13,11 @@
 #include "absl/time/time.h"
 #include "tests/fft_fusion/chain_writer.h"
 #include "xla_like/loaded_executable.h"
-#include "xla_like/tests/conformance/backend_under_test.h"
+#include "xla_like/testing/conformance/rank_check.h"
 #include "xla_like/tests/faults/placements.h"
 #include "xla_like/tests/hosts/test_support.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 using Body = std::function<absl::Status(int rank, LoadedDevice&, const DeviceBuffers&)>;
@@ -146,4 +146,4 @@ INSTANTIATE_TEST_SUITE_P(, FusedLossTest, testing::Values(SIGKILL, SIGSTOP), [](
 });
 
 }  // namespace
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

@@ -6,7 +6,7 @@ gpu_test(
     deps = [
         "//backends/cpu/collectives:reduce_kernels",
         "//backends/gpu/nccl",
-        "//tests/conformance:harness",
+        "//xla_like/testing:trial",
     ],
 )
 

@@ -9,9 +9,9 @@
 #include "xla_like/backends/cpu/collectives/reduce_kernels.h"
 #include "xla_like/backends/gpu/cuda/gpu.h"
 #include "xla_like/core/narrow_float.h"
-#include "xla_like/tests/conformance/backend_under_test.h"
+#include "xla_like/testing/conformance/rank_check.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 using enum ElementType;
@@ -198,4 +198,4 @@ TEST(Nccl, TwoRanksOnOneGpuAreRefusedUnlessAskedFor) {
 }
 
 }  // namespace
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

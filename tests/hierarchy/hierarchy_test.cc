@@ -8,11 +8,11 @@
 
 #include "absl/time/clock.h"
 #include "xla_like/core/schedules/selection.h"
-#include "xla_like/tests/conformance/backend_under_test.h"
-#include "xla_like/tests/conformance/trial.h"
+#include "xla_like/testing/conformance/rank_check.h"
+#include "xla_like/testing/conformance/trial.h"
 #include "xla_like/tests/hosts/test_support.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 Job JobOn(const Hosts& hosts, const std::vector<int>& host_of_rank, std::string algorithm = "") {
@@ -233,4 +233,4 @@ TEST(HierarchyTest, ADeathOnTheSameHostIsNoticedAfterAllOtherRanksHaveLeft) {
 
 }  // namespace
 
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

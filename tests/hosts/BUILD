@@ -50,6 +50,6 @@ xl_test(
         ":test_support",
         "//backends/cpu/collectives/gloo",
         "//backends/cpu/collectives/tcp",
-        "//tests/conformance:harness",
+        "//xla_like/testing:trial",
     ],
 )

@@ -2,10 +2,10 @@
 
 #include <atomic>
 
-#include "xla_like/tests/conformance/trial.h"
+#include "xla_like/testing/conformance/trial.h"
 #include "xla_like/tests/hosts/test_support.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 class LinksTest : public testing::TestWithParam<const char*> {
@@ -71,4 +71,4 @@ TEST_P(LinksTest, AHostThatIsCutOffIsNamed) {
 INSTANTIATE_TEST_SUITE_P(, LinksTest, testing::Values("tcp", "gloo"));
 
 }  // namespace
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

@@ -5,19 +5,16 @@ package(default_visibility = ["//:top_layers"])
 xl_library(
     name = "launcher",
     srcs = [
-        "child_processes.cc",
         "launcher.cc",
         "outcomes.cc",
         "outcomes.h",
+        "report_subject.h",
         "stop_watcher.cc",
         "stop_watcher.h",
         "task.cc",
         "task.h",
     ],
-    hdrs = [
-        "child_processes.h",
-        "launcher.h",
-    ],
+    hdrs = ["launcher.h"],
     deps = [
         "//backends/cpu/collectives:cpu_communicator",
         "//backends/cpu/collectives/gloo",
@@ -29,7 +26,7 @@ xl_library(
         "//core:host_access",
         "//hlo:size_limits",
         "//runtime/distributed",
-        "//xla_like/io:file",
+        "//xla_like/io:child_processes",
     ],
 )
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
-#include "xla_like/cli/child_processes.h"
 #include "xla_like/cli/outcomes.h"
 #include "xla_like/cli/stop_watcher.h"
 #include "xla_like/cli/task.h"
 #include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/size_limits.h"
+#include "xla_like/io/child_processes.h"
 #include "xla_like/runtime/distributed/discovery.h"
 #include "xla_like/runtime/distributed/job_member.h"
 

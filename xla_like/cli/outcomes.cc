@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
-#include "xla_like/cli/child_processes.h"
+#include "xla_like/cli/report_subject.h"
 #include "xla_like/core/collectives.h"
 #include "xla_like/core/status.h"
 

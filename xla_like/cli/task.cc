@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <exception>
 #include <map>
@@ -12,6 +13,7 @@
 
 #include "absl/time/clock.h"
 #include "xla_like/backends/cpu/collectives/flight/flight_recorder.h"
+#include "xla_like/cli/report_subject.h"
 #include "xla_like/cli/stop_watcher.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/os/core_shares.h"
@@ -149,7 +151,7 @@ class Task {
 
   void AttachReport() {
     std::call_once(report_attached_, [&] {
-      if (recorder_.has_value()) reporter_.Attach(recorder_->ReportOfTrouble());
+      if (recorder_.has_value()) reporter_.Report(kAttachment, recorder_->ReportOfTrouble());
     });
   }
 
@@ -177,6 +179,9 @@ class Task {
 
 void RunTask(const LaunchOptions& options, const TaskPlan& plan, const RankFunction& function,
              Reporter& reporter) {
+  // A write then fails with an error that names what was written to.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   // gRPC would log every stray connection.
   setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);
   // It lasts until the process is killed: slower peers may still need its coordinator or memory.

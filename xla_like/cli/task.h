@@ -6,8 +6,8 @@
 #include <optional>
 #include <span>
 
-#include "xla_like/cli/child_processes.h"
 #include "xla_like/cli/launcher.h"
+#include "xla_like/io/child_processes.h"
 #include "xla_like/runtime/distributed/job.h"
 
 namespace xla_like {

@@ -16,6 +16,13 @@ xl_library(
 )
 
 xl_library(
+    name = "child_processes",
+    srcs = ["child_processes.cc"],
+    hdrs = ["child_processes.h"],
+    deps = [":file"],
+)
+
+xl_library(
     name = "json",
     srcs = ["json.cc"],
     hdrs = ["json.h"],

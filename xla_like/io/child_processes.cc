@@ -1,4 +1,4 @@
-#include "xla_like/cli/child_processes.h"
+#include "xla_like/io/child_processes.h"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -23,9 +23,13 @@ struct ReportHeader {
   size_t bytes;
 };
 
-absl::Status Reap(pid_t pid) {
+int Reap(pid_t pid) {
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+  return status;
+}
+
+absl::Status DescribeEnd(int status) {
   if (!WIFSIGNALED(status)) {
     return absl::InternalError(absl::StrCat("exited with status ", WEXITSTATUS(status)));
   }
@@ -47,13 +51,15 @@ void Reporter::Report(int subject, const absl::StatusOr<std::string>& outcome) {
 ChildProcesses::ChildProcesses()
     : stop_requests_(signalfd(-1, &signals_.held(), SFD_CLOEXEC), "signals") {
   // If it were inherited as ignored, the cause of a child's death would be lost.
-  std::signal(SIGCHLD, SIG_DFL);
+  struct sigaction action = {};
+  sigaction(SIGCHLD, nullptr, &action);
+  if (action.sa_handler == SIG_IGN) std::signal(SIGCHLD, SIG_DFL);
 }
 
 ChildProcesses::~ChildProcesses() {
   std::erase_if(children_, [](const Child& child) { return child.pid == 0; });
   for (const Child& child : children_) kill(child.pid, SIGKILL);
-  for (const Child& child : children_) Reap(child.pid).IgnoreError();
+  for (const Child& child : children_) Reap(child.pid);
 }
 
 absl::StatusOr<pid_t> ChildProcesses::Start(const std::function<void(Reporter&)>& body) {
@@ -75,9 +81,6 @@ void ChildProcesses::BecomeChild(pid_t parent, File pipe,
   children_.clear();
   stop_requests_ = File();
   signals_.Release();
-  // A write then fails with an error that names what was written to.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
   Reporter reporter(std::move(pipe));
   // An exception must end this process, not unwind into the parent's code.
   [&]() noexcept { body(reporter); }();
@@ -113,7 +116,8 @@ absl::Status ChildProcesses::Receive(int index) {
   XL_ASSIGN_OR_RETURN(const bool alive, child.pipe.ReadSome(child.received));
   if (!alive) {
     child.pipe = File();
-    events_.push_back({index, std::nullopt, Reap(std::exchange(child.pid, 0))});
+    const int status = Reap(std::exchange(child.pid, 0));
+    events_.push_back({index, std::nullopt, DescribeEnd(status), status == 0});
   }
   for (ReportHeader header; child.received.size() >= sizeof(header);) {
     std::memcpy(&header, child.received.data(), sizeof(header));

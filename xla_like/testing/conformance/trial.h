@@ -1,16 +1,16 @@
 // One operation on one rank, with data that differs by rank, position and seed, and its check.
 
-#ifndef XLA_LIKE_TESTS_CONFORMANCE_TRIAL_H_
-#define XLA_LIKE_TESTS_CONFORMANCE_TRIAL_H_
+#ifndef XLA_LIKE_TESTING_CONFORMANCE_TRIAL_H_
+#define XLA_LIKE_TESTING_CONFORMANCE_TRIAL_H_
 
 #include <array>
 #include <functional>
 #include <memory>
 #include <vector>
 
-#include "xla_like/tests/conformance/job.h"
+#include "xla_like/testing/ranks.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 
 // The operations, with the two forms of all-to-all apart and a send paired with a receive.
 enum class Form {
@@ -26,6 +26,9 @@ enum class Form {
   kSendRecv,
 };
 constexpr int kNumForms = 10;
+
+// "AllReduce".
+const char* FormName(Form form);
 
 // Whether a rank's larger buffer holds a block for every rank.
 bool HasBlockPerRank(Form form);
@@ -80,6 +83,6 @@ inline absl::Status RunTrial(Rank& rank, const TrialSpec& spec) {
   return Trial(rank, spec).Finish();
 }
 
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test
 
-#endif  // XLA_LIKE_TESTS_CONFORMANCE_TRIAL_H_
+#endif  // XLA_LIKE_TESTING_CONFORMANCE_TRIAL_H_

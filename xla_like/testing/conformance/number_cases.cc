@@ -6,9 +6,10 @@
 #include <random>
 
 #include "xla_like/core/narrow_float.h"
-#include "xla_like/tests/conformance/backend_under_test.h"
+#include "xla_like/testing/conformance/rank_check.h"
+#include "xla_like/testing/conformance/suite.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test::conformance {
 namespace {
 
 // One size for each way that a backend may move a reduction.
@@ -40,8 +41,8 @@ absl::Status ExpectReduction(Rank& rank, ElementType type, const Reduction& redu
   return absl::OkStatus();
 }
 
-TEST(Conformance, NarrowFloatsAreRoundedOnce) {
-  XL_EXPECT_OK(RunJob(JobOf(3), [](Rank& rank) {
+void NarrowFloatsAreRoundedOnce(const Candidate& backend) {
+  backend.ExpectSuccess(3, [](Rank& rank) {
     // Each 1 alone would be rounded away.
     const auto sum = [&]<typename Bits>(ElementType type, double large, Bits) {
       return ExpectReduction<Bits>(rank, type, ReductionKind::kSum,
@@ -52,11 +53,11 @@ TEST(Conformance, NarrowFloatsAreRoundedOnce) {
     XL_RETURN_IF_ERROR(sum(ElementType::kF16, 2048, uint16_t{}));
     XL_RETURN_IF_ERROR(sum(ElementType::kF8E4M3FN, 16, uint8_t{}));
     return sum(ElementType::kF8E5M2, 8, uint8_t{});
-  }));
+  });
 }
 
-TEST(Conformance, MinAndMaxKeepNanAndOrderZeros) {
-  XL_EXPECT_OK(RunJob(JobOf(3), [](Rank& rank) {
+void MinAndMaxKeepNanAndOrderZeros(const Candidate& backend) {
+  backend.ExpectSuccess(3, [](Rank& rank) {
     for (int special = 0; special < rank.size; ++special) {
       const bool here = rank.index == special;
       for (ReductionKind kind : {ReductionKind::kMin, ReductionKind::kMax}) {
@@ -67,11 +68,11 @@ TEST(Conformance, MinAndMaxKeepNanAndOrderZeros) {
       }
     }
     return absl::OkStatus();
-  }));
+  });
 }
 
-TEST(Conformance, OtherTypesAndReductions) {
-  XL_EXPECT_OK(RunJob(JobOf(4), [](Rank& rank) {
+void OtherTypesAndReductions(const Candidate& backend) {
+  backend.ExpectSuccess(4, [](Rank& rank) {
     using enum ElementType;
     using enum ReductionKind;
     const int r = rank.index;
@@ -80,16 +81,21 @@ TEST(Conformance, OtherTypesAndReductions) {
     XL_RETURN_IF_ERROR(ExpectReduction<uint16_t>(rank, kU16, kXor, 3 << r, 17));
     XL_RETURN_IF_ERROR(ExpectReduction<int64_t>(rank, kS64, kMin, 1 - r, -2));
     XL_RETURN_IF_ERROR(ExpectReduction<uint8_t>(rank, kPred, kSum, r > 1, 1));
-    XL_RETURN_IF_ERROR(
-        ExpectReduction<std::complex<double>>(rank, kC128, kProduct, {1.0, 1.0 * r}, {-10, 0}));
+    return ExpectReduction<std::complex<double>>(rank, kC128, kProduct, {1.0, 1.0 * r}, {-10, 0});
+  });
+}
+
+void CustomReductions(const Candidate& backend) {
+  backend.ExpectSuccess(4, [](Rank& rank) {
     const auto add_and_one = [](const void* lhs, const void* rhs, void* out, int64_t count) {
       for (int64_t i = 0; i < count; ++i) {
         static_cast<int32_t*>(out)[i] =
             static_cast<const int32_t*>(lhs)[i] + static_cast<const int32_t*>(rhs)[i] + 1;
       }
     };
-    return ExpectReduction<int32_t>(rank, kS32, Reduction(add_and_one, 7), 10 * r, 63);
-  }));
+    return ExpectReduction<int32_t>(rank, ElementType::kS32, Reduction(add_and_one, 7),
+                                    10 * rank.index, 63);
+  });
 }
 
 std::vector<float> RandomFloats(int rank, int64_t count) {
@@ -99,8 +105,8 @@ std::vector<float> RandomFloats(int rank, int64_t count) {
   return values;
 }
 
-TEST(Conformance, EveryRankGetsTheSameBitsEachTime) {
-  XL_EXPECT_OK(RunJob(JobOf(5), [](Rank& rank) {
+void EveryRankGetsTheSameBitsEachTime(const Candidate& backend) {
+  backend.ExpectSuccess(5, [](Rank& rank) {
     for (int64_t count : kCounts) {
       const std::vector<float> own = RandomFloats(rank.index, count);
       std::vector<float> first(count), again(count), on_rank_zero(count);
@@ -117,13 +123,13 @@ TEST(Conformance, EveryRankGetsTheSameBitsEachTime) {
       RANK_CHECK(first == again && first == on_rank_zero);
     }
     return absl::OkStatus();
-  }));
+  });
 }
 
-TEST(Conformance, ReproducibleMeansRankOrder) {
-  Job job = JobOf(5);
+void ReproducibleMeansRankOrder(const Candidate& backend) {
+  Job job = backend.JobOf(5);
   job.reproducible = true;
-  XL_EXPECT_OK(RunJob(job, [](Rank& rank) {
+  backend.ExpectSuccess(job, [](Rank& rank) {
     for (int64_t count : kCounts) {
       std::vector<float> want(count);
       for (int from = 0; from < rank.size; ++from) {
@@ -143,8 +149,21 @@ TEST(Conformance, ReproducibleMeansRankOrder) {
       }
     }
     return absl::OkStatus();
-  }));
+  });
 }
 
 }  // namespace
-}  // namespace xla_like::conformance
+
+std::vector<Case> NumberCases() {
+  using enum Ability;
+  return {
+      {"NarrowFloatsAreRoundedOnce", NarrowFloatsAreRoundedOnce, {kAllReductions}},
+      {"MinAndMaxKeepNanAndOrderZeros", MinAndMaxKeepNanAndOrderZeros, {kAllReductions}},
+      {"OtherTypesAndReductions", OtherTypesAndReductions, {kAllReductions}},
+      {"CustomReductions", CustomReductions, {kCustomReductions}},
+      {"EveryRankGetsTheSameBitsEachTime", EveryRankGetsTheSameBitsEachTime},
+      {"ReproducibleMeansRankOrder", ReproducibleMeansRankOrder, {kReproducible}},
+  };
+}
+
+}  // namespace xla_like::test::conformance

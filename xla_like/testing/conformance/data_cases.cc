@@ -1,69 +1,93 @@
 // Every operation delivers the right elements, whatever the sizes, memory and timing.
 
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <future>
 #include <random>
 
 #include "absl/time/clock.h"
-#include "xla_like/tests/conformance/backend_under_test.h"
-#include "xla_like/tests/conformance/trial.h"
+#include "xla_like/testing/conformance/rank_check.h"
+#include "xla_like/testing/conformance/suite.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test::conformance {
 namespace {
 
 // Calls `test` with each form, and a seed that is new each time.
-absl::Status ForEachForm(int& seed, const std::function<absl::Status(Form)>& test) {
-  for (int form = 0; form < kNumForms; ++form, ++seed) XL_RETURN_IF_ERROR(test(Form(form)));
+absl::Status ForEachForm(const Candidate& backend, int& seed,
+                         const std::function<absl::Status(Form)>& test) {
+  for (Form form : backend.Forms()) {
+    XL_RETURN_IF_ERROR(test(form));
+    ++seed;
+  }
   return absl::OkStatus();
 }
 
-class EveryRankCount : public testing::TestWithParam<int> {};
-INSTANTIATE_TEST_SUITE_P(Conformance, EveryRankCount, testing::Range(1, 10));
+// So that a broken operation has a test of its own to fail.
+void OneForm(const Candidate& backend, Form form) {
+  backend.ExpectSuccess(std::min(3, backend.max_ranks()), [&](Rank& rank) {
+    for (int seed = 0; seed < 6; ++seed) {
+      XL_RETURN_IF_ERROR(RunTrial(rank, {form, seed < 3 ? 6 : 6'000, seed, Memory(seed % 2)}));
+    }
+    return absl::OkStatus();
+  });
+}
 
-TEST_P(EveryRankCount, SmallCounts) {
-  XL_EXPECT_OK(RunJob(JobOf(GetParam()), [](Rank& rank) {
+void StridedBuffers(const Candidate& backend) {
+  backend.ExpectSuccess(2, [&](Rank& rank) {
+    int seed = 0;
+    return ForEachForm(backend, seed, [&](Form form) {
+      return RunTrial(
+          rank, {form, 4'200, seed, rank.index == 0 ? Memory::kShortRuns : Memory::kLongRuns});
+    });
+  });
+}
+
+void SmallCounts(const Candidate& backend, int num_ranks) {
+  backend.ExpectSuccess(num_ranks, [&](Rank& rank) {
     int seed = 0;
     for (int count : {0, 1, rank.size - 1, rank.size + 1}) {
       for (bool in_place : {false, true}) {
-        XL_RETURN_IF_ERROR(ForEachForm(++seed, [&](Form form) {
+        XL_RETURN_IF_ERROR(ForEachForm(backend, ++seed, [&](Form form) {
           return RunTrial(rank, {form, count, seed, Memory(seed % 3), in_place});
         }));
       }
     }
     return rank.communicator->Barrier().Await();
-  }));
+  });
 }
 
-TEST_P(EveryRankCount, FourMebibytesARank) {
-  XL_EXPECT_OK(RunJob(JobOf(GetParam()), [](Rank& rank) {
+void FourMebibytesARank(const Candidate& backend, int num_ranks) {
+  backend.ExpectSuccess(num_ranks, [&](Rank& rank) {
     int seed = 0;
     for (bool in_place : {false, true}) {
-      XL_RETURN_IF_ERROR(ForEachForm(++seed, [&](Form form) {
+      XL_RETURN_IF_ERROR(ForEachForm(backend, ++seed, [&](Form form) {
         const int64_t count = (1 << 20) / (HasBlockPerRank(form) ? rank.size : 1);
         const Memory memory = (rank.size + in_place) % 3 == 0 ? Memory::kPlain : Memory::kLibrary;
         return RunTrial(rank, {form, count, seed, memory, in_place});
       }));
     }
     return absl::OkStatus();
-  }));
+  });
 }
 
 // Ranks agree on the form and the count. In half the trials each has its own kind of memory.
-TrialSpec RandomTrial(std::mt19937& random, const Rank& rank, int seed, int max_bits) {
-  const auto form = Form(random() % kNumForms);
+TrialSpec RandomTrial(const Candidate& backend, std::mt19937& random, const Rank& rank, int seed,
+                      int max_bits) {
+  const std::vector<Form> forms = backend.Forms();
+  const Form form = forms[random() % forms.size()];
   const int64_t scale = int64_t{1} << random() % max_bits;
   const int64_t count = (scale + random() % scale) / (HasBlockPerRank(form) ? rank.size : 1);
   const int variation = random() % 2 * rank.index;
-  return {form, count, seed, Memory((random() + variation) % kNumMemories),
+  return {form, count, seed, backend.MemoryNumber(random() + variation),
           (random() + variation) % 3 == 0};
 }
 
-absl::Status RunBackToBack(Rank& rank, int trials, int max_bits) {
+absl::Status RunBackToBack(const Candidate& backend, Rank& rank, int trials, int max_bits) {
   std::mt19937 random(rank.size);
   std::deque<Trial> in_flight;
   for (int seed = 0; seed < trials; ++seed) {
-    in_flight.emplace_back(rank, RandomTrial(random, rank, seed, max_bits));
+    in_flight.emplace_back(rank, RandomTrial(backend, random, rank, seed, max_bits));
     // Ranks differ in how far they run ahead.
     while (in_flight.size() > (seed + 1 == trials ? 0 : (seed / 8 + rank.index) % 5)) {
       XL_RETURN_IF_ERROR(in_flight.front().Finish());
@@ -73,29 +97,30 @@ absl::Status RunBackToBack(Rank& rank, int trials, int max_bits) {
   return absl::OkStatus();
 }
 
-TEST_P(EveryRankCount, RandomOperationsBackToBack) {
-  XL_EXPECT_OK(RunJob(JobOf(GetParam()), [](Rank& rank) { return RunBackToBack(rank, 200, 18); }));
+void RandomOperationsBackToBack(const Candidate& backend, int num_ranks) {
+  backend.ExpectSuccess(num_ranks,
+                        [&](Rank& rank) { return RunBackToBack(backend, rank, 200, 18); });
 }
 
-TEST_P(EveryRankCount, EachRankLateInTurn) {
-  XL_EXPECT_OK(RunJob(JobOf(GetParam()), [](Rank& rank) {
+void EachRankLateInTurn(const Candidate& backend, int num_ranks) {
+  backend.ExpectSuccess(num_ranks, [&](Rank& rank) {
     int seed = 0;
     for (int late = 0; late < rank.size; ++late) {
-      XL_RETURN_IF_ERROR(ForEachForm(++seed, [&](Form form) {
+      XL_RETURN_IF_ERROR(ForEachForm(backend, ++seed, [&](Form form) {
         // Long enough for the others to go to sleep.
         if (rank.index == late) absl::SleepFor(absl::Milliseconds(3));
         return RunTrial(rank, {form, seed % 2 == 0 ? 5 : 10'000, seed});
       }));
     }
     return absl::OkStatus();
-  }));
+  });
 }
 
-TEST_P(EveryRankCount, FuturesOnlyPolled) {
-  XL_EXPECT_OK(RunJob(JobOf(GetParam()), [](Rank& rank) {
+void FuturesOnlyPolled(const Candidate& backend, int num_ranks) {
+  backend.ExpectSuccess(num_ranks, [&](Rank& rank) {
     int seed = 0;
     for (int count : {3, 20'000}) {
-      XL_RETURN_IF_ERROR(ForEachForm(++seed, [&](Form form) {
+      XL_RETURN_IF_ERROR(ForEachForm(backend, ++seed, [&](Form form) {
         Trial trial(rank, {form, count, seed, Memory(seed % 2)});
         for (const Future& future : trial.futures()) {
           XL_RETURN_IF_ERROR(WaitUntil([&] { return future.IsReady(); }));
@@ -104,28 +129,28 @@ TEST_P(EveryRankCount, FuturesOnlyPolled) {
       }));
     }
     return absl::OkStatus();
-  }));
+  });
 }
 
-TEST(Conformance, SixtyFourRanks) {
-  XL_EXPECT_OK(RunJob(JobOf(64), [](Rank& rank) { return RunBackToBack(rank, 24, 17); }));
+void SixtyFourRanks(const Candidate& backend) {
+  backend.ExpectSuccess(64, [&](Rank& rank) { return RunBackToBack(backend, rank, 24, 17); });
 }
 
-TEST(Conformance, WorkFinishesWithNobodyWaitingOrPolling) {
-  XL_EXPECT_OK(RunJob(JobOf(3), [](Rank& rank) {
+void WorkFinishesWithNobodyWaitingOrPolling(const Candidate& backend) {
+  backend.ExpectSuccess(3, [&](Rank& rank) {
     int seed = 0;
-    return ForEachForm(seed, [&](Form form) {
+    return ForEachForm(backend, seed, [&](Form form) {
       Trial trial(rank, {form, 100'000, seed, Memory(seed % 2)});
       for (const Future& future : trial.futures()) {
         XL_RETURN_IF_ERROR(WaitUntil([&] { return future.resolved(); }));
       }
       return trial.Finish();
     });
-  }));
+  });
 }
 
-TEST(Conformance, CallbacksRunOnceAndMayIssue) {
-  XL_EXPECT_OK(RunJob(JobOf(3), [](Rank& rank) {
+void CallbacksRunOnceAndMayIssue(const Candidate& backend) {
+  backend.ExpectSuccess(3, [&](Rank& rank) {
     constexpr int kRounds = 50;
     const auto rounds = std::make_shared<std::atomic<int>>(0);
     std::function<void(const absl::Status&)> next = [&rank, &next,
@@ -140,13 +165,13 @@ TEST(Conformance, CallbacksRunOnceAndMayIssue) {
     XL_RETURN_IF_ERROR(rank.communicator->Barrier().Await());
     RANK_CHECK(*rounds == kRounds + 1);
     return absl::OkStatus();
-  }));
+  });
 }
 
-TEST(Conformance, ACallbackMayDestroyItsCommunicator) {
+void ACallbackMayDestroyItsCommunicator(const Candidate& backend) {
   for (bool polled : {false, true}) {
     const auto registered = SharedByAllRanks<std::atomic<bool>>();
-    XL_EXPECT_OK(RunJob(JobOf(2), [&](Rank& rank) {
+    backend.ExpectSuccess(2, [&](Rank& rank) {
       if (rank.index == 1) {
         XL_RETURN_IF_ERROR(WaitUntil([&] { return registered->load(); }));
         return rank.communicator->Barrier().Await();
@@ -160,12 +185,12 @@ TEST(Conformance, ACallbackMayDestroyItsCommunicator) {
       *registered = true;
       XL_RETURN_IF_ERROR(WaitUntil([&] { return (!polled || future.IsReady()) && *destroyed; }));
       return future.Await();
-    }));
+    });
   }
 }
 
-TEST(Conformance, TwoThreadsShareACommunicator) {
-  XL_EXPECT_OK(RunJob(JobOf(3), [](Rank& rank) {
+void TwoThreadsShareACommunicator(const Candidate& backend) {
+  backend.ExpectSuccess(3, [&](Rank& rank) {
     const auto repeat = [&](Form form) {
       for (int seed = 0; seed < 60; ++seed)
         XL_RETURN_IF_ERROR(RunTrial(rank, {form, 1 << seed % 17, seed}));
@@ -174,12 +199,12 @@ TEST(Conformance, TwoThreadsShareACommunicator) {
     std::future<absl::Status> messages = std::async(std::launch::async, repeat, Form::kSendRecv);
     XL_RETURN_IF_ERROR(repeat(Form::kAllReduce));
     return messages.get();
-  }));
+  });
 }
 
-TEST(Conformance, IssuingDoesNotWaitAndABarrierDoes) {
+void IssuingDoesNotWaitAndABarrierDoes(const Candidate& backend) {
   const auto issued = SharedByAllRanks<std::atomic<int>>();
-  XL_EXPECT_OK(RunJob(JobOf(3), [&](Rank& rank) {
+  backend.ExpectSuccess(3, [&](Rank& rank) {
     if (rank.index == 2) XL_RETURN_IF_ERROR(WaitUntil([&] { return *issued == 2; }));
     Trial large(rank, {Form::kAllReduce, 1 << 18});
     const Future barrier = rank.communicator->Barrier();
@@ -187,11 +212,11 @@ TEST(Conformance, IssuingDoesNotWaitAndABarrierDoes) {
     ++*issued;
     XL_RETURN_IF_ERROR(barrier.Await());
     return large.Finish();
-  }));
+  });
 }
 
-TEST(Conformance, APendingReceiveHoldsUpNothingElse) {
-  XL_EXPECT_OK(RunJob(JobOf(3), [](Rank& rank) {
+void APendingReceiveHoldsUpNothingElse(const Candidate& backend) {
+  backend.ExpectSuccess(3, [&](Rank& rank) {
     Communicator& communicator = *rank.communicator;
     std::vector<int32_t> values(40, rank.index == 1 ? 0 : -1);
     std::vector<Future> futures;
@@ -207,22 +232,22 @@ TEST(Conformance, APendingReceiveHoldsUpNothingElse) {
     XL_RETURN_IF_ERROR(AwaitAll(futures));
     for (int i = 0; rank.index == 0 && i < values.size(); ++i) RANK_CHECK(values[i] == i);
     return absl::OkStatus();
-  }));
+  });
 }
 
-TEST(Conformance, ARankThatHasFinishedMayLeaveBeforeTheOthersHave) {
+void ARankThatHasFinishedMayLeaveBeforeTheOthersHave(const Candidate& backend) {
   for (Form form : {Form::kBroadcast, Form::kReduce}) {
     for (int num_ranks : {3, 10}) {
-      XL_EXPECT_OK(RunJob(JobOf(num_ranks), [&](Rank& rank) {
+      backend.ExpectSuccess(num_ranks, [&](Rank& rank) {
         if (rank.index == 2) absl::SleepFor(absl::Milliseconds(100));
         return RunTrial(rank, {form, 5});
-      }));
+      });
     }
   }
 }
 
-TEST(Conformance, SplitOrdersByKeyAndTheCliquesAreIndependent) {
-  XL_EXPECT_OK(RunJob(JobOf(6), [](Rank& rank) {
+void SplitOrdersByKeyAndTheCliquesAreIndependent(const Candidate& backend) {
+  backend.ExpectSuccess(6, [&](Rank& rank) {
     const int color = rank.index == 5 ? -1 : rank.index % 2;
     const Collectives::SplitRequest request = {rank.communicator.get(), color, -rank.index};
     XL_ASSIGN_OR_RETURN(Communicators children, rank.collectives.SplitCommunicators({&request, 1}));
@@ -234,11 +259,56 @@ TEST(Conformance, SplitOrdersByKeyAndTheCliquesAreIndependent) {
       const int index = children[0]->rank().value();
       const int size = children[0]->num_ranks();
       Rank child = {rank.collectives, std::move(children[0]), index, size};
-      XL_RETURN_IF_ERROR(RunBackToBack(child, 20, 17));
+      XL_RETURN_IF_ERROR(RunBackToBack(backend, child, 20, 17));
     }
     return rank.index > 1 ? early.Await() : rank.communicator->Barrier().Await();
-  }));
+  });
 }
 
 }  // namespace
-}  // namespace xla_like::conformance
+
+std::vector<Case> DataCases() {
+  using enum Ability;
+  std::vector<Case> cases;
+  for (int number = 0; number < kNumForms; ++number) {
+    const auto form = Form(number);
+    Case& added = cases.emplace_back(
+        Case{FormName(form), [form](const Candidate& backend) { OneForm(backend, form); }});
+    if (form == Form::kSendRecv) added.needs = {kSendRecv};
+    if (form == Form::kRaggedAllToAll) added.needs = {kRaggedAllToAll};
+  }
+  for (const auto& [name, sweep] : {std::pair("SmallCounts", &SmallCounts),
+                                    {"FourMebibytesARank", FourMebibytesARank},
+                                    {"RandomOperationsBackToBack", RandomOperationsBackToBack},
+                                    {"EachRankLateInTurn", EachRankLateInTurn},
+                                    {"FuturesOnlyPolled", FuturesOnlyPolled}}) {
+    for (int num_ranks = 1; num_ranks < 10; ++num_ranks) {
+      cases.push_back(
+          {absl::StrCat(name, "/", num_ranks),
+           [sweep = sweep, num_ranks](const Candidate& backend) { sweep(backend, num_ranks); }});
+    }
+  }
+  cases.insert(
+      cases.end(),
+      {
+          {"StridedBuffers", StridedBuffers, {kStridedBuffers}},
+          {"SixtyFourRanks", SixtyFourRanks},
+          {"WorkFinishesWithNobodyWaitingOrPolling",
+           WorkFinishesWithNobodyWaitingOrPolling,
+           {kBackgroundProgress}},
+          {"CallbacksRunOnceAndMayIssue", CallbacksRunOnceAndMayIssue, {kBackgroundProgress}},
+          {"ACallbackMayDestroyItsCommunicator",
+           ACallbackMayDestroyItsCommunicator,
+           {kBackgroundProgress}},
+          {"TwoThreadsShareACommunicator", TwoThreadsShareACommunicator, {kSendRecv}},
+          {"IssuingDoesNotWaitAndABarrierDoes", IssuingDoesNotWaitAndABarrierDoes},
+          {"APendingReceiveHoldsUpNothingElse", APendingReceiveHoldsUpNothingElse, {kSendRecv}},
+          {"ARankThatHasFinishedMayLeaveBeforeTheOthersHave",
+           ARankThatHasFinishedMayLeaveBeforeTheOthersHave},
+          {"SplitOrdersByKeyAndTheCliquesAreIndependent",
+           SplitOrdersByKeyAndTheCliquesAreIndependent},
+      });
+  return cases;
+}
+
+}  // namespace xla_like::test::conformance

@@ -1,11 +1,10 @@
 // Forked processes that never outlive their parent, and the reports that they send to it.
 
-#ifndef XLA_LIKE_CLI_CHILD_PROCESSES_H_
-#define XLA_LIKE_CLI_CHILD_PROCESSES_H_
+#ifndef XLA_LIKE_IO_CHILD_PROCESSES_H_
+#define XLA_LIKE_IO_CHILD_PROCESSES_H_
 
 #include <sys/types.h>
 
-#include <cstdint>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -20,21 +19,12 @@
 
 namespace xla_like {
 
-// What a report is about, where that is not a rank's number.
-enum Subject : int8_t {
-  kWholeTask = -1,   // A failure that belongs to no one rank.
-  kJobNews = -2,     // The coordinator's word that another task has failed.
-  kWarning = -3,     // Printed at once, and only once however many ranks give it.
-  kAttachment = -4,  // The longest one follows the error's message.
-};
-
 // A child's end of the pipe to its parent. Thread-safe.
 class Reporter {
  public:
   explicit Reporter(File pipe) : pipe_(std::move(pipe)) {}
 
   void Report(int subject, const absl::StatusOr<std::string>& outcome);
-  void Attach(const std::string& text) { Report(kAttachment, text); }
 
  private:
   std::mutex mutex_;
@@ -51,6 +41,7 @@ class ChildProcesses {
     // killed by signal 9 (Killed)".
     std::optional<int> subject;
     absl::StatusOr<std::string> outcome;
+    bool exited_cleanly = false;  // It died with status 0.
   };
 
   ChildProcesses();
@@ -85,4 +76,4 @@ class ChildProcesses {
 
 }  // namespace xla_like
 
-#endif  // XLA_LIKE_CLI_CHILD_PROCESSES_H_
+#endif  // XLA_LIKE_IO_CHILD_PROCESSES_H_

@@ -1,10 +1,10 @@
-#include "xla_like/tests/conformance/trial.h"
+#include "xla_like/testing/conformance/trial.h"
 
 #include <algorithm>
 
 #include "xla_like/core/status.h"
 
-namespace xla_like::conformance {
+namespace xla_like::test {
 namespace {
 
 constexpr ElementType kType = ElementType::kU32;
@@ -15,6 +15,13 @@ constexpr int kSumOfAll = -1;
 constexpr int kZeros = -2;
 
 }  // namespace
+
+const char* FormName(Form form) {
+  constexpr std::array<const char*, kNumForms> kNames = {
+      "AllReduce", "Reduce",          "ReduceScatter",  "AllGather", "Broadcast",
+      "AllToAll",  "AllToAllOfLists", "RaggedAllToAll", "Permute",   "SendRecv"};
+  return kNames[static_cast<int>(form)];
+}
 
 bool HasBlockPerRank(Form form) {
   return form != Form::kAllReduce && form != Form::kReduce && form != Form::kBroadcast &&
@@ -239,9 +246,11 @@ absl::Status Trial::Check() const {
 }
 
 absl::Status Trial::Finish() {
-  return WithContext(Check(), "form ", static_cast<int>(spec_.form), ", count ", spec_.count,
-                     ", seed ", spec_.seed, ", memory ", static_cast<int>(spec_.memory),
-                     spec_.in_place ? ", in place" : "");
+  constexpr std::array<const char*, kNumMemories> kMemoryNames = {
+      "the backend's memory", "plain memory", "unaligned memory", "short runs", "long runs"};
+  return WithContext(Check(), FormName(spec_.form), " of ", spec_.count, " u32 in ",
+                     kMemoryNames[static_cast<int>(spec_.memory)],
+                     spec_.in_place ? ", in place" : "", ", seed ", spec_.seed);
 }
 
-}  // namespace xla_like::conformance
+}  // namespace xla_like::test

@@ -1,0 +1,3 @@
+#include "xla_like/testing/conformance.h"
+
+XL_CONFORMANCE_SUITE(Threads, {.backend = "threads"});

@@ -1,0 +1,96 @@
+// Hands one rank's operations to its backend, and their results back, when the seed says so.
+
+#ifndef XLA_LIKE_TESTING_INTERNAL_FAULT_INJECTOR_H_
+#define XLA_LIKE_TESTING_INTERNAL_FAULT_INJECTOR_H_
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "xla_like/core/communicator.h"
+#include "xla_like/testing/internal/fault_plan.h"
+
+namespace xla_like::test::internal {
+
+// Collectives start in the order of their calls, over all the rank's communicators, and so do the
+// messages of one directed pair. Everything else may change places. Thread-safe.
+class FaultInjector : public std::enable_shared_from_this<FaultInjector> {
+ public:
+  struct Setting {
+    Faults faults;
+    int rank;
+    std::optional<PlannedDeath> death;
+    std::function<void(const std::string&)> on_fault;
+    // If it returns, the injector closes every channel.
+    std::function<void(const std::string&)> on_death;
+  };
+
+  // One of the backend's communicators.
+  class Channel {
+    friend class FaultInjector;
+
+    std::shared_ptr<Communicator> backend_;  // Null once closed.
+    absl::Status why_closed_;
+    std::map<std::string, int64_t> issued_;  // By lane.
+  };
+
+  explicit FaultInjector(Setting setting) : setting_(std::move(setting)) {}
+
+  const Setting& setting() const { return setting_; }
+
+  // Starts and finishes operations until Stop, which closes every channel.
+  void Work();
+  void Stop();
+
+  std::shared_ptr<Channel> Open(std::unique_ptr<Communicator> backend);
+  // An error once the channel is closed.
+  absl::StatusOr<std::shared_ptr<Communicator>> BackendOf(const Channel& channel);
+  Future Submit(Channel& channel, const Operation& operation, const CallOptions& options);
+  // Both fail what is pending. Close also destroys the backend's communicator.
+  void Abort(Channel& channel, const absl::Status& reason);
+  void Close(Channel& channel, const absl::Status& reason);
+
+  // For the rank's end.
+  void DieIfDue();
+  absl::Status CheckAlive();
+
+ private:
+  class Pending;
+  struct Step {
+    std::shared_ptr<Pending> pending;
+    absl::Time due = absl::InfiniteFuture();
+  };
+
+  // These need `mutex_`. With `starts_only`, finishes are left out.
+  Step NextStep(bool starts_only) const;
+  void Want(Pending& pending, absl::Duration after);
+
+  // These need `turn_`, and not `mutex_`.
+  void Start(Pending& pending);
+  void Finish(const std::shared_ptr<Pending>& pending);
+  void FailPending(Channel& channel, const absl::Status& reason);
+
+  Future RunInStreamOrder(const std::shared_ptr<Pending>& pending);
+  void Die(const std::string& when);
+  void CloseAll(const absl::Status& reason, bool abort);
+
+  const Setting setting_;
+  // Held while an operation is started or finished, and so around the program's callbacks.
+  std::recursive_mutex turn_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::list<std::shared_ptr<Pending>> pending_;  // In the order of their calls.
+  std::vector<std::weak_ptr<Channel>> channels_;
+  int64_t num_submitted_ = 0;
+  bool dead_ = false, stopped_ = false;
+};
+
+}  // namespace xla_like::test::internal
+
+#endif  // XLA_LIKE_TESTING_INTERNAL_FAULT_INJECTOR_H_

@@ -1,0 +1,168 @@
+#include "xla_like/testing/internal/rank_runner.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <future>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "xla_like/core/catching.h"
+#include "xla_like/core/status.h"
+#include "xla_like/testing/internal/assertions.h"
+#include "xla_like/testing/internal/fault_injector.h"
+#include "xla_like/testing/internal/faulty_backend.h"
+
+namespace xla_like::test::internal {
+namespace {
+
+using Backend = std::shared_ptr<Collectives>;
+
+thread_local const JobStore* store_of_this_thread = nullptr;
+
+absl::Status MakeBackend(const JobPlan& plan, int rank, Backend& backend) {
+  const Job& job = plan.job;
+  // Threads cannot be stopped, so those that only wait for a stuck one must give up by themselves.
+  CollectivesOptions options = {.store = plan.store,
+                                .timeout = std::min(job.timeout, job.time_limit),
+                                .algorithm = job.algorithm,
+                                .reproducible = job.reproducible,
+                                .share_gpu = true};
+  return Catching([&] {
+    if (job.prepare_process) XL_RETURN_IF_ERROR(job.prepare_process(rank, options));
+    XL_ASSIGN_OR_RETURN(
+        backend, job.factory ? job.factory(options) : CreateCollectives(job.backend, options));
+    return backend != nullptr ? absl::OkStatus() : InvalidArgument("the factory returned null");
+  });
+}
+
+class RankRunner {
+ public:
+  RankRunner(const JobPlan& plan, int index, const Tell& tell)
+      : plan_(plan), index_(index), tell_(tell) {}
+
+  // Makes a backend unless it is given one.
+  void Run(Backend backend) {
+    // A forked process keeps the trace of the thread that forked it.
+    const std::string trace = plan_.job.RunsAs() == RanksAs::kProcesses ? "" : plan_.trace;
+    const AssertionInterceptor interceptor([&](const testing::TestPartResult& result) {
+      tell_(index_, News::kAssertion, Encode(result, trace));
+      if (result.fatally_failed()) AbortBeforeUnwinding();
+    });
+    store_of_this_thread = plan_.store.get();
+    absl::Status status = backend == nullptr ? MakeBackend(plan_, index_, backend) : absl::Status();
+    if (status.ok()) {
+      status = Catching([&] {
+        return plan_.job.faults.any() ? RunWithFaults(backend) : ConnectAndRun(*backend);
+      });
+    }
+    backend.reset();
+    store_of_this_thread = nullptr;
+    tell_(index_, News::kEnd, Encode(status));
+  }
+
+ private:
+  absl::Status RunWithFaults(const Backend& backend) {
+    injector_ = std::make_shared<FaultInjector>(FaultInjector::Setting{
+        .faults = plan_.job.faults,
+        .rank = index_,
+        .death = plan_.deaths[index_],
+        .on_fault = [this](const std::string& fault) { tell_(index_, News::kFault, fault); },
+        .on_death = [this](const std::string& fault) { Die(fault); }});
+    const std::unique_ptr<Collectives> faulty = MakeFaultyBackend(backend, injector_);
+    const std::jthread worker([this] {
+      const AssertionInterceptor interceptor([&](const testing::TestPartResult& result) {
+        tell_(index_, News::kAssertion, Encode(result, plan_.trace));
+      });
+      injector_->Work();
+    });
+    absl::Status status = Catching([&] { return ConnectAndRun(*faulty); });
+    injector_->Stop();
+    return status;
+  }
+
+  void Die(const std::string& fault) {
+    tell_(index_, News::kDeath, fault);
+    plan_.store->MarkDead(index_);
+    if (plan_.job.RunsAs() == RanksAs::kProcesses) raise(SIGKILL);
+  }
+
+  // So that a death before the first operation finds the others past their connects.
+  absl::Status AwaitAllConnected() {
+    const auto key = [](int rank) { return absl::StrCat("test/connected/", rank); };
+    XL_RETURN_IF_ERROR(plan_.store->Set(key(index_), ""));
+    for (int rank = 0; rank < plan_.job.num_ranks; ++rank) {
+      XL_RETURN_IF_ERROR(plan_.store->Get(key(rank), plan_.job.timeout).status());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ConnectAndRun(Collectives& backend) {
+    const int size = plan_.job.num_ranks;
+    XL_ASSIGN_OR_RETURN(
+        Communicators own,
+        backend.CreateCommunicators(CliqueKey::FirstDevices(size), std::array{RankId(index_)}));
+    if (!plan_.job.faults.deaths.empty()) XL_RETURN_IF_ERROR(AwaitAllConnected());
+    Rank rank = {backend, std::move(own.at(0)), index_, size};
+    rank_ = &rank;
+    absl::Status status = Catching([&] { return plan_.body(rank); });
+    rank_ = nullptr;
+    if (abort_.valid()) abort_.wait();
+    if (injector_ != nullptr) injector_->DieIfDue();
+    for (const Array& result : rank.results) tell_(index_, News::kResult, Encode(result));
+    return status;
+  }
+
+  // The function is about to return, and to free the buffers of what it has pending. This thread
+  // holds GoogleTest's lock, which a callback of the failing operations may want.
+  void AbortBeforeUnwinding() {
+    if (rank_ == nullptr || rank_->communicator == nullptr || abort_.valid()) return;
+    abort_ = std::async(std::launch::async, [this, communicator = rank_->communicator.get()] {
+      communicator->Abort(absl::AbortedError(absl::StrCat("an assertion failed on rank ", index_)));
+    });
+    abort_.wait_for(std::chrono::seconds(1));
+  }
+
+  const JobPlan& plan_;
+  const int index_;
+  const Tell& tell_;
+  Rank* rank_ = nullptr;
+  std::shared_ptr<FaultInjector> injector_;
+  std::future<void> abort_;
+};
+
+}  // namespace
+
+void RunOneRank(const JobPlan& plan, int rank, const Tell& tell) {
+  RankRunner(plan, rank, tell).Run(nullptr);
+}
+
+void RunRanksOnThreads(const JobPlan& plan, const Tell& tell) {
+  Backend shared;
+  // A GPU backend serves one device.
+  absl::Status status = plan.job.backend == "nccl" ? absl::Status() : MakeBackend(plan, 0, shared);
+  std::vector<std::jthread> threads;
+  for (int rank = 0; rank < plan.job.num_ranks; ++rank) {
+    try {
+      if (status.ok()) {
+        threads.emplace_back([&, rank] {
+          pthread_setname_np(pthread_self(), absl::StrCat("rank ", rank).c_str());
+          RankRunner(plan, rank, tell).Run(shared);
+        });
+      }
+    } catch (const std::system_error& error) {
+      status = absl::ResourceExhaustedError(absl::StrCat("cannot start a thread: ", error.what()));
+      plan.store->Close();
+    }
+    if (!status.ok()) tell(rank, News::kEnd, Encode(status));
+  }
+}
+
+absl::Status CheckJobOfThisThread() {
+  return store_of_this_thread != nullptr ? store_of_this_thread->CheckOpen() : absl::OkStatus();
+}
+
+}  // namespace xla_like::test::internal
