@@ -16,8 +16,8 @@ void Fields(Stream& stream, Entry& x) {
 
 template <typename Stream>
 void Fields(Stream& stream, Log& x) {
-  stream(x.id, x.device, x.serial, x.version, x.blocked, x.one_issuer, x.idle_creator, x.presence,
-         x.first_hand, x.entries);
+  stream(x.id, x.device, x.serial, x.version, x.stakes, x.blocked, x.one_issuer, x.idle_creator,
+         x.presence, x.first_hand, x.entries);
 }
 
 template <typename Stream>

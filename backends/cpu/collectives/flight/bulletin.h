@@ -40,6 +40,9 @@ struct Log {
   int32_t device = 0;
   uint64_t serial = 0;   // Higher in a later log.
   uint64_t version = 0;  // Changes whenever the device issues, finishes or stops awaiting anything.
+  // Unless this is 0, `blocked` holds only while all the waiting devices of its process stay so.
+  // Their logs have the same number here, which is the sum of their stakes.
+  uint64_t stakes = 0;
   // These two are set only once the version has stood for a while.
   bool blocked = false;     // It issues nothing until an entry that `unblocks` ends.
   bool one_issuer = false;  // One thread issues all its operations, so they have an order.
@@ -49,6 +52,9 @@ struct Log {
   bool first_hand = false;               // From the device's own process, and up to date.
   std::vector<Entry> entries;            // In the order of issue.
 };
+
+// Tells the log from every other, and from its own other versions.
+inline uint64_t StakeOf(const Log& log) { return log.id + log.version; }
 
 // By id.
 using Logs = std::map<uint64_t, const Log*>;

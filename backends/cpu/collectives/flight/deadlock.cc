@@ -1,6 +1,7 @@
 #include "xla_like/backends/cpu/collectives/flight/deadlock.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "absl/strings/match.h"
@@ -38,13 +39,17 @@ LogSet StuckAmong(const std::vector<const Log*>& candidates, const Logs& logs) {
   for (const Log* log : candidates) {
     if (log->blocked && std::ranges::any_of(log->entries, &Entry::unblocks)) stuck.insert(log);
   }
+  std::map<uint64_t, uint64_t> stuck_stakes;  // By Log::stakes.
   const auto has_hope = [&](const Log* log) {
-    return std::ranges::any_of(log->entries, [&](const Entry& entry) {
-      return entry.unblocks && FirstNeededAmong(entry, stuck, logs) == nullptr;
-    });
+    return (log->stakes != 0 && stuck_stakes[log->stakes] != log->stakes) ||
+           std::ranges::any_of(log->entries, [&](const Entry& entry) {
+             return entry.unblocks && FirstNeededAmong(entry, stuck, logs) == nullptr;
+           });
   };
-  while (std::erase_if(stuck, has_hope) > 0) {
-  }
+  do {
+    stuck_stakes.clear();
+    for (const Log* log : stuck) stuck_stakes[log->stakes] += StakeOf(*log);
+  } while (std::erase_if(stuck, has_hope) > 0);
   return stuck;
 }
 
@@ -86,7 +91,14 @@ absl::Status DeadlockError(std::vector<Side> cycle) {
 std::vector<const Log*> AwaitedLogs(const Log& own, const Logs& logs) {
   std::vector<const Log*> awaited = {&own};
   LogSet seen = {&own, nullptr};
+  std::set<uint64_t> processes = {0};
   for (size_t i = 0; i < awaited.size(); ++i) {
+    if (const uint64_t stakes = awaited[i]->stakes;
+        stakes != StakeOf(*awaited[i]) && processes.insert(stakes).second) {
+      for (const auto& [id, log] : logs) {
+        if (log->stakes == stakes && seen.insert(log).second) awaited.push_back(log);
+      }
+    }
     for (const Entry& entry : awaited[i]->entries) {
       for (const Need& need : entry.needs) {
         if (const Log* log = Needed(need, logs); seen.insert(log).second) awaited.push_back(log);

@@ -15,7 +15,8 @@
 
 namespace xla_like::flight {
 
-// The logs that `own` waits for, directly or not, nearest first. It comes first itself.
+// The logs that `own` waits for, directly or not, and those that wait in the same processes,
+// nearest first. It comes first itself.
 std::vector<const Log*> AwaitedLogs(const Log& own, const Logs& logs);
 
 // An error that shows every side, if `own` can never go on, or if it and another rank have each

@@ -55,6 +55,19 @@ TEST(Deadlock, ALogFromAnotherMomentProvesNothing) {
   XL_EXPECT_OK(Find(logs));
 }
 
+TEST(Deadlock, AnyWaitThatCanEndGivesHopeToItsWholeProcess) {
+  // Ranks 0 and 2 share a process.
+  const auto find = [](uint64_t awaited_by_rank_2, int finder) {
+    std::vector<Log> logs = Blocked({{{1}}, {{0}}, {{awaited_by_rank_2}}, {}});
+    logs[0].stakes = logs[2].stakes = StakeOf(logs[0]) + StakeOf(logs[2]);
+    return Find(logs, finder);
+  };
+  for (int finder : {0, 1}) {
+    XL_EXPECT_OK(find(3, finder));
+    EXPECT_TRUE(IsDeadlock(find(1, finder)));
+  }
+}
+
 TEST(Deadlock, CollectivesInOppositeOrdersNeedNoBlockedThread) {
   std::vector<Log> logs = Blocked({{{1}}, {{0}}});
   for (Log& log : logs) {

@@ -41,6 +41,8 @@ bool Trim(Entries& entries) {
 
 }  // namespace
 
+DeviceWatch::~DeviceWatch() { ForgetStake(this); }
+
 CliqueWatch& DeviceWatch::Find(const Watched& watched) {
   return *std::ranges::find_if(
       cliques_, [&](const CliqueWatch& clique) { return &clique.watched() == &watched; });
@@ -65,7 +67,7 @@ void DeviceWatch::Remove(const Watched& watched) {
 
 void DeviceWatch::Look(Clock::time_point now) {
   // First, so that whatever a thread did before it fell asleep shows in the version.
-  const Clock::time_point rest = MomentOfRest();
+  const Rest rest = LastRest();
   const std::vector<Issuers::Thread> threads = issuers_->Living();
   uint64_t version = 0;
   std::vector<const void*> futures;
@@ -80,6 +82,7 @@ void DeviceWatch::Look(Clock::time_point now) {
   futures.erase(std::unique(futures.begin(), futures.end()), futures.end());
 
   size_t found = 0;
+  bool may_unblock = false;
   waiting_ = false;
   slowdown_ = 1;
   for (CliqueWatch& clique : cliques_) {
@@ -87,15 +90,19 @@ void DeviceWatch::Look(Clock::time_point now) {
     const Observation& seen = clique.observation();
     MixInto(version, &clique, seen.issued, seen.advances, clique.failed(), missed_looks_);
     for (const Front& front : seen.fronts) MixInto(version, front.unblocks);
+    may_unblock |= !clique.failed() && std::ranges::any_of(seen.fronts, &Front::unblocks);
     found += seen.futures_found;
     waiting_ |= clique.waiting();
     slowdown_ = std::max(slowdown_, Slowdown(clique.num_ranks()));
   }
   if (std::exchange(log_.version, version) != version) version_since_ = now;
   still_ = now - version_since_ >= kLongWait * slowdown_;
+  // A thread may not have woken yet from a wait that has just ended.
+  NoteStake(this, may_unblock || !still_ ? StakeOf(log_) : 0, now);
   // Any thread may yet issue, and a future that is not ours may end at any time.
-  const bool at_rest = rest - version_since_ >= kLongWait / 2;
+  const bool at_rest = rest.moment - version_since_ >= kLongWait / 2;
   log_.blocked = still_ && at_rest && all_blocked && found == futures.size();
+  log_.stakes = log_.blocked ? rest.stakes : 0;
   log_.one_issuer = still_ && threads.size() == 1;
   log_.idle_creator =
       creator != nullptr && std::ranges::count(threads, creator) == 0 && !creator->Read().ended;
@@ -123,7 +130,7 @@ std::vector<DeviceWatch::Wait> DeviceWatch::WriteLog(Clock::time_point now) {
                               of_removed_cliques_.lower_bound(oldest->first));
   }
   log_.entries.clear();
-  uint64_t content = absl::HashOf(log_.version, log_.blocked, log_.one_issuer, log_.idle_creator);
+  uint64_t content = absl::HashOf(log_.version, log_.stakes, log_.blocked, log_.one_issuer, log_.idle_creator);
   for (auto& [order, entry] : entries) {
     MixInto(content, entry.waits_for);
     for (const Need& need : entry.needs) MixInto(content, need.id, need.version);
@@ -143,6 +150,15 @@ const Log& DeviceWatch::CurrentLog(Clock::time_point now) {
   WriteLog(now);
   log_.presence = cliques_.empty() ? Liveness::kLeft : Liveness::kAlive;
   return log_;
+}
+
+Logs DeviceWatch::KnownLogs() {
+  Logs logs = log_.stakes != 0 ? waiting_logs_ : Logs();
+  for (CliqueWatch& clique : cliques_) {
+    if (waiting_) clique.AddLogsTo(logs);
+  }
+  logs[log_.id] = &log_;
+  return logs;
 }
 
 void DeviceWatch::Judge(const std::vector<Wait>& waits, const Logs& logs) {
@@ -194,14 +210,15 @@ void DeviceWatch::Round(Clock::time_point now, Warnings* warnings, const CliqueW
         clique.IsBulletinDue(log_.version, waiting_, now))
       due.push_back(&clique);
   }
-  if (!waiting_) overdue_.clear();
+  if (waiting_) {
+    waiting_logs_[log_.id] = &log_;
+  } else {
+    waiting_logs_.erase(log_.id);
+    overdue_.clear();
+  }
   if (waiting_ || !due.empty()) {
     const std::vector<Wait> waits = WriteLog(now);
-    Logs logs;
-    for (CliqueWatch& clique : cliques_) {
-      if (waiting_) clique.AddLogsTo(logs);
-    }
-    logs[log_.id] = &log_;
+    const Logs logs = KnownLogs();
     if (waiting_) Judge(waits, logs);
     if (warnings != nullptr) WarnOfLateRanks(waits, logs, *warnings);
     const std::vector<const Log*> awaited = AwaitedLogs(log_, logs);

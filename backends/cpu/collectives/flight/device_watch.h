@@ -20,7 +20,12 @@ using Warnings = std::vector<std::function<void()>>;
 
 class DeviceWatch {
  public:
-  DeviceWatch(uint64_t id, DeviceId device) : log_{.id = id, .device = device.value()} {}
+  // The devices of a watchdog keep their logs in `waiting_logs` while they wait.
+  DeviceWatch(uint64_t id, DeviceId device, Logs& waiting_logs)
+      : waiting_logs_(waiting_logs), log_{.id = id, .device = device.value()} {}
+  DeviceWatch(const DeviceWatch&) = delete;
+  DeviceWatch& operator=(const DeviceWatch&) = delete;
+  ~DeviceWatch();
 
   const std::shared_ptr<Issuers>& issuers() const { return issuers_; }
   std::list<CliqueWatch>& cliques() { return cliques_; }
@@ -50,6 +55,7 @@ class DeviceWatch {
 
   void Look(Clock::time_point now);
   std::vector<Wait> WriteLog(Clock::time_point now);
+  Logs KnownLogs();
   void Judge(const std::vector<Wait>& waits, const Logs& logs);
   void WarnOfLateRanks(const std::vector<Wait>& waits, const Logs& logs, Warnings& warnings);
 
@@ -57,6 +63,7 @@ class DeviceWatch {
   std::list<CliqueWatch> cliques_;
   std::multimap<uint64_t, Entry> of_removed_cliques_;  // By order.
 
+  Logs& waiting_logs_;
   Log log_;
   uint64_t content_ = 0;  // A hash of the log, whose change gives it a new serial.
   Clock::time_point version_since_, written_at_;

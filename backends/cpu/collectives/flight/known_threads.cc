@@ -1,25 +1,17 @@
 #include "xla_like/backends/cpu/collectives/flight/known_threads.h"
 
-#include <dirent.h>
-#include <linux/futex.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <fstream>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
 #include <utility>
 
-#include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
+#include "xla_like/backends/cpu/collectives/flight/thread_states.h"
 #include "xla_like/core/thread_waits.h"
 
 namespace xla_like::flight {
@@ -30,21 +22,24 @@ using Clock = std::chrono::steady_clock;
 // Longer than the library holds any lock that a thread may be sleeping on.
 constexpr std::chrono::milliseconds kBetweenLooks{40};
 
-// How the names of threads start that cannot register: the links', the coordinator's and gRPC's.
-constexpr const char* kLibraryNames[] = {"xla_like.", "grpc_global_tim", "event_engine",
-                                         "timer_manager"};
-
 // Null for a thread of the library.
 using Threads = std::map<pid_t, std::shared_ptr<ThreadWaits>>;
 // WaitOf each of the program's threads.
 using Waits = std::map<pid_t, uint64_t>;
+
+struct Stake {
+  uint64_t value;
+  Clock::time_point noted;
+};
 
 struct Registry {
   std::mutex mutex;
   Threads threads;
   pid_t forking_thread = 0;
   std::optional<Waits> waits;  // At the last look.
-  Clock::time_point next_look, moment_of_rest;
+  Clock::time_point waits_since, next_look;
+  std::map<const void*, Stake> stakes;
+  Rest rest;
 };
 
 std::atomic<bool> expects_no_new_issuers = false;
@@ -60,6 +55,7 @@ void AfterForkInChild() {
   Registry& registry = TheRegistry();
   const auto own = registry.threads.extract(registry.forking_thread);
   registry.threads.clear();
+  registry.stakes.clear();
   if (!own.empty()) registry.threads[gettid()] = own.mapped();
   registry.mutex.unlock();
 }
@@ -86,75 +82,48 @@ struct Registration {
   }
 };
 
-std::ifstream FileOf(pid_t thread, const char* name) {
-  return std::ifstream(absl::StrCat("/proc/self/task/", thread, "/", name));
-}
-
-bool HasLibraryName(pid_t thread) {
-  std::string name;
-  FileOf(thread, "comm") >> name;
-  return std::ranges::any_of(kLibraryNames,
-                             [&](const char* start) { return absl::StartsWith(name, start); });
-}
-
-bool IsPrivateMemory(uint64_t address) {
-  std::ifstream maps("/proc/self/maps");
-  uint64_t begin = 0, end = 0;
-  char dash = 0;
-  // "BEGIN-END rw-p ...".
-  for (std::string rest; std::getline(maps >> std::hex >> begin >> dash >> end, rest);) {
-    if (begin <= address && address < end) return rest.size() > 4 && rest[4] == 'p';
-  }
-  return false;
-}
-
-// Joins, locks, condition variables and std::future all sleep on a futex.
-bool SleepsUntilAnotherThreadActs(pid_t thread) {
-  int64_t call = 0;
-  uint64_t address = 0, operation = 0, value = 0, timeout = 0;
-  if (!(FileOf(thread, "syscall") >> call >> std::hex >> address >> operation >> value >>
-        timeout)) {
-    return false;
-  }
-  const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
-  return call == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
-         timeout == 0 && ((operation & FUTEX_PRIVATE_FLAG) != 0 || IsPrivateMemory(address));
-}
-
-std::optional<uint64_t> TimesAsleep(pid_t thread) {
-  std::ifstream status = FileOf(thread, "status");
-  uint64_t count = 0;
-  for (std::string word; status >> word;) {
-    if (word == "voluntary_ctxt_switches:" && status >> count) return count;
-  }
-  return std::nullopt;
-}
-
-// A number that differs from one wait of the thread to the next. None if it may go on by itself.
-std::optional<uint64_t> WaitOf(pid_t thread, const ThreadWaits* issuer) {
+// A number that differs from one wait of the thread to the next. None if it may go on without
+// another thread of the program.
+std::optional<uint64_t> WaitOf(pid_t thread, const ThreadWaits* issuer, OutsideWakers wakers) {
   if (issuer != nullptr) {
     if (const ThreadWaits::State state = issuer->Read(); !state.awaited.empty()) {
       return state.episode;
     }
   }
-  return SleepsUntilAnotherThreadActs(thread) ? TimesAsleep(thread) : std::nullopt;
+  return SleepsUntilAnotherThreadActs(thread, wakers) ? TimesAsleep(thread) : std::nullopt;
 }
 
 std::optional<Waits> AllWaits(const Threads& known) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> all(opendir("/proc/self/task"), closedir);
-  if (all == nullptr) return std::nullopt;
+  const std::vector<pid_t> all = ThreadsOfThisProcess();
+  if (all.empty()) return std::nullopt;
+  OutsideWakers wakers = {.signal_handlers = HasSignalHandlers()};
+  std::map<pid_t, const ThreadWaits*> programs;
+  for (pid_t thread : all) {
+    if (const auto found = known.find(thread); found != known.end()) {
+      if (found->second != nullptr) programs[thread] = found->second.get();
+    } else if (const ThreadOwner owner = OwnerByName(thread); owner == ThreadOwner::kProgram) {
+      programs[thread] = nullptr;
+    } else {
+      wakers.grpc |= owner == ThreadOwner::kGrpc;
+    }
+  }
   Waits waits;
-  while (const dirent* entry = readdir(all.get())) {
-    pid_t thread = 0;
-    if (!absl::SimpleAtoi(entry->d_name, &thread)) continue;
-    const auto found = known.find(thread);
-    const ThreadWaits* issuer = found != known.end() ? found->second.get() : nullptr;
-    if (found != known.end() ? issuer == nullptr : HasLibraryName(thread)) continue;
-    const std::optional<uint64_t> wait = WaitOf(thread, issuer);
+  for (const auto& [thread, issuer] : programs) {
+    const std::optional<uint64_t> wait = WaitOf(thread, issuer, wakers);
     if (!wait.has_value()) return std::nullopt;
     waits[thread] = *wait;
   }
   return waits;
+}
+
+// None unless every device has been looked at since the threads began their waits.
+std::optional<uint64_t> SumOfStakes(const Registry& registry) {
+  uint64_t sum = 0;
+  for (const auto& [device, stake] : registry.stakes) {
+    if (stake.noted < registry.waits_since) return std::nullopt;
+    sum += stake.value;
+  }
+  return sum;
 }
 
 }  // namespace
@@ -162,6 +131,16 @@ std::optional<Waits> AllWaits(const Threads& known) {
 void RegisterThisThread(ThreadRole role) { thread_local const Registration registration(role); }
 
 void ExpectNoNewIssuers() { expects_no_new_issuers = true; }
+
+void NoteStake(const void* device, uint64_t stake, Clock::time_point now) {
+  const std::lock_guard lock(TheRegistry().mutex);
+  TheRegistry().stakes[device] = {stake, now};
+}
+
+void ForgetStake(const void* device) {
+  const std::lock_guard lock(TheRegistry().mutex);
+  TheRegistry().stakes.erase(device);
+}
 
 void LookAtThreads() {
   if (expects_no_new_issuers) return;
@@ -171,19 +150,22 @@ void LookAtThreads() {
   if (now < registry.next_look) return;
   const Threads known = registry.threads;
   const std::optional<Waits> before = registry.waits;
+  const std::optional<uint64_t> stakes = SumOfStakes(registry);
   lock.unlock();
   std::optional<Waits> waits = AllWaits(known);
   lock.lock();
   // Threads that wake one another may each be asleep when they are read, but not twice alike.
-  registry.moment_of_rest = waits.has_value() && waits == before ? now : Clock::time_point();
+  const bool alike = waits.has_value() && waits == before;
+  registry.rest = alike && stakes.has_value() ? Rest{now, *stakes} : Rest();
+  if (waits != registry.waits) registry.waits_since = Clock::now();
   registry.waits = std::move(waits);
   registry.next_look = Clock::now() + kBetweenLooks;
 }
 
-Clock::time_point MomentOfRest() {
-  if (expects_no_new_issuers) return Clock::now();
+Rest LastRest() {
+  if (expects_no_new_issuers) return {Clock::now()};
   const std::lock_guard lock(TheRegistry().mutex);
-  return TheRegistry().moment_of_rest;
+  return TheRegistry().rest;
 }
 
 }  // namespace xla_like::flight

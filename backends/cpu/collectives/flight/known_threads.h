@@ -20,12 +20,21 @@ void RegisterThisThread(ThreadRole role);
 // FlightRecorder::ExpectNoNewIssuers.
 void ExpectNoNewIssuers();
 
+// The end of any device's wait, in any job, may let the program issue for another device. `stake`
+// is the StakeOf its log as of `now`, or 0 if it has no such wait.
+void NoteStake(const void* device, uint64_t stake, std::chrono::steady_clock::time_point now);
+void ForgetStake(const void* device);
+
 // Looks whether each of the program's threads is in Await, or in a sleep that only another of them
 // can end. The caller must hold no lock, as a thread that waited for it would seem so.
 void LookAtThreads();
 
-// A moment at which they all were, according to the last two looks. Otherwise the distant past.
-std::chrono::steady_clock::time_point MomentOfRest();
+struct Rest {
+  // When they all were, according to the last two looks. Otherwise the distant past.
+  std::chrono::steady_clock::time_point moment;
+  uint64_t stakes = 0;  // Their sum at that moment, or 0 after ExpectNoNewIssuers.
+};
+Rest LastRest();
 
 }  // namespace xla_like::flight
 

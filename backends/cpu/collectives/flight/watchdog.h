@@ -54,6 +54,7 @@ class Watchdog : public std::enable_shared_from_this<Watchdog> {
   std::mutex mutex_;
   std::condition_variable stop_wanted_;
   bool stopping_ = false;
+  Logs waiting_logs_;
   std::map<DeviceId, DeviceWatch> devices_;
   // The device that each thread has connected, or none if it has connected several.
   std::map<Issuers::Thread, std::optional<DeviceId>> creators_;
