@@ -44,6 +44,7 @@ xl_library(
         "//core",
         "//core/os",
         "//core/os/net",
+        "//core/os/net:token_proof",
         "@grpc",
     ],
 )
@@ -63,5 +64,8 @@ xl_library(
 xl_test(
     name = "distributed_test",
     srcs = glob(["*_test.cc"]),
-    deps = [":distributed"],
+    deps = [
+        ":distributed",
+        "//core/os/net:test_support",
+    ],
 )

@@ -141,10 +141,9 @@ class Server final : public Coordinator {
   void OnAccepted(CallHandle call, bool ok) {
     if (!ok || stopping_) return;
     ExpectCall();
-    const auto& metadata = call->context.client_metadata();
-    const auto proof = metadata.find(kProofMetadata);
-    if (options_.has_unix_address() ||
-        (proof != metadata.end() && proofs_.Accept({proof->second.begin(), proof->second.end()}))) {
+    const std::string proof = ProofIn(call->context.client_metadata());
+    if (options_.has_unix_address() || proofs_.Accept(proof)) {
+      call->context.AddInitialMetadata(kProofMetadata, CounterProof(options_.token, proof));
       probation_.End(call->context.peer());
       return call->stream.Read(&call->request, &call->read);
     }
@@ -206,7 +205,8 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const JobOptions
     return InvalidArgument("a job has 1 to ", coordination::kMaxTasks, " tasks, not ",
                            options.num_tasks);
   }
-  XL_RETURN_IF_ERROR(coordination::CheckDescriptors(options.num_tasks + 2));
+  const int strangers = options.has_unix_address() ? 0 : coordination::Probation::MostStrangers();
+  XL_RETURN_IF_ERROR(coordination::CheckDescriptors(options.num_tasks + 2 + strangers));
   XL_ASSIGN_OR_RETURN(const auto tls, coordination::ReadTlsFiles(options));
   XL_ASSIGN_OR_RETURN(coordination::Listener listener, coordination::Listen(options));
   XL_ASSIGN_OR_RETURN(std::string challenge, RandomBytes());

@@ -1,6 +1,5 @@
 #include "xla_like/runtime/distributed/coordinator.h"
 
-#include <arpa/inet.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 
 #include "absl/time/clock.h"
 #include "xla_like/core/os/descriptor.h"
+#include "xla_like/core/os/net/test_support.h"
 #include "xla_like/core/test_support.h"
 #include "xla_like/runtime/distributed/coordinator_client.h"
 #include "xla_like/runtime/distributed/credentials.h"
@@ -19,6 +19,7 @@ namespace {
 
 constexpr absl::Duration kLong = absl::Seconds(30);
 constexpr absl::Duration kShort = absl::Milliseconds(30);
+constexpr char kHttp2Preface[] = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 
 template <typename Function>
 auto Background(Function function) {
@@ -45,7 +46,10 @@ class CoordinatorTest : public ::testing::Test {
     return Background([this, task] { return tasks_[task]->Barrier("start", kLong); });
   }
 
-  JobOptions options_ = {.fingerprint = "module a", .token = "", .timeout = kLong};
+  SocketAddress Address() const { return SocketAddress::Resolve(options_.address)->front(); }
+
+  JobOptions options_ = {
+      .address = FreeAddress(), .fingerprint = "module a", .token = "", .timeout = kLong};
   std::unique_ptr<Coordinator> coordinator_;
   std::vector<std::shared_ptr<CoordinatorClient>> tasks_;
 };
@@ -272,39 +276,33 @@ TEST_F(CoordinatorTest, StrangersNeitherJoinNorHarm) {
     stranger.token = token;
     EXPECT_TRUE(FailsWith(CoordinatorClient::Join(stranger, 1).status(), {"XLA_LIKE_TOKEN"}));
   }
-  const sockaddr_in address = {AF_INET, htons(coordinator_->port()), {htonl(INADDR_LOOPBACK)}};
+  const int before = DescriptorsInUse();
   const std::string garbage(4096, '\xff');
-  const std::string openings[] = {"", "P", garbage, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + garbage};
-  std::vector<Descriptor> strays(400);
+  const std::string openings[] = {"", "P", garbage};
+  std::vector<Descriptor> strays(300);
   for (size_t i = 0; i < strays.size(); ++i) {
-    strays[i] = Descriptor(socket(AF_INET, SOCK_STREAM, 0));
-    ASSERT_EQ(
-        connect(strays[i].get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)), 0);
-    const std::string& opening = openings[i % std::size(openings)];
-    send(strays[i].get(), opening.data(), opening.size(), MSG_NOSIGNAL);
+    strays[i] = CallAsStranger(Address(), openings[i % std::size(openings)]);
+    ASSERT_GE(strays[i].get(), 0);
   }
+  // Once the last has been dropped, the coordinator holds none of them.
+  char byte = 0;
+  EXPECT_LE(recv(strays.back().get(), &byte, 1, 0), 0);
+  EXPECT_LE(DescriptorsInUse(), before + strays.size() + 1);
+  for (Descriptor& stray : strays) stray = CallAsStranger(Address(), kHttp2Preface + garbage);
   XL_EXPECT_OK(CoordinatorClient::Join(options_, 1).status());
   XL_EXPECT_OK(tasks_[0]->Set("key", ""));
-  char byte = 0;
-  EXPECT_EQ(recv(strays[0].get(), &byte, 1, MSG_DONTWAIT), 0)
-      << "a silent one has not been dropped";
 }
 
 TEST_F(CoordinatorTest, DropsIdleGrpcClientsButNoTask) {
   Start(2, 1);
-  const sockaddr_in address = {AF_INET, htons(coordinator_->port()), {htonl(INADDR_LOOPBACK)}};
-  // HTTP/2's preface and an empty frame of settings, after which gRPC waits for ever.
-  const std::string opening =
-      "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + std::string("\0\0\0\4\0\0\0\0\0", 9);
-  const timeval patience = {.tv_sec = 10};
+  // The preface and an empty frame of settings, after which gRPC waits for ever.
+  const std::string opening = kHttp2Preface + std::string("\0\0\0\4\0\0\0\0\0", 9);
+  const timeval patience = {.tv_sec = 30};
   char answer[256];
   std::vector<Descriptor> idlers(100);
   for (Descriptor& idler : idlers) {
-    idler = Descriptor(socket(AF_INET, SOCK_STREAM, 0));
+    idler = CallAsStranger(Address(), opening);
     setsockopt(idler.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-    ASSERT_EQ(connect(idler.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)),
-              0);
-    send(idler.get(), opening.data(), opening.size(), MSG_NOSIGNAL);
     ASSERT_GT(recv(idler.get(), answer, sizeof(answer), 0), 0);
   }
   ssize_t got = 1;

@@ -1,7 +1,6 @@
 #include "xla_like/runtime/distributed/credentials.h"
 
 #include <openssl/err.h>
-#include <openssl/hmac.h>
 #include <openssl/ssl.h>
 
 #include <fstream>
@@ -9,6 +8,7 @@
 #include <iterator>
 #include <memory>
 
+#include "xla_like/core/os/net/token_proof.h"
 #include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 
@@ -20,11 +20,8 @@ constexpr size_t kNonceBytes = 16;
 // The nonce, and a code over it and the challenge.
 std::string ProofWith(const std::string& nonce, const std::string& token,
                       const std::string& challenge) {
-  const std::string text = absl::StrCat("xla_like coordinator", challenge, nonce);
-  unsigned char code[SHA256_DIGEST_LENGTH] = {};
-  HMAC(EVP_sha256(), token.data(), static_cast<int>(token.size()),
-       reinterpret_cast<const unsigned char*>(text.data()), text.size(), code, nullptr);
-  return nonce + std::string(std::begin(code), std::end(code));
+  const TokenProof code = ProofOver(absl::StrCat("xla_like task", challenge, nonce), token);
+  return nonce + std::string(code.begin(), code.end());
 }
 
 // gRPC would only log what is wrong with the file. `load` is OpenSSL's way to try it.
@@ -46,10 +43,13 @@ absl::StatusOr<std::string> ProveToken(const std::string& token, const std::stri
   return ProofWith(nonce, token, challenge);
 }
 
+std::string CounterProof(const std::string& token, const std::string& proof) {
+  const TokenProof code = ProofOver(absl::StrCat("xla_like coordinator", proof), token);
+  return {code.begin(), code.end()};
+}
+
 bool ProofChecker::Accept(const std::string& proof) {
-  if (proof.size() != kNonceBytes + SHA256_DIGEST_LENGTH) return false;
-  const std::string expected = ProofWith(proof.substr(0, kNonceBytes), token_, challenge_);
-  return CRYPTO_memcmp(proof.data(), expected.data(), proof.size()) == 0 &&
+  return SameProof(proof, ProofWith(proof.substr(0, kNonceBytes), token_, challenge_)) &&
          accepted_.insert(proof).second;
 }
 

@@ -13,10 +13,19 @@
 namespace xla_like::coordination {
 
 // The token never travels. A call without a valid proof in this metadata is refused, with the
-// coordinator's challenge as the error's details. A Unix socket needs none.
+// coordinator's challenge as the error's details. Only a call with one gets the coordinator's own
+// proof, under the same name. A Unix socket needs neither.
 inline constexpr char kProofMetadata[] = "xla-like-proof-bin";
 
+// Of gRPC's metadata. Empty if it has none.
+std::string ProofIn(const auto& metadata) {
+  const auto proof = metadata.find(kProofMetadata);
+  return proof == metadata.end() ? "" : std::string(proof->second.begin(), proof->second.end());
+}
+
 absl::StatusOr<std::string> ProveToken(const std::string& token, const std::string& challenge);
+// The coordinator's answer to a caller's `proof`, which holds a nonce of the caller's.
+std::string CounterProof(const std::string& token, const std::string& proof);
 
 class ProofChecker {
  public:

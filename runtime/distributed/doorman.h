@@ -16,7 +16,8 @@
 
 namespace xla_like::coordination {
 
-// gRPC would let silent connections use up the process's descriptors, and then stop listening.
+// gRPC would let silent connections use up the process's descriptors, and then stop listening. So a
+// caller is accepted only once it has spoken, and is dropped at once unless it began like a task.
 class Doorman {
  public:
   // What a caller must begin with.
@@ -28,13 +29,11 @@ class Doorman {
 
  private:
   void Serve();
-  void Accept();
-  void Judge(const Descriptor& caller) const;
+  bool IsWelcome(int caller) const;
 
   const Descriptor listener_;
   const Protocol protocol_;
   const std::function<void(int)> admit_;
-  std::deque<Descriptor> silent_;  // The oldest first.
   std::thread thread_;
 };
 
@@ -44,6 +43,9 @@ class Probation {
  public:
   // There is room for all the tasks to come at once.
   explicit Probation(int num_tasks) : tasks_to_come_(num_tasks) {}
+
+  // How many may be kept beyond one for each task that has yet to come.
+  static int MostStrangers();
 
   void Begin(int socket);
   // `peer` is gRPC's name for the far end, which ends in ":PORT".

@@ -2,9 +2,7 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -13,6 +11,7 @@
 #include "absl/time/clock.h"
 #include "xla_like/core/os/net/interfaces.h"
 #include "xla_like/core/os/net/socket_address.h"
+#include "xla_like/core/os/net/sockets.h"
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/distributed/wire.h"
 
@@ -39,18 +38,12 @@ absl::StatusOr<Addresses> Resolve(const JobOptions& job) {
   return addresses;
 }
 
-void SetOption(const Descriptor& socket, int level, int option, int value) {
-  setsockopt(socket.get(), level, option, &value, sizeof(value));
-}
-
-// Options that do not apply to its family have no effect.
-Descriptor OpenSocket(const SocketAddress& address) {
-  Descriptor opened(socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (opened.get() < 0) return opened;
-  SetOption(opened, SOL_SOCKET, SO_REUSEADDR, 1);
-  SetOption(opened, IPPROTO_TCP, TCP_NODELAY, 1);
-  SetOption(opened, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-  return opened;
+// A job can take the port of one that has just ended, and "::" covers both families.
+Descriptor OpenReusableSocket(const SocketAddress& address) {
+  Descriptor socket = OpenStreamSocket(address);
+  SetSocketOption(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+  SetSocketOption(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  return socket;
 }
 
 // Returns 0 or an errno value.
@@ -79,7 +72,7 @@ absl::StatusOr<Connection> DialOnce(const JobOptions& job, const Addresses& addr
   }
   int error = 0;
   for (const SocketAddress& address : addresses) {
-    Descriptor socket = OpenSocket(address);
+    Descriptor socket = OpenReusableSocket(address);
     error = Connect(socket, address, std::clamp(limit, absl::Milliseconds(1), kLongestAttempt));
     if (error != 0) continue;
     if (job.has_unix_address()) return Connection{std::move(socket), "127.0.0.1"};
@@ -112,9 +105,8 @@ absl::StatusOr<Listener> Listen(const JobOptions& job) {
   }
   int error = 0;
   for (const SocketAddress& address : addresses) {
-    Descriptor socket = OpenSocket(address);
-    if (socket.get() >= 0 && bind(socket.get(), address.get(), address.size()) == 0 &&
-        listen(socket.get(), SOMAXCONN) == 0) {
+    Descriptor socket = OpenReusableSocket(address);
+    if (ListenForSpeakers(socket, address)) {
       if (job.has_unix_address()) return Listener{std::move(socket), job.address};
       const int port = std::stoi(SocketAddress::OwnEndOf(socket.get()).port());
       const std::string host = job.address.substr(0, job.address.rfind(':'));
@@ -161,12 +153,6 @@ bool NamesLoopback(const std::string& address) {
   if (address.starts_with("localhost:")) return true;
   const absl::StatusOr<Addresses> numeric = SocketAddress::Resolve(address, AI_NUMERICHOST);
   return numeric.ok() && AllLoopback(*numeric);
-}
-
-bool PeerIsSameUser(int socket) {
-  ucred peer = {};
-  socklen_t length = sizeof(peer);
-  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.uid == geteuid();
 }
 
 }  // namespace xla_like::coordination

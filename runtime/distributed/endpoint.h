@@ -34,9 +34,6 @@ absl::StatusOr<Connection> Dial(const JobOptions& job, absl::Time deadline);
 // loopback address or a Unix socket.
 bool NamesLoopback(const std::string& address);
 
-// For a Unix socket.
-bool PeerIsSameUser(int socket);
-
 }  // namespace xla_like::coordination
 
 #endif  // XLA_LIKE_RUNTIME_DISTRIBUTED_ENDPOINT_H_

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/time/clock.h"
+#include "xla_like/core/os/net/token_proof.h"
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/distributed/channel.h"
 #include "xla_like/runtime/distributed/coordination.grpc.pb.h"
@@ -27,7 +28,10 @@ constexpr int kSuspiciousBeats = 5;
 class GrpcSession final : public Session {
  public:
   GrpcSession(JobOptions job, const Channel& channel)
-      : job_(std::move(job)), local_address_(channel.local_address), stub_(channel.grpc) {
+      : job_(std::move(job)),
+        local_address_(channel.local_address),
+        stub_(channel.grpc),
+        proof_due_(job_.has_unix_address() ? "" : CounterProof(job_.token, channel.proof)) {
     context_.AddMetadata(kProofMetadata, channel.proof);
     // The metadata then leaves with the first request, and starting needs no completion.
     context_.set_initial_metadata_corked(true);
@@ -165,8 +169,23 @@ class GrpcSession final : public Session {
       return stream_->Finish(&final_status_, &finish_);
     }
     silent_beats_ = 0;
-    Receive(std::move(response_));
+    if (IsCoordinatorProven()) {
+      Receive(std::move(response_));
+    } else {
+      End(absl::UnauthenticatedError(
+          absl::StrCat("whoever listens at ", job_.address,
+                       " does not know the job token, and so is not this job's coordinator")));
+    }
     stream_->Read(&response_, &read_);
+  }
+
+  // The metadata has come with the first response.
+  bool IsCoordinatorProven() {
+    if (!proof_due_.empty() &&
+        SameProof(ProofIn(context_.GetServerInitialMetadata()), proof_due_)) {
+      proof_due_.clear();
+    }
+    return proof_due_.empty();
   }
 
   void Receive(Response response) {
@@ -202,6 +221,7 @@ class GrpcSession final : public Session {
   const JobOptions job_;
   const std::string local_address_;
   Coordination::Stub stub_;
+  std::string proof_due_;  // From the coordinator. Empty once it has been given.
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
   std::unique_ptr<Stream> stream_;

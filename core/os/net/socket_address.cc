@@ -33,14 +33,10 @@ Addresses LookUp(const std::string& host, const std::string& port, int flags) {
 }
 
 Addresses UnixAddress(const std::string& address) {
-  sockaddr_un local = {.sun_family = AF_UNIX};
-  if (address.size() > sizeof(local.sun_path)) {
+  if (address.size() > sizeof(sockaddr_un::sun_path)) {
     return InvalidArgument("the address \"", address, "\" is too long for a Unix socket");
   }
-  address.copy(local.sun_path + 1, address.size() - 1, 1);
-  sockaddr_storage storage = {};
-  std::memcpy(&storage, &local, sizeof(local));
-  return std::vector{SocketAddress(storage, offsetof(sockaddr_un, sun_path) + address.size())};
+  return std::vector{SocketAddress::OfUnixName(address.substr(1))};
 }
 
 }  // namespace
@@ -69,6 +65,14 @@ Addresses SocketAddress::Resolve(const std::string& address, int flags) {
                            "\" is not HOST:PORT or [IPV6]:PORT with a port from 0 to 65535");
   }
   return LookUp(std::string(host), absl::StrCat(port), flags);
+}
+
+SocketAddress SocketAddress::OfUnixName(absl::string_view name) {
+  sockaddr_un local = {.sun_family = AF_UNIX};
+  const size_t length = name.copy(local.sun_path + 1, sizeof(local.sun_path) - 1);
+  sockaddr_storage storage = {};
+  std::memcpy(&storage, &local, sizeof(local));
+  return SocketAddress(storage, offsetof(sockaddr_un, sun_path) + (length == 0 ? 0 : 1 + length));
 }
 
 SocketAddress SocketAddress::OwnEndOf(int socket) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 
 namespace xla_like {
 
@@ -21,6 +22,8 @@ class SocketAddress {
   // resolve is NotFound. `flags` are getaddrinfo's.
   static absl::StatusOr<std::vector<SocketAddress>> Resolve(const std::string& address,
                                                             int flags = 0);
+  // A Unix socket with no file. A long name is cut, and with none the kernel picks one.
+  static SocketAddress OfUnixName(absl::string_view name);
   // The two ends of a socket. Anything else has the family AF_UNSPEC or AF_UNIX.
   static SocketAddress OwnEndOf(int socket);
   static SocketAddress FarEndOf(int socket);

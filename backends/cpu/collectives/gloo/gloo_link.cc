@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "xla_like/backends/cpu/collectives/network/link_collectives.h"
 #include "xla_like/backends/cpu/collectives/network/signal_guards.h"
+#include "xla_like/core/os/net/sockets.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::network {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
-#include "xla_like/backends/cpu/collectives/shm/local_socket.h"
+#include "xla_like/core/os/net/socket_address.h"
 #include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 
@@ -28,8 +28,8 @@ absl::StatusOr<Descriptor> OpenDatagramSocket() {
 // then wake nobody.
 bool IsGone(const RankState& rank) {
   const absl::StatusOr<Descriptor> probe = OpenDatagramSocket();
-  const shm::LocalAddress address(rank.bell.data());
-  return probe.ok() && connect(probe->get(), address.get(), address.size) != 0 &&
+  const SocketAddress address = SocketAddress::OfUnixName(rank.bell.data());
+  return probe.ok() && connect(probe->get(), address.get(), address.size()) != 0 &&
          errno == ECONNREFUSED;
 }
 
@@ -40,8 +40,8 @@ absl::StatusOr<std::unique_ptr<HostPort>> HostPort::Open(std::shared_ptr<HostMem
   XL_ASSIGN_OR_RETURN(Descriptor bell, OpenDatagramSocket());
   XL_ASSIGN_OR_RETURN(const std::string random, RandomBytes());
   const std::string name = absl::BytesToHexString(random);
-  const shm::LocalAddress address(name);
-  if (bind(bell.get(), address.get(), address.size) != 0) return ErrnoError("naming a Unix socket");
+  const SocketAddress address = SocketAddress::OfUnixName(name);
+  if (bind(bell.get(), address.get(), address.size()) != 0) return ErrnoError("naming a Unix socket");
   RankState& state = memory->rank(self);
   name.copy(state.bell.data(), state.bell.size() - 1);
   state.stage = RankState::kPresent;
@@ -151,8 +151,8 @@ void HostPort::Fail(const absl::Status& error) {
 void HostPort::Wake(int peer) const {
   RankState& state = memory_->rank(peer);
   if (state.sleepers.load() == 0 || state.rung.exchange(true)) return;
-  const shm::LocalAddress address(state.bell.data());
-  if (sendto(bell_.get(), nullptr, 0, MSG_NOSIGNAL, address.get(), address.size) < 0) {
+  const SocketAddress address = SocketAddress::OfUnixName(state.bell.data());
+  if (sendto(bell_.get(), nullptr, 0, MSG_NOSIGNAL, address.get(), address.size()) < 0) {
     state.rung = false;
   }
 }

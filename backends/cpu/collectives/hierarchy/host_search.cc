@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "absl/time/clock.h"
+#include "xla_like/backends/cpu/collectives/shm/watched_wait.h"
 #include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 
@@ -23,6 +24,18 @@ std::vector<int> AuthorsOfEntries(int num_ranks) {
   std::vector<int> authors(num_ranks + 1);
   std::iota(authors.begin(), authors.end() - 1, 0);
   return authors;
+}
+
+// Empty if the socket is not on this host.
+absl::StatusOr<std::optional<shm::LocalSocket>> Knock(const std::string& name,
+                                                      absl::Time deadline) {
+  absl::StatusOr<shm::LocalSocket> socket = shm::LocalSocket::Connect(name, deadline);
+  if (socket.ok()) return *std::move(socket);
+  // Running out of something, time included, must not pass for being on another host.
+  if (absl::IsResourceExhausted(socket.status()) || absl::IsDeadlineExceeded(socket.status())) {
+    return socket.status();
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -64,10 +77,11 @@ absl::Status HostSearch::JoinAHost() {
   for (int rank = 0; rank < first_rank_ && leads(); ++rank) {
     XL_ASSIGN_OR_RETURN(const Entry entry, FetchEntry(rank));
     if (entry.host != rank) continue;
-    absl::StatusOr<shm::LocalSocket> socket = shm::LocalSocket::Connect(entry.socket);
-    // Running out of something must not pass for being on another host.
-    if (absl::IsResourceExhausted(socket.status())) return socket.status();
-    if (!socket.ok() || !socket->Send(entry.secret, {}, absl::InfinitePast()).ok()) continue;
+    auto answer = shm::WatchedWait(board_.watch(),
+                                   [&](absl::Time until) { return Knock(entry.socket, until); });
+    XL_RETURN_IF_ERROR(WithContext(answer.status(), "calling ", board_.roster().Describe(rank)));
+    std::optional<shm::LocalSocket>& socket = *answer;
+    if (!socket.has_value() || !socket->Send(entry.secret, {}, absl::InfinitePast()).ok()) continue;
     socket_ = *std::move(socket);
     host_ = rank;
   }
@@ -110,7 +124,7 @@ absl::StatusOr<Placement> HostSearch::Collect() const {
 
 absl::Status HostSearch::HandOut(const Descriptor& file) const {
   while (true) {
-    const absl::StatusOr<shm::LocalSocket> guest = socket_->Accept(absl::InfinitePast(), {});
+    const absl::StatusOr<shm::LocalSocket> guest = socket_->Accept(absl::InfinitePast());
     if (absl::IsDeadlineExceeded(guest.status())) return absl::OkStatus();
     XL_RETURN_IF_ERROR(guest.status());
     const absl::StatusOr<shm::LocalSocket::Message> greeting = guest->Receive(absl::InfinitePast());
@@ -123,14 +137,12 @@ absl::Status HostSearch::HandOut(const Descriptor& file) const {
 }
 
 absl::StatusOr<Descriptor> HostSearch::AwaitHandOut() const {
-  while (true) {
-    absl::StatusOr<shm::LocalSocket::Message> message =
-        socket_->Receive(absl::Now() + ConnectWatch::kInterval);
-    if (message.ok() && message->descriptors.size() == 1) return std::move(message->descriptors[0]);
-    const absl::Status trouble =
-        absl::IsDeadlineExceeded(message.status()) ? board_.watch().Check() : message.status();
-    XL_RETURN_IF_ERROR(WithContext(trouble, "waiting for ", board_.roster().Describe(host_)));
-  }
+  absl::StatusOr<shm::LocalSocket::Message> message =
+      shm::WatchedWait(board_.watch(), [&](absl::Time until) { return socket_->Receive(until); });
+  const std::string leader = board_.roster().Describe(host_);
+  XL_RETURN_IF_ERROR(WithContext(message.status(), "waiting for ", leader));
+  if (message->descriptors.empty()) return InvalidArgument(leader, " has handed out no memory");
+  return std::move(message->descriptors[0]);
 }
 
 }  // namespace xla_like::hierarchy

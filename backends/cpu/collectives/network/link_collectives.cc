@@ -1,6 +1,5 @@
 #include "xla_like/backends/cpu/collectives/network/link_collectives.h"
 
-#include <sys/resource.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>
@@ -127,14 +126,6 @@ int64_t FrameBytesFor(int num_peers) {
   const int64_t share = std::bit_floor<uint64_t>((2 << 20) / std::max(1, num_peers - 1));
   const int64_t least = std::max<int64_t>(16 << 10, std::bit_ceil<uint64_t>(8 * num_peers));
   return std::max(least, std::min<int64_t>(share, 512 << 10)) + Link::kNoticeBytes;
-}
-
-std::string DescriptorAdvice(absl::string_view what, int needed) {
-  rlimit limit = {};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return absl::StrCat(what, " takes up to ", needed,
-                      " descriptors a rank, and the process may have ", limit.rlim_cur,
-                      " in all (ulimit -n)");
 }
 
 }  // namespace xla_like::network

@@ -39,9 +39,6 @@ absl::StatusOr<Communicators> MakeCommunicators(const AddressExchange& exchange,
 // smaller frames, to bound the memory.
 int64_t FrameBytesFor(int num_peers);
 
-// Says that `what` takes `needed` descriptors, and what the limit is.
-std::string DescriptorAdvice(absl::string_view what, int needed);
-
 }  // namespace xla_like::network
 
 #endif  // XLA_LIKE_BACKENDS_CPU_COLLECTIVES_NETWORK_LINK_COLLECTIVES_H_

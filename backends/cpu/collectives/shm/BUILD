@@ -11,6 +11,7 @@ xl_library(
         "direct_collective.cc",
         "local_socket.cc",
         "lockstep.cc",
+        "meeting.cc",
         "member.cc",
         "os_handles.cc",
         "pair_lane.cc",
@@ -30,6 +31,7 @@ xl_library(
         "direct_collective.h",
         "local_socket.h",
         "lockstep.h",
+        "meeting.h",
         "member.h",
         "os_handles.h",
         "pair_lane.h",
@@ -43,17 +45,23 @@ xl_library(
         "shm_transport.h",
         "staged_collective.h",
         "tuning.h",
+        "watched_wait.h",
     ],
     deps = [
         "//backends/cpu/collectives:available_memory",
         "//backends/cpu/collectives:cpu_communicator",
         "//backends/cpu/collectives:reduce_kernels",
         "//core",
+        "//core/os/net",
     ],
     alwayslink = True,
 )
 
 xl_test(
-    name = "shared_heap_test",
+    name = "shm_test",
+    srcs = [
+        "meeting_test.cc",
+        "shared_heap_test.cc",
+    ],
     deps = [":shm"],
 )

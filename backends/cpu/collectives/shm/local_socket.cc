@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "absl/time/clock.h"
+#include "xla_like/core/os/net/sockets.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::shm {
@@ -19,6 +20,15 @@ constexpr socklen_t kNameOffset = offsetof(sockaddr_un, sun_path);
 
 absl::Status Closed() { return absl::UnavailableError("the connection was closed"); }
 
+absl::Status TimedOut() { return absl::DeadlineExceededError("timed out"); }
+
+// For a shortage whose end the kernel does not signal.
+absl::Status PauseBeforeRetry(absl::Time deadline) {
+  if (absl::Now() >= deadline) return TimedOut();
+  absl::SleepFor(absl::Milliseconds(1));
+  return absl::OkStatus();
+}
+
 absl::Status WaitForAny(std::span<pollfd> requests, absl::Time deadline) {
   while (true) {
     const absl::Duration left = std::clamp(deadline - absl::Now(), {}, absl::Hours(1));
@@ -26,7 +36,7 @@ absl::Status WaitForAny(std::span<pollfd> requests, absl::Time deadline) {
     const int ready = ppoll(requests.data(), requests.size(), &limit, nullptr);
     if (ready > 0) return absl::OkStatus();
     if (ready < 0 && errno != EINTR) return absl::ErrnoToStatus(errno, "poll");
-    if (left == absl::ZeroDuration()) return absl::DeadlineExceededError("timed out");
+    if (left == absl::ZeroDuration()) return TimedOut();
   }
 }
 
@@ -48,23 +58,17 @@ struct Envelope {
 
 }  // namespace
 
-LocalAddress::LocalAddress(const std::string& name) {
-  if (!name.empty()) size += 1 + name.copy(address.sun_path + 1, sizeof(address.sun_path) - 1);
-}
-
-absl::StatusOr<LocalSocket> LocalSocket::Open(int flags) {
+absl::StatusOr<LocalSocket> LocalSocket::Open() {
   XL_ASSIGN_OR_RETURN(
       Descriptor descriptor,
-      Descriptor::FromCall(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0),
+      Descriptor::FromCall(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
                            "opening a Unix socket"));
   return LocalSocket(std::move(descriptor));
 }
 
 absl::StatusOr<LocalSocket> LocalSocket::Listen(const std::string& name) {
-  XL_ASSIGN_OR_RETURN(LocalSocket listener, Open(SOCK_NONBLOCK));
-  const LocalAddress address(name);
-  if (bind(listener.socket_.get(), address.get(), address.size) != 0 ||
-      listen(listener.socket_.get(), SOMAXCONN) != 0) {
+  XL_ASSIGN_OR_RETURN(LocalSocket listener, Open());
+  if (!ListenForSpeakers(listener.socket_, SocketAddress::OfUnixName(name))) {
     return absl::ErrnoToStatus(errno, "listening on a Unix socket");
   }
   return listener;
@@ -79,40 +83,41 @@ absl::StatusOr<std::string> LocalSocket::Name() const {
   return std::string(address.sun_path + 1, length - kNameOffset - 1);
 }
 
-absl::StatusOr<LocalSocket> LocalSocket::Connect(const std::string& name) {
-  XL_ASSIGN_OR_RETURN(LocalSocket connection, Open(0));
-  const LocalAddress address(name);
-  if (TEMP_FAILURE_RETRY(connect(connection.socket_.get(), address.get(), address.size)) != 0) {
-    return absl::ErrnoToStatus(errno, "connecting to a Unix socket");
+absl::StatusOr<LocalSocket> LocalSocket::Connect(const std::string& name, absl::Time deadline) {
+  XL_ASSIGN_OR_RETURN(LocalSocket connection, Open());
+  const SocketAddress address = SocketAddress::OfUnixName(name);
+  while (connect(connection.socket_.get(), address.get(), address.size()) != 0) {
+    if (errno != EAGAIN) return ErrnoError("connecting to a Unix socket");
+    // The listener's queue is full.
+    XL_RETURN_IF_ERROR(PauseBeforeRetry(deadline));
   }
-  if (!connection.PeerIsSameUser()) return absl::PermissionDeniedError("it runs as another user");
+  if (!PeerIsSameUser(connection.socket_.get())) {
+    return absl::PermissionDeniedError("it runs as another user");
+  }
   return connection;
-}
-
-bool LocalSocket::PeerIsSameUser() const {
-  ucred peer = {};
-  socklen_t length = sizeof(peer);
-  return getsockopt(socket_.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
-         peer.uid == geteuid();
 }
 
 bool LocalSocket::IsClosed() const {
   return WaitFor(socket_, POLLRDHUP, absl::InfinitePast()).ok();
 }
 
-absl::StatusOr<LocalSocket> LocalSocket::Accept(absl::Time deadline,
-                                                std::span<const LocalSocket> watched) const {
-  std::vector<pollfd> requests = {{.fd = socket_.get(), .events = POLLIN}};
-  for (const LocalSocket& other : watched) requests.push_back({other.socket_.get(), POLLRDHUP});
-  while (true) {
-    XL_RETURN_IF_ERROR(WaitForAny(requests, deadline));
-    if (requests[0].revents == 0) return Closed();
+absl::Status LocalSocket::AwaitAny(std::span<const LocalSocket* const> sockets,
+                                   absl::Time deadline) {
+  std::vector<pollfd> requests;
+  for (const LocalSocket* socket : sockets) requests.push_back({socket->socket_.get(), POLLIN});
+  return WaitForAny(requests, deadline);
+}
+
+absl::StatusOr<LocalSocket> LocalSocket::Accept(absl::Time deadline) const {
+  // Whoever is in the queue now is found, however many strangers keep coming.
+  for (int skipped = 0; skipped <= SOMAXCONN || absl::Now() < deadline; ++skipped) {
+    XL_RETURN_IF_ERROR(WaitFor(socket_, POLLIN, deadline));
     const int accepted = accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC);
     if (accepted < 0 && (errno == EAGAIN || errno == ECONNABORTED)) continue;
     XL_ASSIGN_OR_RETURN(Descriptor descriptor, Descriptor::FromCall(accepted, "accepting a peer"));
-    LocalSocket connection(std::move(descriptor));
-    if (connection.PeerIsSameUser()) return connection;
+    if (PeerIsSameUser(accepted)) return LocalSocket(std::move(descriptor));
   }
+  return TimedOut();
 }
 
 absl::Status LocalSocket::Send(absl::string_view bytes, std::span<const int> descriptors,
@@ -126,8 +131,7 @@ absl::Status LocalSocket::Send(absl::string_view bytes, std::span<const int> des
     if (errno == EPIPE || errno == ECONNRESET) return Closed();
     // A user's descriptors in flight are limited; receivers are draining them.
     if (errno == ETOOMANYREFS) {
-      if (absl::Now() >= deadline) return absl::DeadlineExceededError("timed out");
-      absl::SleepFor(absl::Milliseconds(1));
+      XL_RETURN_IF_ERROR(PauseBeforeRetry(deadline));
     } else if (errno == EAGAIN) {
       XL_RETURN_IF_ERROR(WaitFor(socket_, POLLOUT, deadline));
     } else {

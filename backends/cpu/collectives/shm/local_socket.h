@@ -3,10 +3,6 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_LOCAL_SOCKET_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_LOCAL_SOCKET_H_
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
-#include <cstddef>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,28 +12,21 @@
 
 namespace xla_like::shm {
 
-struct LocalAddress {
-  explicit LocalAddress(const std::string& name);
-  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
-
-  sockaddr_un address = {.sun_family = AF_UNIX};
-  socklen_t size = offsetof(sockaddr_un, sun_path);
-};
-
 // Names are in the abstract namespace, so they leave no file. A wait that passes its deadline is
 // DeadlineExceeded, and a closed connection Unavailable.
 class LocalSocket {
  public:
   // Without a name, the kernel picks one.
   static absl::StatusOr<LocalSocket> Listen(const std::string& name = "");
-  static absl::StatusOr<LocalSocket> Connect(const std::string& name);
+  static absl::StatusOr<LocalSocket> Connect(const std::string& name, absl::Time deadline);
 
   absl::StatusOr<std::string> Name() const;
 
-  // Skips other users' connections. If one of `watched` is closed meanwhile, that is Unavailable.
-  absl::StatusOr<LocalSocket> Accept(absl::Time deadline,
-                                     std::span<const LocalSocket> watched) const;
+  // Skips other users' connections.
+  absl::StatusOr<LocalSocket> Accept(absl::Time deadline) const;
   bool IsClosed() const;
+  // Waits until any of them has a caller or a message, or is closed.
+  static absl::Status AwaitAny(std::span<const LocalSocket* const> sockets, absl::Time deadline);
 
   struct Message {
     std::string bytes;
@@ -52,8 +41,7 @@ class LocalSocket {
 
  private:
   explicit LocalSocket(Descriptor socket) : socket_(std::move(socket)) {}
-  static absl::StatusOr<LocalSocket> Open(int flags);
-  bool PeerIsSameUser() const;
+  static absl::StatusOr<LocalSocket> Open();
 
   Descriptor socket_;
 };

@@ -1,8 +1,4 @@
-// How the processes of a clique come to share its memory.
-//
-// The caller that holds rank 0 leads. It puts a Unix socket's name in the key-value store. The
-// others connect and hand over their heap, and once all are there each gets everyone's, and the
-// control block.
+// Gives a caller its part in the shared memory of a clique.
 
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_RENDEZVOUS_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_SHM_RENDEZVOUS_H_

@@ -3,14 +3,13 @@
 
 #include "xla_like/backends/cpu/collectives/shm/shm_collectives.h"
 
-#include <sys/resource.h>
-
 #include <cerrno>
 #include <cstring>
 
 #include "absl/strings/match.h"
 #include "xla_like/backends/cpu/collectives/cpu_communicator.h"
 #include "xla_like/core/collectives_registry.h"
+#include "xla_like/core/os/net/sockets.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::shm {
@@ -27,11 +26,8 @@ absl::Status WithDescriptorAdvice(const absl::Status& status, int num_ranks) {
       !absl::StrContains(status.message(), std::strerror(EMFILE))) {
     return status;
   }
-  rlimit limit = {};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return absl::ResourceExhaustedError(absl::StrCat(
-      status.message(), "; connecting takes up to ", 3 * num_ranks + 2,
-      " descriptors, and the process may have ", limit.rlim_cur, " in all (ulimit -n)"));
+  return absl::ResourceExhaustedError(
+      absl::StrCat(status.message(), "; ", DescriptorAdvice("connecting", 3 * num_ranks + 2)));
 }
 
 [[maybe_unused]] const bool kRegistered =

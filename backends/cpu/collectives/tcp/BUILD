@@ -36,7 +36,7 @@ xl_library(
     deps = [
         "//backends/cpu/collectives/network",
         "//core/os",
-        "@nettle",
+        "//core/os/net:token_proof",
     ],
 )
 
@@ -49,5 +49,8 @@ xl_test(
     ],
     copts = UNOPTIMISED,
     tags = ["tsan"],
-    deps = [":tcp_link"],
+    deps = [
+        ":tcp_link",
+        "//core/os/net:test_support",
+    ],
 )

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "absl/time/time.h"
-#include "xla_like/backends/cpu/collectives/network/link_collectives.h"
 #include "xla_like/backends/cpu/collectives/network/signal_guards.h"
+#include "xla_like/core/os/net/sockets.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::tcp {
@@ -101,7 +101,7 @@ void Attendant::OnCallFailed(int peer, int error) {
 void Attendant::OnOutOfResources(const absl::Status& error) {
   table_.SetFailure(absl::ResourceExhaustedError(
       absl::StrCat(table_.roster.Describe(table_.self), " ", error.message(), "; ",
-                   network::DescriptorAdvice("this clique", table_.roster.size() + 2))));
+                   DescriptorAdvice("this clique", table_.roster.size() + 2))));
 }
 
 void Attendant::Run() {

@@ -1,9 +1,5 @@
 #include "xla_like/backends/cpu/collectives/tcp/switchboard.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <nettle/hmac.h>
-#include <nettle/memops.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -14,6 +10,8 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "xla_like/backends/cpu/collectives/network/socket_options.h"
+#include "xla_like/core/os/net/sockets.h"
+#include "xla_like/core/os/net/token_proof.h"
 #include "xla_like/core/os/random_bytes.h"
 #include "xla_like/core/status.h"
 
@@ -30,17 +28,12 @@ constexpr std::chrono::seconds kLongestCall{4};
 // How many incoming calls may be under way beyond one for each peer.
 constexpr int kMostStrangers = 32;
 
-constexpr int kSocketFlags = SOCK_NONBLOCK | SOCK_CLOEXEC;
-
 // Accepted sockets inherit the listener's options.
-absl::StatusOr<Descriptor> OpenSocket(const SocketAddress& address) {
-  XL_ASSIGN_OR_RETURN(Descriptor made,
-                      Descriptor::FromCall(socket(address.family(), SOCK_STREAM | kSocketFlags, 0),
-                                           "cannot open a socket"));
-  const int on = 1;
-  setsockopt(made.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-  network::AvoidPacing(made.get());
-  return made;
+absl::StatusOr<Descriptor> OpenUnpacedSocket(const SocketAddress& address) {
+  Descriptor socket = OpenStreamSocket(address);
+  if (socket.get() < 0) return ErrnoError("cannot open a socket");
+  network::AvoidPacing(socket.get());
+  return socket;
 }
 
 bool Draw(std::span<char> challenge) {
@@ -52,10 +45,6 @@ bool Draw(std::span<char> challenge) {
 template <typename Message>
 bool Say(const Descriptor& socket, const Message& message) {
   return send(socket.get(), &message, sizeof(message), MSG_NOSIGNAL) == sizeof(message);
-}
-
-bool SameProof(std::span<const char> a, std::span<const char> b) {
-  return memeql_sec(a.data(), b.data(), a.size()) != 0;
 }
 
 }  // namespace
@@ -74,14 +63,13 @@ std::string Endpoint::ToString() const {
 absl::StatusOr<Switchboard> Switchboard::Listen(const SocketAddress& address, std::string token,
                                                 int self, int num_peers) {
   Switchboard board;
-  XL_ASSIGN_OR_RETURN(board.listener_, OpenSocket(address));
-  const int listener = board.listener_.get();
-  if (bind(listener, address.get(), address.size()) != 0 || listen(listener, SOMAXCONN) != 0) {
+  XL_ASSIGN_OR_RETURN(board.listener_, OpenUnpacedSocket(address));
+  if (!ListenForSpeakers(board.listener_, address)) {
     const int error = errno;
     return absl::ErrnoToStatus(error, absl::StrCat("cannot listen at ", address.host()));
   }
   XL_ASSIGN_OR_RETURN(const std::string secret, RandomBytes());
-  board.endpoint_ = {SocketAddress::OwnEndOf(listener), absl::BytesToHexString(secret)};
+  board.endpoint_ = {SocketAddress::OwnEndOf(board.listener_.get()), absl::BytesToHexString(secret)};
   board.token_ = std::move(token);
   board.self_ = self;
   board.num_peers_ = num_peers;
@@ -94,18 +82,21 @@ bool Switchboard::IsCalling(int peer) const {
 
 void Switchboard::Dial(int peer, const Endpoint& endpoint, Owner& owner) {
   if (IsCalling(peer)) return;
-  absl::StatusOr<Descriptor> socket = OpenSocket(endpoint.address);
+  absl::StatusOr<Descriptor> socket = OpenUnpacedSocket(endpoint.address);
   if (!socket.ok()) return owner.OnOutOfResources(socket.status());
   if (connect(socket->get(), endpoint.address.get(), endpoint.address.size()) != 0 &&
       errno != EINPROGRESS) {
     return owner.OnCallFailed(peer, errno);
   }
-  calls_.push_back({*std::move(socket), Call::Awaits::kChallenge, peer, endpoint.secret});
+  calls_.push_back({*std::move(socket), Call::Awaits::kConnection, peer, endpoint.secret});
 }
 
 void Switchboard::Watch(std::vector<pollfd>& watched) const {
   watched.push_back({accepting_ ? listener_.get() : -1, POLLIN});
-  for (const Call& call : calls_) watched.push_back({call.socket.get(), POLLIN});
+  for (const Call& call : calls_) {
+    watched.emplace_back(call.socket.get(),
+                         call.awaits == Call::Awaits::kConnection ? POLLOUT : POLLIN);
+  }
 }
 
 void Switchboard::Serve(const pollfd* watched, Owner& owner) {
@@ -132,7 +123,7 @@ bool Switchboard::AwaitsVerdict(int peer) const {
 // A few at a time, so that a flood of strangers cannot push out a peer that is about to reply.
 void Switchboard::AcceptCalls(Owner& owner) {
   for (int i = 0; i < kMostStrangers / 4; ++i) {
-    const int socket = accept4(listener_.get(), nullptr, nullptr, kSocketFlags);
+    const int socket = accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     const int error = errno;
     const auto oldest_incoming = std::ranges::find(calls_, -1, &Call::peer);
     if (socket < 0) {
@@ -142,15 +133,17 @@ void Switchboard::AcceptCalls(Owner& owner) {
       if (i > 0 || oldest_incoming != calls_.end()) return;
       return owner.OnOutOfResources(absl::ErrnoToStatus(error, "cannot accept a connection"));
     }
+    Call call = {Descriptor(socket), Call::Awaits::kReply, -1, endpoint_.secret};
+    if (!Challenge(call)) continue;
     if (std::ranges::count(calls_, -1, &Call::peer) >= num_peers_ + kMostStrangers) {
       calls_.erase(oldest_incoming);
     }
-    Call call = {Descriptor(socket), Call::Awaits::kReply, -1, endpoint_.secret};
-    if (Challenge(call)) calls_.push_back(std::move(call));
+    calls_.push_back(std::move(call));
   }
 }
 
 bool Switchboard::Continue(Call& call, Owner& owner) {
+  if (call.awaits == Call::Awaits::kConnection) return Greet(call, owner);
   const ssize_t got =
       recv(call.socket.get(), reinterpret_cast<char*>(&call.incoming) + call.arrived,
            sizeof(Message) - call.arrived, 0);
@@ -170,9 +163,20 @@ bool Switchboard::Continue(Call& call, Owner& owner) {
   return call.awaits == Call::Awaits::kReply ? Judge(call, owner) : HearVerdict(call, owner);
 }
 
-bool Switchboard::Challenge(Call& call) const {
-  return Draw(call.listener_challenge) &&
-         Say(call.socket, Message{kProtocol, kNone, call.listener_challenge});
+bool Switchboard::Greet(Call& call, Owner& owner) {
+  call.awaits = Call::Awaits::kChallenge;
+  if (Say(call.socket, Message{kProtocol})) return true;
+  owner.OnCallFailed(call.peer, errno);
+  return false;
+}
+
+// A caller of another version is answered too, and so learns why it is dropped.
+bool Switchboard::Challenge(Call& call) {
+  Message greeting;
+  return recv(call.socket.get(), &greeting, sizeof(greeting), 0) == sizeof(greeting) &&
+         Draw(call.listener_challenge) &&
+         Say(call.socket, Message{kProtocol, kNone, call.listener_challenge}) &&
+         greeting.protocol == kProtocol;
 }
 
 bool Switchboard::Reply(Call& call) const {
@@ -210,16 +214,10 @@ bool Switchboard::HearVerdict(Call& call, Owner& owner) const {
 }
 
 Switchboard::Token Switchboard::Proof(const Call& call, int32_t caller, int32_t verdict) const {
-  hmac_sha256_ctx context;
-  hmac_sha256_set_key(&context, token_.size(), reinterpret_cast<const uint8_t*>(token_.data()));
-  const std::string text =
-      absl::StrCat(absl::string_view(call.listener_challenge.data(), sizeof(Token)),
-                   absl::string_view(call.caller_challenge.data(), sizeof(Token)), caller, " ",
-                   verdict, " ", call.secret);
-  hmac_sha256_update(&context, text.size(), reinterpret_cast<const uint8_t*>(text.data()));
-  Token proof;
-  hmac_sha256_digest(&context, proof.size(), reinterpret_cast<uint8_t*>(proof.data()));
-  return proof;
+  return ProofOver(absl::StrCat(absl::string_view(call.listener_challenge.data(), sizeof(Token)),
+                                absl::string_view(call.caller_challenge.data(), sizeof(Token)),
+                                caller, " ", verdict, " ", call.secret),
+                   token_);
 }
 
 }  // namespace xla_like::tcp

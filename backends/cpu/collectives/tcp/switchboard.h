@@ -30,9 +30,9 @@ struct Endpoint {
   std::string secret;
 };
 
-// The listener sends a random challenge. The caller replies with its number, a challenge of its own
-// and an HMAC of all three, and the listener with a verdict and its own HMAC. Nothing waits, and
-// nothing is thread-safe.
+// The caller greets, and the listener sends a random challenge. The caller replies with its number,
+// a challenge of its own and an HMAC of all three, and the listener with a verdict and its own
+// HMAC. Only a caller that greets keeps a descriptor. Nothing waits, and nothing is thread-safe.
 class Switchboard {
  public:
   class Owner {
@@ -67,7 +67,7 @@ class Switchboard {
   using Clock = std::chrono::steady_clock;
   using Token = std::array<char, 32>;
 
-  // The one form of all three messages.
+  // The one form of all four messages.
   struct Message {
     uint32_t protocol = 0;
     int32_t value = 0;  // The caller's number, or the verdict.
@@ -76,7 +76,7 @@ class Switchboard {
   };
 
   struct Call {
-    enum class Awaits : uint8_t { kChallenge, kReply, kVerdict };
+    enum class Awaits : uint8_t { kConnection, kChallenge, kReply, kVerdict };
 
     Descriptor socket;
     Awaits awaits;
@@ -94,7 +94,8 @@ class Switchboard {
   void AcceptCalls(Owner& owner);
   // Each of these returns whether the call goes on.
   bool Continue(Call& call, Owner& owner);
-  bool Challenge(Call& call) const;
+  static bool Greet(Call& call, Owner& owner);
+  static bool Challenge(Call& call);
   bool Reply(Call& call) const;
   bool Judge(Call& call, Owner& owner);
   bool HearVerdict(Call& call, Owner& owner) const;

@@ -11,6 +11,7 @@
 #include "xla_like/backends/cpu/collectives/network/link_collectives.h"
 #include "xla_like/backends/cpu/collectives/network/listening_address.h"
 #include "xla_like/backends/cpu/collectives/tcp/tcp_link.h"
+#include "xla_like/core/os/net/sockets.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::tcp {
@@ -56,7 +57,7 @@ absl::StatusOr<std::unique_ptr<TcpLink>> TcpLink::Open(const CollectivesOptions&
   if (status.ok()) return link;
   std::string message = absl::StrCat(roster.Describe(self), " ", status.message());
   if (absl::IsResourceExhausted(status)) {
-    absl::StrAppend(&message, "; ", network::DescriptorAdvice("this clique", roster.size() + 2));
+    absl::StrAppend(&message, "; ", DescriptorAdvice("this clique", roster.size() + 2));
   }
   return absl::Status(status.code(), message);
 }

@@ -11,6 +11,7 @@
 #include "absl/time/clock.h"
 #include "xla_like/backends/cpu/collectives/network/listening_address.h"
 #include "xla_like/backends/cpu/collectives/tcp/connect.h"
+#include "xla_like/core/os/net/test_support.h"
 #include "xla_like/core/test_support.h"
 
 namespace xla_like::tcp {
@@ -119,7 +120,8 @@ class TcpLinkTest : public ::testing::Test {
     }
   }
 
-  CollectivesOptions options_ = {.store = MakeInProcessStore(), .token = "the token"};
+  CollectivesOptions options_ = {
+      .store = MakeInProcessStore(), .address = PrivateLoopbackHost(), .token = "the token"};
   const CliqueKey clique_;
   ConnectWatch watch_{options_, clique_, absl::Seconds(30)};
   TcpLinks links_;
@@ -195,10 +197,10 @@ TEST_F(TcpLinkTest, ADeathReachesRanksThatWereNeverConnectedToIt) {
 }
 
 TEST_F(TcpLinkTest, ASilentRankIsNamedAndIdleOnesAreNot) {
-  options_.silence_limit = absl::Seconds(2);
+  options_.silence_limit = absl::Seconds(4);
   const auto mute = StartMuteRank(0, 6, options_);
   XL_ASSERT_OK(Connect(6, {0}));
-  ExpectLost(0, kSilent, "silent for 2s");
+  ExpectLost(0, kSilent, "silent for 4s");
 }
 
 TEST_F(TcpLinkTest, ARankThatDiesWhileConnectingIsNamed) {
@@ -219,14 +221,16 @@ TEST_F(TcpLinkTest, ARankWithAnotherTokenCannotJoin) {
 TEST_F(TcpLinkTest, StrangersNeitherJoinNorHarm) {
   XL_ASSERT_OK(Connect(3));
   XL_ASSERT_OK_AND_ASSIGN(const Endpoint target, Endpoint::Parse(links_[2]->address()));
-  std::vector<Descriptor> strangers;
-  for (int i = 0; i < 200; ++i) {
-    const int stranger = strangers.emplace_back(socket(AF_INET, SOCK_STREAM, 0)).get();
-    ASSERT_EQ(connect(stranger, target.address.get(), target.address.size()), 0);
-    const std::string garbage(i % 4 * i, static_cast<char>(i));
-    send(stranger, garbage.data(), garbage.size(), MSG_NOSIGNAL);
-    if (i % 5 == 0) strangers.pop_back();
+  const int before = DescriptorsInUse();
+  std::vector<Descriptor> strangers(200);
+  for (int i = 0; i < strangers.size(); ++i) {
+    strangers[i] = CallAsStranger(target.address, std::string(i % 4 * i, static_cast<char>(i)));
+    ASSERT_GE(strangers[i].get(), 0);
   }
+  // Once the last has been dropped, the link holds none of them.
+  std::array<char, 256> answer;
+  while (recv(strangers.back().get(), answer.data(), answer.size(), 0) > 0) continue;
+  EXPECT_LE(DescriptorsInUse(), before + strangers.size() + 1);
   // Another job's rank 1, with the right address but not the token.
   XL_ASSERT_OK_AND_ASSIGN(const auto outsider, TcpLink::Open({}, Exchange(3).roster(), 1));
   XL_ASSERT_OK(outsider->Meet(2, links_[2]->address()));
