@@ -20,6 +20,7 @@ xl_library(
         "module.cc",
         "opcode.cc",
         "shape.cc",
+        "source_lines.cc",
     ],
     hdrs = [
         "attributes.h",
@@ -31,6 +32,7 @@ xl_library(
         "opcode.h",
         "shape.h",
         "size_limits.h",
+        "source_lines.h",
     ],
     deps = [
         ":size_limits",

@@ -2,7 +2,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "xla_like/core/status.h"
 #include "xla_like/hlo/module.h"
+#include "xla_like/hlo/source_lines.h"
 
 namespace xla_like {
 namespace {
@@ -48,9 +50,13 @@ absl::Status ErrorAt(const HloInstruction& instruction, const absl::Status& erro
   if (error.ok()) return error;
   absl::Status named(error.code(), absl::StrCat(HloOpcodeName(instruction.opcode()), " \"",
                                                 instruction.name(), "\": ", error.message()));
-  const SourceText* source = instruction.parent()->parent()->source();
-  if (source == nullptr || instruction.position().line == 0) return named;
-  return ErrorAt(*source, instruction.position(), named);
+  const HloModule& module = *instruction.parent()->parent();
+  const SourceText* source = module.source();
+  if (source != nullptr && instruction.position().line != 0) {
+    return ErrorAt(*source, instruction.position(), named);
+  }
+  if (source != nullptr && source->text.empty()) named = WithContext(named, source->file_name);
+  return WithProgramLine(named, module, instruction.annotations());
 }
 
 }  // namespace xla_like

@@ -11,26 +11,12 @@
 #include "xla_like/hlo/text/header_text.h"
 #include "xla_like/hlo/text/literal_text.h"
 #include "xla_like/hlo/text/shape_reader.h"
+#include "xla_like/hlo/text/spelling.h"
 
 namespace xla_like {
 namespace {
 
 using enum HloOpcode;
-
-constexpr absl::string_view kUnsupportedOpcodes[] = {"batch-norm-grad",
-                                                     "batch-norm-inference",
-                                                     "batch-norm-training",
-                                                     "dynamic-reshape",
-                                                     "get-dimension-size",
-                                                     "infeed",
-                                                     "outfeed",
-                                                     "ragged-dot",
-                                                     "rng",
-                                                     "rng-get-and-update-state",
-                                                     "scaled-dot",
-                                                     "scan",
-                                                     "set-dimension-size",
-                                                     "stochastic-convert"};
 
 // "reduce-scatter-start" is an async-start of a computation that holds a reduce-scatter.
 struct SpelledOpcode {
@@ -193,9 +179,7 @@ class ModuleReader {
     const size_t begin = in_.Mark();
     const absl::string_view name = in_.Name("an opcode");
     if (const auto spelled = FindOpcode(name)) return *spelled;
-    in_.Fail(begin, std::ranges::count(kUnsupportedOpcodes, name) > 0
-                        ? Unimplemented("the opcode ", name, " is not supported")
-                        : InvalidArgument("expected an opcode, found the unknown '", name, "'"));
+    in_.Fail(begin, UnknownOpcode(name));
     return {};
   }
 

@@ -3,27 +3,16 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "xla_like/hlo/name_uniquer.h"
 #include "xla_like/hlo/text/attribute_syntax.h"
 #include "xla_like/hlo/text/attribute_table.h"
 #include "xla_like/hlo/text/header_text.h"
 #include "xla_like/hlo/text/literal_text.h"
+#include "xla_like/hlo/text/spelling.h"
 
 namespace xla_like {
 namespace {
-
-std::string Quoted(absl::string_view text) { return absl::StrCat("\"", absl::CEscape(text), "\""); }
-
-// A name that a builder was given may be any text.
-std::string Identifier(absl::string_view name) {
-  std::string result = name.empty() || !absl::ascii_isalpha(name[0]) ? "_" : "";
-  if (!name.empty() && name[0] == '_') result.clear();
-  for (char c : name) result += absl::ascii_isalnum(c) || c == '.' || c == '-' ? c : '_';
-  return result;
-}
 
 class Printer {
  public:

@@ -9,9 +9,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "xla_like/hlo/analysis/transfers.h"
+#include "xla_like/hlo/source_lines.h"
 #include "xla_like/runtime/grouping_table.h"
 #include "xla_like/runtime/routine_builder.h"
-#include "xla_like/runtime/source_lines.h"
 #include "xla_like/runtime/view_folding.h"
 
 namespace xla_like::runtime {

@@ -9,7 +9,7 @@ using enum HloOpcode;
 
 bool AllowsNoOperands(HloOpcode opcode) {
   return opcode == kTuple || opcode == kAfterAll || opcode == kCall || opcode == kFusion ||
-         opcode == kCustomCall || opcode == kAsyncStart;
+         opcode == kCustomCall || opcode == kAsyncStart || opcode == kScan;
 }
 
 bool TakesOnlyArrays(HloOpcode opcode) {
@@ -90,6 +90,8 @@ ShapeOr InferStructural(const HloOp& op) {
       return InferCall(op);
     case kWhile:
       return InferWhile(op);
+    case kScan:
+      return InferScan(op);
     case kConditional:
       return InferConditional(op);
     default:

@@ -39,6 +39,7 @@ ShapeOr InferDataMovement(const HloOp& op);
 ShapeOr InferGather(const HloOp& op);
 ShapeOr InferScatter(const HloOp& op);
 ShapeOr InferReduction(const HloOp& op);
+ShapeOr InferScan(const HloOp& op);
 ShapeOr InferLinearAlgebra(const HloOp& op);
 ShapeOr InferCollective(const HloOp& op, std::optional<int64_t> group_size);
 ShapeOr InferPointToPoint(const HloOp& op);

@@ -10,6 +10,7 @@ namespace xla_like {
 
 absl::Status RemoveLayouts(HloModule& module, const PassContext& context);
 absl::Status LowerAsyncForms(HloModule& module, const PassContext& context);
+absl::Status ExpandScans(HloModule& module, const PassContext& context);
 absl::Status InlineCalls(HloModule& module, const PassContext& context);
 absl::Status LocalizeShardings(HloModule& module, const PassContext& context);
 absl::Status Canonicalize(HloModule& module, const PassContext& context);

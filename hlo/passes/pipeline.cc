@@ -23,6 +23,7 @@ constexpr HloPass kPasses[] = {
     {"layouts", "Turns bitcasts into transposes and reshapes, and drops layouts", true,
      RemoveLayouts},
     {"async", "Turns each start/done pair into the plain operation", true, LowerAsyncForms},
+    {"scans", "Turns each scan into a reduce-window or a loop", true, ExpandScans},
     {"inline", "Inlines calls and fusions", true, InlineCalls},
     {"shardings", "Gives a module of shard_maps per-device shapes", true, LocalizeShardings},
     {"canonicalize", "Removes copies, and expands known custom calls and rare spellings", true,

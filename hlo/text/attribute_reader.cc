@@ -74,8 +74,7 @@ class AttributeReader {
       if (quoted) in_.Expect('"');
       in_.Rewind(begin);
     }
-    annotations().frontend_attributes.emplace_back(
-        key, quoted ? in_.String() : std::string(in_.RawValue()));
+    annotations().frontend_attributes.emplace_back(key, in_.StringOrRawValue());
   }
 
   void ReadField(size_t offset) {
@@ -144,11 +143,8 @@ class AttributeReader {
 }  // namespace
 
 InstructionExtras ReadAttributes(const AttributeContext& context, HloOp& op, bool is_async) {
-  // Most instructions have none, and need none.
-  const bool needs_none = IsElementwise(op.opcode) && op.opcode != HloOpcode::kCompare &&
-                          op.opcode != HloOpcode::kReducePrecision;
   const size_t end = context.in.offset();
-  if (needs_none && context.in.Peek() != ',') return {};
+  if (!NeedsAttributes(op.opcode) && context.in.Peek() != ',') return {};
   context.in.Rewind(end);
   return AttributeReader(context, op.opcode, is_async).ReadInto(op);
 }

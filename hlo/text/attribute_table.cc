@@ -15,6 +15,7 @@ constexpr uint8_t kTotalOrder = 1;
 constexpr absl::string_view kFftTypes[] = {"FFT", "IFFT", "RFFT", "IRFFT"};
 constexpr absl::string_view kRngAlgorithms[] = {"rng_default", "rng_three_fry", "rng_philox"};
 constexpr absl::string_view kTransposeKinds[] = {"NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"};
+constexpr absl::string_view kAssociativities[] = {"unspecified", "true", "false"};
 constexpr absl::string_view kFusionKinds[] = {"kLoop", "kInput", "kOutput", "kCustom"};
 
 template <typename Enum>
@@ -128,6 +129,12 @@ class FieldList {
         [[fallthrough]];
       case kReduce:
         AddDimensions();
+        return AddToApply();
+      case kScan:
+        AddDimensions();
+        Add({{"num_carries", &v_.scan.num_carries, kRequired},
+             {"is_reverse", &v_.scan.is_reverse},
+             {"is_associative", ChoiceOf(v_.scan.associativity, kAssociativities)}});
         return AddToApply();
       case kReduceWindow:
         AddWindow();
@@ -258,6 +265,7 @@ void VisitHeld(HloOpcode opcode, AttributeValues& values, const Visit& visit) {
     case kSlice: return visit(values.slice);
     case kFft: return visit(values.fft);
     case kSort: return visit(values.sort);
+    case kScan: return visit(values.scan);
     case kTopK: return visit(values.topk);
     case kRngBitGenerator: return visit(values.rng_algorithm);
     case kReducePrecision: return visit(values.reduce_precision);

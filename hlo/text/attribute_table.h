@@ -76,6 +76,12 @@ struct AttributeField {
 
 using AttributeFields = absl::InlinedVector<AttributeField, 16>;
 
+// Most instructions are of an opcode that has only hints.
+constexpr bool NeedsAttributes(HloOpcode opcode) {
+  return !IsElementwise(opcode) || opcode == HloOpcode::kCompare ||
+         opcode == HloOpcode::kReducePrecision;
+}
+
 // The fields point into `values`. Those that every instruction may have are left out, but for
 // hints.
 AttributeFields FieldsOf(HloOpcode opcode, AttributeValues& values);

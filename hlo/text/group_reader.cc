@@ -86,29 +86,10 @@ IdLists GroupByParts(Scanner& in, size_t offset, DimSpan ids, std::vector<MeshPa
 // "['x'=2,'y'=4], device_ids=(...) {'y'}".
 IdLists ReadMeshGroups(Scanner& in) {
   const size_t begin = in.Mark();
-  std::vector<std::string> names;
-  Dims sizes;
-  in.List('[', ']', [&] {
-    names.push_back(ReadAxisName(in));
-    in.Expect('=');
-    sizes.push_back(in.Integer());
-  });
-  const int64_t count = DeviceCount(in, begin, sizes);
-  Dims ids = IotaDims(count);
-  if (in.Consume(',')) {
-    in.Expect("device_ids");
-    in.Expect('=');
-    in.Expect('(');
-    ids.clear();
-    if (in.Peek() == '[') ids = ReadIotaIds(in);
-    in.ItemsUntil(')', [&] { ids.push_back(in.Integer()); });
-    if (ids.size() != count) {
-      in.Fail(begin, InvalidArgument("expected ", count, " device ids, found ", ids.size()));
-    }
-  }
+  const DeviceMesh mesh = ReadDeviceMesh(in);
   std::vector<MeshPart> parts;
-  in.List('{', '}', [&] { parts.push_back(ReadMeshPart(in, names, sizes)); });
-  return in.ok() ? GroupByParts(in, begin, ids, std::move(parts)) : IdLists();
+  in.List('{', '}', [&] { parts.push_back(ReadMeshPart(in, mesh.axes, mesh.sizes)); });
+  return in.ok() ? GroupByParts(in, begin, mesh.device_ids, std::move(parts)) : IdLists();
 }
 
 void SkipGroups(Scanner& in) {
@@ -136,6 +117,32 @@ int64_t DeviceCount(Scanner& in, size_t offset, DimSpan sizes) {
     count *= size;
   }
   return count;
+}
+
+DeviceMesh ReadDeviceMesh(Scanner& in) {
+  const size_t begin = in.Mark();
+  DeviceMesh mesh;
+  in.List('[', ']', [&] {
+    mesh.axes.push_back(ReadAxisName(in));
+    in.Expect('=');
+    mesh.sizes.push_back(in.Integer());
+  });
+  const int64_t count = DeviceCount(in, begin, mesh.sizes);
+  const size_t end = in.offset();
+  if (!in.Consume(',') || !in.ConsumeWord("device_ids")) {
+    in.Rewind(end);
+    mesh.device_ids = IotaDims(count);
+    return mesh;
+  }
+  in.Expect('=');
+  in.Expect('(');
+  if (in.Peek() == '[') mesh.device_ids = ReadIotaIds(in);
+  in.ItemsUntil(')', [&] { mesh.device_ids.push_back(in.Integer()); });
+  if (mesh.device_ids.size() != count) {
+    in.Fail(begin,
+            InvalidArgument("expected ", count, " device ids, found ", mesh.device_ids.size()));
+  }
+  return mesh;
 }
 
 MeshPart ReadMeshPart(Scanner& in, const std::vector<std::string>& names, DimSpan sizes) {

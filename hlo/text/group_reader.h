@@ -30,6 +30,15 @@ class GroupReader {
 // The product of `sizes`. Unless it is a number of devices, fails at `offset` and returns 0.
 int64_t DeviceCount(Scanner& in, size_t offset, DimSpan sizes);
 
+struct DeviceMesh {
+  std::vector<std::string> axes;
+  Dims sizes;
+  Dims device_ids;  // Row-major.
+};
+
+// What follows "mesh": "['x'=2,'y'=4], device_ids=(...)".
+DeviceMesh ReadDeviceMesh(Scanner& in);
+
 // A part of a mesh's row-major numbering: `size` steps, with `outer` combinations before it.
 struct MeshPart {
   int64_t outer;

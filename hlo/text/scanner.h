@@ -64,6 +64,9 @@ class Scanner {
   std::string String();
   // The text of a string, a bracketed group or a word, with any groups that adjoin it.
   absl::string_view RawValue();
+  std::string StringOrRawValue() {
+    return Peek() == '"' || Peek() == '\'' ? String() : std::string(RawValue());
+  }
 
   // Calls `item` for each item of a list whose opening bracket has been read. A comma may be last.
   template <typename Item>

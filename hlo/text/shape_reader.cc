@@ -80,11 +80,17 @@ bool AtShape(Scanner& in) {
 Shape ReadShape(Scanner& in, bool before_literal) {
   const size_t begin = in.Mark();
   Shape shape = ReadNested(in, before_literal, 0);
-  if (shape.FitsLimits()) return shape;
-  in.Fail(begin, InvalidArgument("expected a shape with no negative size, at most ", kMaxRank,
-                                 " dimensions and at most 2^48 bytes, found ",
-                                 shape.ToString().substr(0, 200)));
+  const absl::Status limits = CheckShapeLimits(shape);
+  if (limits.ok()) return shape;
+  in.Fail(begin, limits);
   return {};
+}
+
+absl::Status CheckShapeLimits(const Shape& shape) {
+  if (shape.FitsLimits()) return absl::OkStatus();
+  return InvalidArgument("expected a shape with no negative size, at most ", kMaxRank,
+                         " dimensions and at most 2^48 bytes, found ",
+                         shape.ToString().substr(0, 200));
 }
 
 }  // namespace xla_like

@@ -15,6 +15,8 @@ bool AtShape(Scanner& in);
 // With `before_literal`, braces after a space are not taken for a layout.
 Shape ReadShape(Scanner& in, bool before_literal = false);
 
+absl::Status CheckShapeLimits(const Shape& shape);
+
 }  // namespace xla_like
 
 #endif  // XLA_LIKE_HLO_TEXT_SHAPE_READER_H_

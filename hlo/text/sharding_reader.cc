@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "xla_like/core/status.h"
-#include "xla_like/hlo/text/group_reader.h"
 
 namespace xla_like {
 namespace {
@@ -42,10 +41,64 @@ TileAssignment ReadTileAssignment(Scanner& in) {
   return Normalized({tiles, tile_of_partition});
 }
 
+// `[{"x", "y"}, {?}p1]`.
+TileAssignment ReadTilesOnMesh(Scanner& in, const DeviceMesh& mesh,
+                               const std::optional<std::vector<std::string>>& manual_axes) {
+  const int64_t count = std::ssize(mesh.device_ids);
+  TileAssignment tiling = {{}, Dims(count)};
+  int64_t tile_count = 1;
+  const auto read_axis = [&] {
+    if (in.Consume('?')) return;
+    const MeshPart part = ReadMeshPart(in, mesh.axes, mesh.sizes);
+    if (!in.ok() || (manual_axes && !std::ranges::count(*manual_axes, mesh.axes[part.axis])))
+      return;
+    tiling.tiles.back() *= part.size;
+    if (tile_count *= part.size; tile_count > count) return in.FailExpecting("each axis once");
+    for (int64_t i = 0; i < count; ++i) {
+      int64_t& tile = tiling.tile_of_partition[mesh.device_ids[i]];
+      tile = tile * part.size + i / (count / part.outer / part.size) % part.size;
+    }
+  };
+  in.List('[', ']', [&] {
+    tiling.tiles.push_back(1);
+    in.List('{', '}', read_axis);
+    in.Run("");  // A priority.
+  });
+  return in.ok() ? Normalized(tiling) : TileAssignment();
+}
+
+void RefuseUnreduced(Scanner& in) {
+  if (!in.ConsumeWord("unreduced")) return;
+  in.Fail(in.Mark(), Unimplemented("a sharding with unreduced axes is not supported"));
+}
+
+void CheckEachDeviceOnce(Scanner& in, size_t offset, const DeviceMesh& mesh) {
+  if (!in.ok() || IsPermutation(mesh.device_ids, Product(mesh.sizes))) return;
+  in.Fail(offset, InvalidArgument("expected each of ", Product(mesh.sizes), " devices once"));
+}
+
+// What follows "mesh": `['x'=2,'y'=2], [{'x'}, {}], manual={'y'}`, or one word after the mesh.
+TileAssignment ReadNamedSharding(Scanner& in) {
+  const size_t begin = in.Mark();
+  const DeviceMesh mesh = ReadDeviceMesh(in);
+  CheckEachDeviceOnce(in, begin, mesh);
+  TileAssignment tiling;
+  while (in.Consume(',')) {
+    RefuseUnreduced(in);
+    if (in.Peek() == '[') {
+      tiling = ReadTilesOnMesh(in, mesh, std::nullopt);
+    } else if (!in.Name("a list of axes").empty() && in.Consume('=')) {
+      in.RawValue();
+    }
+  }
+  return tiling;
+}
+
 // What follows the opening brace.
 std::optional<TileAssignment> ReadLeafSharding(Scanner& in) {
   std::optional<TileAssignment> tiling = TileAssignment();
   if (in.ConsumeWord("unknown")) tiling.reset();
+  if (in.ConsumeWord("mesh")) tiling = ReadNamedSharding(in);
   if (in.ConsumeWord("devices") && in.Consume('=')) tiling = ReadTileAssignment(in);
   while (in.ok() && !in.Consume('}')) {
     if (!in.Consume('=')) in.RawValue();
@@ -70,9 +123,7 @@ Mesh ReadMesh(Scanner& in) {
     // A mesh without axes names the one device that holds a value.
     if (!mesh.axes.empty()) mesh.device_ids = ids;
   }
-  if (!IsPermutation(mesh.device_ids, count)) {
-    in.Fail(begin, InvalidArgument("expected each of ", count, " devices once"));
-  }
+  CheckEachDeviceOnce(in, begin, mesh);
   in.Expect('>');
   return mesh;
 }
@@ -92,37 +143,16 @@ TileAssignment ReadValueSharding(Scanner& in, const std::vector<Mesh>& meshes,
                                  const std::optional<std::vector<std::string>>& manual_axes) {
   in.Expect('<');
   const Mesh mesh = ReadMeshOrItsName(in, meshes);
-  const int64_t count = std::ssize(mesh.device_ids);
-  TileAssignment tiling = {{}, Dims(count)};
-  int64_t tile_count = 1;
-  const auto read_axis = [&] {
-    if (in.Consume('?')) return;
-    const MeshPart part = ReadMeshPart(in, mesh.axes, mesh.sizes);
-    if (!in.ok() || (manual_axes && !std::ranges::count(*manual_axes, mesh.axes[part.axis])))
-      return;
-    tiling.tiles.back() *= part.size;
-    if (tile_count *= part.size; tile_count > count) return in.FailExpecting("each axis once");
-    for (int64_t i = 0; i < count; ++i) {
-      int64_t& tile = tiling.tile_of_partition[mesh.device_ids[i]];
-      tile = tile * part.size + i / (count / part.outer / part.size) % part.size;
-    }
-  };
   in.Expect(',');
-  in.List('[', ']', [&] {
-    tiling.tiles.push_back(1);
-    in.List('{', '}', read_axis);
-    in.Run("");  // A priority.
-  });
+  const TileAssignment tiling = ReadTilesOnMesh(in, mesh, manual_axes);
   while (in.Consume(',')) {
-    if (in.ConsumeWord("unreduced")) {
-      in.Fail(in.Mark(), Unimplemented("a sharding with unreduced axes is not supported"));
-    }
+    RefuseUnreduced(in);
     in.Name("a list of axes");
     in.Expect('=');
     in.List('{', '}', [&] { ReadMeshPart(in, mesh.axes, mesh.sizes); });
   }
   in.Expect('>');
-  return in.ok() ? Normalized(tiling) : TileAssignment();
+  return in.ok() ? tiling : TileAssignment();
 }
 
 absl::StatusOr<std::vector<std::string>> ReadManualAxes(const std::string& text) {
@@ -145,7 +175,7 @@ std::string MeshesText(const HloModule& module) {
     in.List('{', '}', [&] {
       const bool wanted = in.Name("a name") == "xla.sdy.meshes";
       in.Expect('=');
-      std::string text = in.Peek() == '"' ? in.String() : std::string(in.RawValue());
+      std::string text = in.StringOrRawValue();
       if (wanted) meshes = std::move(text);
     });
     return meshes;

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "xla_like/hlo/module.h"
+#include "xla_like/hlo/text/group_reader.h"
 
 namespace xla_like {
 
@@ -22,8 +23,8 @@ struct TileAssignment {
   bool operator==(const TileAssignment&) const = default;
 };
 
-// "{devices=[2,1,2]<=[4] last_tile_dim_replicate}", or a tuple of such: one for each leaf.
-// Nullopt stands for `{unknown}`.
+// "{devices=[2,1,2]<=[4] last_tile_dim_replicate}", "{mesh['x'=2,'y'=2], [{'x'}, {}]}", or a tuple
+// of such: one for each leaf. Nullopt stands for `{unknown}`.
 absl::StatusOr<std::vector<std::optional<TileAssignment>>> ReadXlaSharding(absl::string_view text);
 
 // The meshes that a module's header names.
@@ -40,11 +41,8 @@ class ShardyMeshes {
   absl::StatusOr<std::vector<TileAssignment>> ReadSharding(
       absl::string_view text, const std::string* manual_axes = nullptr) const;
 
-  struct Mesh {
+  struct Mesh : DeviceMesh {
     std::string name;
-    std::vector<std::string> axes;
-    Dims sizes;
-    Dims device_ids;
   };
 
  private:

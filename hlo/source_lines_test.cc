@@ -1,9 +1,9 @@
-#include "xla_like/runtime/source_lines.h"
+#include "xla_like/hlo/source_lines.h"
 
 #include "xla_like/core/test_support.h"
 #include "xla_like/hlo/parser.h"
 
-namespace xla_like::runtime {
+namespace xla_like {
 namespace {
 
 TEST(SourceLines, ReadsBothFormsOfMetadata) {
@@ -35,4 +35,4 @@ ENTRY e {
 }
 
 }  // namespace
-}  // namespace xla_like::runtime
+}  // namespace xla_like

@@ -1,7 +1,7 @@
-// Where an instruction came from, for the flight recorder.
+// Where an instruction came from, for errors and the flight recorder.
 
-#ifndef XLA_LIKE_RUNTIME_SOURCE_LINES_H_
-#define XLA_LIKE_RUNTIME_SOURCE_LINES_H_
+#ifndef XLA_LIKE_HLO_SOURCE_LINES_H_
+#define XLA_LIKE_HLO_SOURCE_LINES_H_
 
 #include <map>
 #include <optional>
@@ -11,7 +11,7 @@
 #include "absl/strings/string_view.h"
 #include "xla_like/hlo/module.h"
 
-namespace xla_like::runtime {
+namespace xla_like {
 
 // For the instructions of one module.
 class SourceLines {
@@ -19,6 +19,8 @@ class SourceLines {
   // "train.py:12, step.hlo:34": the line of the program that made the module, and that of the
   // module's own text. Either may be missing.
   std::string Of(const HloInstruction& instruction);
+  // "train.py:12", or nothing.
+  std::string InProgram(const HloModule& module, const Annotations& annotations);
 
  private:
   // The row of a stack frame table, by title and number. Empty if there is none.
@@ -27,6 +29,10 @@ class SourceLines {
   std::optional<std::map<std::pair<absl::string_view, absl::string_view>, absl::string_view>> rows_;
 };
 
-}  // namespace xla_like::runtime
+// `error`, with a last line that says where in the program the annotations point, if anywhere.
+absl::Status WithProgramLine(const absl::Status& error, const HloModule& module,
+                             const Annotations& annotations);
 
-#endif  // XLA_LIKE_RUNTIME_SOURCE_LINES_H_
+}  // namespace xla_like
+
+#endif  // XLA_LIKE_HLO_SOURCE_LINES_H_

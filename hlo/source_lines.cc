@@ -1,4 +1,4 @@
-#include "xla_like/runtime/source_lines.h"
+#include "xla_like/hlo/source_lines.h"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 
-namespace xla_like::runtime {
+namespace xla_like {
 namespace {
 
 // The length of the number, word or quoted string that `text` starts with.
@@ -48,8 +48,7 @@ absl::string_view SourceLines::Row(absl::string_view title, absl::string_view nu
   return found == rows_->end() ? "" : found->second;
 }
 
-std::string SourceLines::Of(const HloInstruction& instruction) {
-  const HloModule& module = *instruction.parent()->parent();
+std::string SourceLines::InProgram(const HloModule& module, const Annotations& annotations) {
   if (!rows_.has_value()) {
     rows_.emplace();
     absl::string_view title;
@@ -60,13 +59,19 @@ std::string SourceLines::Of(const HloInstruction& instruction) {
       (*rows_)[{title, first}] = absl::StripAsciiWhitespace(line.substr(first.size()));
     }
   }
-  const absl::string_view metadata = instruction.annotations().metadata;
+  const absl::string_view metadata = annotations.metadata;
   std::string text = Place(Field(metadata, "source_file"), Field(metadata, "source_line"));
   if (text.empty()) {
     const absl::string_view frame = Row("StackFrames", Field(metadata, "stack_frame_id"));
     const absl::string_view location = Row("FileLocations", Field(frame, "file_location_id"));
     text = Place(Row("FileNames", Field(location, "file_name_id")), Field(location, "line"));
   }
+  return text;
+}
+
+std::string SourceLines::Of(const HloInstruction& instruction) {
+  const HloModule& module = *instruction.parent()->parent();
+  std::string text = InProgram(module, instruction.annotations());
   if (module.source() != nullptr && instruction.position().line != 0) {
     // The folder would only crowd out the program's line.
     const std::string& path = module.source()->file_name;
@@ -76,4 +81,13 @@ std::string SourceLines::Of(const HloInstruction& instruction) {
   return text;
 }
 
-}  // namespace xla_like::runtime
+absl::Status WithProgramLine(const absl::Status& error, const HloModule& module,
+                             const Annotations& annotations) {
+  if (error.ok() || annotations.metadata.empty()) return error;
+  std::string line = SourceLines().InProgram(module, annotations);
+  if (line.empty()) return error;
+  std::ranges::replace_if(line, absl::ascii_iscntrl, '?');
+  return {error.code(), absl::StrCat(error.message(), "\n  from ", line)};
+}
+
+}  // namespace xla_like
