@@ -101,6 +101,16 @@ xl_library(
     ],
 )
 
+xl_library(
+    name = "folder_store",
+    srcs = ["folder_store.cc"],
+    hdrs = ["folder_store.h"],
+    deps = [
+        ":core",
+        "@nettle",
+    ],
+)
+
 xl_test(
     name = "narrow_float_test",
     deps = [":element_type"],
@@ -111,9 +121,13 @@ xl_test(
     srcs = [
         "buffer_view_test.cc",
         "collectives_test.cc",
+        "folder_store_test.cc",
         "future_test.cc",
         "operation_test.cc",
     ],
     tags = ["tsan"],
-    deps = [":core"],
+    deps = [
+        ":core",
+        ":folder_store",
+    ],
 )

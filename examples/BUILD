@@ -10,11 +10,18 @@ filegroup(
 xl_binary(
     name = "communicator",
     srcs = ["communicator.cc"],
-    deps = [
-        "//backends/cpu/collectives/shm",
-        "//core",
-    ],
+    deps = ["//xla_like:communicator"],
 )
+
+[xl_binary(
+    name = example,
+    srcs = [example + ".cc"],
+    deps = ["//xla_like:client"],
+) for example in [
+    "all_reduce",
+    "extensions",
+    "steps",
+]]
 
 xl_binary(
     name = "survivors",

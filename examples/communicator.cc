@@ -1,41 +1,55 @@
-// Sums an array over four threads with the communicator alone: no HLO and no coordinator.
+// Sums an array over four processes with the communicator alone: no HLO and no coordinator.
 //   bazel run //examples:communicator
 
-#include <algorithm>
-#include <iostream>
-#include <vector>
+#include "xla_like/communicator.h"
 
-#include "xla_like/core/collectives_registry.h"
-#include "xla_like/core/status.h"
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <string>
 
 namespace xla_like {
 namespace {
 
-absl::Status SumOverRanks() {
-  XL_ASSIGN_OR_RETURN(const auto collectives, CreateCollectives("threads"));
-  XL_ASSIGN_OR_RETURN(const Communicators ranks, collectives->CreateLocalCommunicators(4));
-  std::vector<Buffer> buffers;
-  for (const auto& communicator : ranks) {
-    XL_ASSIGN_OR_RETURN(buffers.emplace_back(), collectives->Allocate(1 << 20));
-    std::ranges::fill(buffers.back().As<float>(), communicator->rank().value() + 1);
-  }
+constexpr int kRanks = 4;
 
-  // No call waits for a peer, so one thread can issue for all ranks.
-  std::vector<Future> futures(ranks.size());
-  for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    const BufferView view = buffers[rank].view();
-    futures[rank] = ranks[rank]->AllReduce(view, view, ElementType::kF32, ReductionKind::kSum);
-  }
-  XL_RETURN_IF_ERROR(AwaitAll(futures));
-  std::cout << "1 + 2 + 3 + 4 = " << buffers[0].As<float>().back() << '\n';
-  return absl::OkStatus();
+absl::Status SumOverRanks(const std::string& folder, int rank) {
+  XL_ASSIGN_OR_RETURN(const auto store, MakeFolderStore(folder));
+  XL_ASSIGN_OR_RETURN(const auto collectives, CreateCollectives("shm", {.store = store}));
+  const CliqueKey all = CliqueKey::FirstDevices(kRanks);
+  XL_ASSIGN_OR_RETURN(const Communicators own,
+                      collectives->CreateCommunicators(all, std::array{RankId(rank)}));
+  XL_ASSIGN_OR_RETURN(const Buffer buffer, collectives->Allocate(1 << 20));
+  std::ranges::fill(buffer.As<float>(), rank + 1);
+
+  const BufferView view = buffer.view();
+  const Future sum = own[0]->AllReduce(view, view, ElementType::kF32, ReductionKind::kSum);
+  XL_RETURN_IF_ERROR(sum.Await());
+
+  const float total = buffer.As<float>().back();
+  if (rank == 0) std::cout << "1 + 2 + 3 + 4 = " << total << '\n';
+  return total == 10 ? absl::OkStatus() : absl::InternalError("wrong sum");
 }
 
 }  // namespace
 }  // namespace xla_like
 
 int main() {
-  const absl::Status status = xla_like::SumOverRanks();
-  if (!status.ok()) std::cerr << status << '\n';
-  return status.ok() ? 0 : 1;
+  std::string folder = std::filesystem::temp_directory_path() / "xla_like-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) return 1;
+  for (int rank = 0; rank < xla_like::kRanks; ++rank) {
+    if (fork() != 0) continue;
+    const absl::Status status = xla_like::SumOverRanks(folder, rank);
+    if (!status.ok()) std::cerr << status << '\n';
+    return status.ok() ? 0 : 1;
+  }
+  int succeeded = 0;
+  for (int status = 0; wait(&status) > 0;) succeeded += status == 0 ? 1 : 0;
+  std::filesystem::remove_all(folder);
+  return succeeded == xla_like::kRanks ? 0 : 1;
 }

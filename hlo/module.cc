@@ -47,7 +47,8 @@ std::vector<HloComputation*> HloModule::Computations() const {
     if (top.next == top.callees.size()) {
       order.push_back(top.computation);
       stack.pop_back();
-    } else if (HloComputation* callee = top.callees[top.next++]; seen.insert(callee).second) {
+    } else if (HloComputation* callee = top.callees[top.next++];
+               callee != nullptr && seen.insert(callee).second) {
       stack.push_back({callee, CalleesOf(*callee)});
     }
   }

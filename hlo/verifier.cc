@@ -146,6 +146,8 @@ class Verifier {
     }
     ++extent.instructions;
     for (const HloComputation* callee : instruction.called()) {
+      XL_REQUIRE(callee != nullptr && callee->parent() == instruction.parent()->parent(),
+                 "to call computations of its own module, found another or none");
       const auto known = extents_.find(callee);
       XL_REQUIRE(known != extents_.end(), "no recursion, found a call of \"",
                  absl::string_view(callee->name()), "\"");

@@ -196,8 +196,24 @@ void ExecutionQueue::Abort(RankExecutor& executor, const absl::Status& reason) {
   Cancel(lock, executor, reason);
 }
 
+void ExecutionQueue::Adopt(RankExecutor& executor) {
+  const Lock lock(mutex_);
+  executors_.push_back(&executor);
+  if (!failure_.ok()) executor.Abort(failure_);
+}
+
+void ExecutionQueue::AbortAll(const absl::Status& reason) {
+  Lock lock(mutex_);
+  failure_.Update(reason);
+  for (RankExecutor* executor : executors_) executor->Abort(reason);
+  Jobs failed;
+  FailFrom(jobs_.begin(), reason, failed);
+  Resolve(lock, failed);
+}
+
 void ExecutionQueue::Retire(RankExecutor& executor) {
   Lock lock(mutex_);
+  std::erase(executors_, &executor);
   const auto is_running = [&] { return running_ != nullptr && running_->executor == &executor; };
   if (is_running() ||
       std::ranges::any_of(jobs_, [&](const Job& job) { return job.call.executor == &executor; })) {

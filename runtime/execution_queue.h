@@ -50,6 +50,10 @@ class ExecutionQueue final : public ProgressSource,
   Future Enqueue(const Call& call, Extras extras);
   bool failed();
 
+  // From now until Retire, AbortAll reaches it.
+  void Adopt(RankExecutor& executor);
+  // Also of executors that come later.
+  void AbortAll(const absl::Status& reason);
   // Aborts the executor, and fails its queued calls without waiting for their turn.
   void Abort(RankExecutor& executor, const absl::Status& reason);
   // The same if it has unfinished calls. Returns once it is no longer in use.
@@ -95,6 +99,7 @@ class ExecutionQueue final : public ProgressSource,
   void Stop();
 
   std::mutex mutex_;
+  std::vector<RankExecutor*> executors_;
   Jobs jobs_, spare_jobs_;
   absl::Status failure_;
   // The thread that runs a call and then its callbacks, so that futures resolve in order.

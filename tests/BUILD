@@ -40,9 +40,3 @@ xl_test(
         "//tests/hosts:test_support",
     ],
 )
-
-sh_test(
-    name = "communicator_example_test",
-    srcs = ["communicator_example_test.sh"],
-    data = ["//examples:communicator"],
-)

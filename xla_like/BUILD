@@ -25,9 +25,45 @@ xl_library(
     ],
 )
 
-alias(
+# Collectives alone, with no HLO and no gRPC.
+xl_library(
+    name = "communicator",
+    hdrs = ["communicator.h"],
+    deps = [
+        "//backends/cpu/collectives/hierarchy",
+        "//backends/cpu/collectives/shm",
+        "//backends/cpu/collectives/tcp",
+        "//backends/gpu/nccl",
+        "//core",
+        "//core:folder_store",
+        "//core:stored_operation",
+    ],
+)
+
+# Compiles HLO and runs it on any backend, in one process or in a job.
+xl_library(
     name = "client",
-    actual = ":executable",
+    srcs = ["client.cc"],
+    hdrs = ["client.h"],
+    deps = [
+        ":communicator",
+        ":executable",
+        ":task_backends",
+        "//backends/gpu/kernels",
+    ],
+)
+
+xl_library(
+    name = "task_backends",
+    srcs = ["task_backends.cc"],
+    hdrs = ["task_backends.h"],
+    visibility = ["//:top_layers"],
+    deps = [
+        ":communicator",
+        "//backends/cpu/collectives:cpu_communicator",
+        "//backends/cpu/collectives/gloo",
+        "//runtime/distributed",
+    ],
 )
 
 # The command with no need of a GPU for `--backend nccl`.

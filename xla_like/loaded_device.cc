@@ -34,7 +34,9 @@ class Views {
 }  // namespace
 
 LoadedDevice::LoadedDevice(Home home, std::unique_ptr<runtime::RankExecutor> executor)
-    : home_(std::move(home)), executor_(std::move(executor)) {}
+    : home_(std::move(home)), executor_(std::move(executor)) {
+  home_.queue->Adopt(*executor_);
+}
 LoadedDevice::LoadedDevice(LoadedDevice&&) noexcept = default;
 
 LoadedDevice::~LoadedDevice() {

@@ -94,6 +94,7 @@ absl::StatusOr<TaskOptions> DiscoverTask(const TaskSettings& given) {
                       .id = settings.task_id.value_or(facts.task_id),
                       .interface = settings.interface,
                       .location = settings.location.empty() ? facts.location : settings.location};
+  if (!settings.token.empty()) task.job.token = settings.token;
   if (task.id >= task.job.num_tasks) {
     return InvalidArgument(settings.task_id ? "--task_id " : facts.launcher + "'s task id ",
                            task.id, " must be below --num_nodes ", task.job.num_tasks);

@@ -21,6 +21,7 @@ struct TaskSettings {
   std::string interface;
   std::string tls_folder;
   std::vector<std::string> location;
+  std::string token;
 };
 
 // Knows torchrun, Open MPI, MPICH, Slurm and Kubernetes' indexed Jobs. With none of them and no

@@ -17,15 +17,11 @@ xl_library(
     hdrs = ["launcher.h"],
     deps = [
         "//backends/cpu/collectives:cpu_communicator",
-        "//backends/cpu/collectives/gloo",
-        "//backends/cpu/collectives/hierarchy",
-        "//backends/cpu/collectives/shm",
-        "//backends/cpu/collectives/tcp",
-        "//backends/gpu/nccl",
         "//core",
         "//core:host_access",
         "//hlo:size_limits",
         "//runtime/distributed",
+        "//xla_like:task_backends",
         "//xla_like/io:child_processes",
     ],
 )

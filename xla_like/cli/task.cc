@@ -15,10 +15,9 @@
 #include "xla_like/backends/cpu/collectives/flight/flight_recorder.h"
 #include "xla_like/cli/report_subject.h"
 #include "xla_like/cli/stop_watcher.h"
-#include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/status.h"
-#include "xla_like/runtime/distributed/job_member.h"
+#include "xla_like/task_backends.h"
 
 namespace xla_like {
 namespace {
@@ -44,47 +43,31 @@ class Task {
 
  private:
   absl::Status Connect() {
-    CollectivesOptions backend = {.store = MakeInProcessStore(), .timeout = options_.timeout};
+    // Each rank has one thread, which issues all its operations.
+    FlightRecorder::ExpectNoNewIssuers();
     const auto warn = [this](absl::string_view text) {
       reporter_.Report(kWarning, std::string(text));
     };
-    if (plan_.member.has_value()) {
-      TaskOptions task = *plan_.member;
-      task.job.warn = warn;
-      XL_ASSIGN_OR_RETURN(member_, JobMember::Join(task));
-      backend = member_->collectives_options();
-    }
-    // Each rank has one thread, which issues all its operations.
-    FlightRecorder::ExpectNoNewIssuers();
-    XL_ASSIGN_OR_RETURN(recorder_, FlightRecorder::Of(backend.store));
-    if (member_ != nullptr) XL_RETURN_IF_ERROR(StartWatchers());
-    backend.warn = warn;
-    backend.algorithm = options_.algorithm;
-    backend.reproducible = options_.reproducible;
-    backend.share_gpu = options_.share_gpu;
-    // Each GPU has a backend of its own.
-    collectives_.resize(options_.uses_gpus() ? plan_.ranks.count : 1);
-    for (std::shared_ptr<Collectives>& collectives : collectives_) {
-      XL_ASSIGN_OR_RETURN(collectives, CreateCollectives(options_.BackendName(), backend));
-      ++backend.gpu;
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status StartWatchers() try {
-    std::thread([this] {
-      recorder_->AnswerInquiries(member_->client(), plan_.member->id);
-      // The job has failed. Ranks that are computing will not get round to a report.
+    // The job has failed. Ranks that are computing will not get round to a report.
+    const auto report_soon = [this] {
       absl::SleepFor(kTimeForRanksToFail);
       AttachReport();
-    }).detach();
-    if (options_.joins_job()) WatchJob();
-    return absl::OkStatus();
-  } catch (const std::system_error& error) {
-    return absl::ResourceExhaustedError(absl::StrCat("cannot start a thread: ", error.what()));
+    };
+    const absl::Status opened = backends_.Open({.task = plan_.member,
+                                                .backend = options_.BackendName(),
+                                                .options = {.timeout = options_.timeout,
+                                                            .algorithm = options_.algorithm,
+                                                            .reproducible = options_.reproducible,
+                                                            .share_gpu = options_.share_gpu,
+                                                            .warn = warn},
+                                                .num_ranks = plan_.ranks.count,
+                                                .on_job_end = report_soon});
+    member_ = backends_.member();
+    XL_RETURN_IF_ERROR(opened);
+    return options_.joins_job() ? WatchJob() : absl::OkStatus();
   }
 
-  void WatchJob() {
+  absl::Status WatchJob() try {
     // The ranks may be computing, and would not notice for a long time.
     member_->client().OnFailure([this](const absl::Status& error) {
       reporter_.Report(kJobNews, absl::AbortedError(error.message()));
@@ -96,6 +79,9 @@ class Task {
       for (; frozen.ok(); frozen = command.Look()) absl::SleepFor(options_.heartbeat);
       Fail(kWholeTask, absl::UnavailableError(absl::StrCat("its command ", frozen.message())));
     }).detach();
+    return absl::OkStatus();
+  } catch (const std::system_error& error) {
+    return absl::ResourceExhaustedError(absl::StrCat("cannot start a thread: ", error.what()));
   }
 
   void RunRanks() {
@@ -117,8 +103,8 @@ class Task {
                                                : ShareOfRank(plan_.cpus, rank, plan_.num_ranks);
     BindThisThread(share);
     try {
-      results_[index] = function_({rank, plan_.num_ranks, std::max<int>(share.size(), 1),
-                                   collectives_[index % collectives_.size()]});
+      results_[index] = function_(
+          {rank, plan_.num_ranks, std::max<int>(share.size(), 1), backends_.collectives(index)});
     } catch (const std::bad_alloc&) {
       results_[index] = absl::ResourceExhaustedError("out of memory");
     }
@@ -151,7 +137,8 @@ class Task {
 
   void AttachReport() {
     std::call_once(report_attached_, [&] {
-      if (recorder_.has_value()) reporter_.Report(kAttachment, recorder_->ReportOfTrouble());
+      const std::optional<FlightRecorder>& recorder = backends_.recorder();
+      if (recorder.has_value()) reporter_.Report(kAttachment, recorder->ReportOfTrouble());
     });
   }
 
@@ -167,10 +154,9 @@ class Task {
   const TaskPlan& plan_;
   const RankFunction& function_;
   Reporter& reporter_;
-  std::unique_ptr<JobMember> member_;
-  std::vector<std::shared_ptr<Collectives>> collectives_;
+  TaskBackends backends_;
+  std::shared_ptr<JobMember> member_;
   std::vector<absl::StatusOr<std::string>> results_;
-  std::optional<FlightRecorder> recorder_;
   std::once_flag report_attached_;
   std::atomic<bool> failed_ = false;
 };

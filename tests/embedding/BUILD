@@ -1,0 +1,45 @@
+load("//tools:defs.bzl", "xl_test")
+
+xl_test(
+    name = "embedding_test",
+    srcs = [
+        "clients_test.cc",
+        "extensions_test.cc",
+        "futures_test.cc",
+        "public_headers_test.cc",
+        "support.h",
+    ],
+    env = {"XLA_LIKE_FAKE_GPUS": "2"},
+    tags = ["tsan"],
+    deps = [
+        "//backends/gpu/double",
+        "//xla_like:client",
+        "//xla_like:fft",
+    ],
+)
+
+genquery(
+    name = "communicator_dependencies",
+    expression = "deps(//xla_like:communicator)",
+    scope = ["//xla_like:communicator"],
+)
+
+sh_test(
+    name = "communicator_alone_test",
+    srcs = ["communicator_alone_test.sh"],
+    data = [
+        ":communicator_dependencies",
+        "//examples:communicator",
+    ],
+)
+
+# Each exits with an error if its result is wrong.
+[sh_test(
+    name = example + "_example_test",
+    srcs = ["//examples:" + example],
+) for example in [
+    "all_reduce",
+    "communicator",
+    "extensions",
+    "steps",
+]]
