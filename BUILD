@@ -6,6 +6,7 @@ package_group(
         "//bench/...",
         "//examples/...",
         "//tests/...",
+        "//tools/package",
         "//xla_like/...",
     ],
 )
@@ -31,5 +32,19 @@ package_group(
     packages = [
         "//hlo/...",
         "//programs/...",
+    ],
+)
+
+exports_files(["dev"])
+
+filegroup(
+    name = "manual",
+    srcs = glob([
+        "*.md",
+        "docs/*",
+    ]),
+    visibility = [
+        "//tests/docs:__pkg__",
+        "//tools/package:__pkg__",
     ],
 )

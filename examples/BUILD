@@ -32,3 +32,15 @@ xl_binary(
         "//runtime/distributed",
     ],
 )
+
+filegroup(
+    name = "files",
+    srcs = glob(["**"]) + [
+        "//examples/alignment:files",
+        "//examples/poisson:files",
+    ],
+    visibility = [
+        "//tests:__subpackages__",
+        "//tools/package:__pkg__",
+    ],
+)

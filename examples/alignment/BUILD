@@ -28,3 +28,9 @@ xl_test(
     name = "wavefront_test",
     deps = [":wavefront"],
 )
+
+filegroup(
+    name = "files",
+    srcs = glob(["**"]),
+    visibility = ["//examples:__pkg__"],
+)

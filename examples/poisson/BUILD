@@ -11,3 +11,9 @@ sh_test(
     name = "poisson_test",
     srcs = [":poisson"],
 )
+
+filegroup(
+    name = "files",
+    srcs = glob(["**"]),
+    visibility = ["//examples:__pkg__"],
+)

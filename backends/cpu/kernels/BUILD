@@ -120,7 +120,7 @@ xl_test(
 config_setting(
     name = "without_fftw",
     define_values = {"fftw": "no"},
-    visibility = ["//tools/package:__pkg__"],
+    visibility = ["//:top_layers"],
 )
 
 xl_library(
@@ -135,7 +135,7 @@ xl_library(
 xl_library(
     name = "fftw",
     srcs = ["linalg/fft_with_fftw.cc"],
-    visibility = ["//tools/package:__pkg__"],
+    visibility = ["//:top_layers"],
     deps = [
         ":fft_library",
         "@fftw",
