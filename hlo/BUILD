@@ -89,6 +89,7 @@ xl_test(
     deps = [
         ":test_support",
         "//hlo/passes",
+        "//hlo/proto",
     ],
 )
 

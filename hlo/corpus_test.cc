@@ -8,6 +8,7 @@
 
 #include "xla_like/hlo/corpus_reasons.h"
 #include "xla_like/hlo/passes/pipeline.h"
+#include "xla_like/hlo/proto/module_proto.h"
 #include "xla_like/hlo/test_support.h"
 
 namespace xla_like {
@@ -55,6 +56,23 @@ TEST(CorpusTest, ValidModulesVerifyAndRoundTrip) {
     XL_ASSERT_OK_AND_ASSIGN(const auto again, ParseModule(printed));
     EXPECT_EQ(PrintModule(*again), printed);
     XL_EXPECT_OK(RunPasses(*module, {test.grid}, {.verify_each_pass = true}));
+  }
+}
+
+TEST(CorpusTest, ValidModulesPrintTheSameAfterBeingProtos) {
+  for (const Case& test : CasesIn("[js]*")) {
+    SCOPED_TRACE(test.name);
+    XL_ASSERT_OK_AND_ASSIGN(const auto module, ParseModule(test.text));
+    ModuleHeader& header = module->mutable_header();
+    header.replica_count = test.grid.replicas;
+    header.num_partitions = test.grid.partitions;
+    // A proto has no place for the compiler's options, and the entry repeats its layouts.
+    std::erase_if(header.others, [](const auto& item) {
+      return item.first.starts_with("allow_spmd_") || item.first == "entry_computation_layout";
+    });
+    XL_ASSERT_OK_AND_ASSIGN(const std::string bytes, SerializeModule(*module));
+    XL_ASSERT_OK_AND_ASSIGN(const auto again, ReadModule(bytes));
+    EXPECT_EQ(PrintModule(*again), PrintModule(*module));
   }
 }
 

@@ -22,9 +22,11 @@ xl_test(
     srcs = [
         "failures_test.cc",
         "inspection_test.cc",
+        "proto_test.cc",
         "run_command_test.cc",
         "test_command_test.cc",
     ],
+    data = ["//hlo/proto:jax_protos"],
     deps = [
         ":command_process",
         "//hlo/passes",

@@ -21,6 +21,7 @@ xl_library(
         "//core:host_access",
         "//hlo",
         "//hlo/passes",
+        "//hlo/proto",
         "//runtime",
     ],
 )

@@ -6,7 +6,6 @@
 #include "xla_like/backends/gpu/kernels/cuda_device.h"
 #include "xla_like/core/catching.h"
 #include "xla_like/core/os/core_shares.h"
-#include "xla_like/hlo/parser.h"
 #include "xla_like/hlo/size_limits.h"
 #include "xla_like/runtime/distributed/discovery.h"
 #include "xla_like/runtime/execution_queue.h"
@@ -134,7 +133,7 @@ absl::StatusOr<Executable> Client::Compile(std::unique_ptr<HloModule> module,
 }
 
 absl::StatusOr<Executable> Client::Compile(absl::string_view hlo, CompileOptions options) const {
-  XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, ParseModule(hlo));
+  XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, ReadModule(hlo));
   return Compile(std::move(module), std::move(options));
 }
 

@@ -16,10 +16,11 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "xla_like/communicator.h"       // IWYU pragma: export
-#include "xla_like/executable.h"         // IWYU pragma: export
-#include "xla_like/hlo/builder.h"        // IWYU pragma: export
-#include "xla_like/loaded_executable.h"  // IWYU pragma: export
+#include "xla_like/communicator.h"            // IWYU pragma: export
+#include "xla_like/executable.h"              // IWYU pragma: export
+#include "xla_like/hlo/builder.h"             // IWYU pragma: export
+#include "xla_like/hlo/proto/module_proto.h"  // IWYU pragma: export
+#include "xla_like/loaded_executable.h"       // IWYU pragma: export
 
 namespace xla_like {
 

@@ -5,8 +5,8 @@
 #include "xla_like/backends/cpu/kernels/cpu_device.h"
 #include "xla_like/core/catching.h"
 #include "xla_like/core/status.h"
-#include "xla_like/hlo/parser.h"
 #include "xla_like/hlo/printer.h"
+#include "xla_like/hlo/proto/module_proto.h"
 #include "xla_like/hlo/verifier.h"
 #include "xla_like/runtime/constant_evaluator.h"
 #include "xla_like/runtime/lowering.h"
@@ -55,9 +55,9 @@ absl::StatusOr<Executable> Executable::Compile(std::unique_ptr<HloModule> module
   });
 }
 
-absl::StatusOr<Executable> Executable::Compile(absl::string_view hlo_text,
+absl::StatusOr<Executable> Executable::Compile(absl::string_view hlo,
                                                const CompileOptions& options) {
-  XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, ParseModule(hlo_text));
+  XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, ReadModule(hlo));
   return Compile(std::move(module), options);
 }
 

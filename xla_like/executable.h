@@ -49,7 +49,8 @@ class Executable {
   // Verifies, optimises and plans.
   static absl::StatusOr<Executable> Compile(std::unique_ptr<HloModule> module,
                                             const CompileOptions& options = {});
-  static absl::StatusOr<Executable> Compile(absl::string_view hlo_text,
+  // `hlo` is text, or a serialized HloModuleProto or HloProto.
+  static absl::StatusOr<Executable> Compile(absl::string_view hlo,
                                             const CompileOptions& options = {});
 
   DeviceGrid grid() const;

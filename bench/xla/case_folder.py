@@ -18,7 +18,7 @@ class Case:
     """A module with its arguments and results, each stacked over the ranks."""
 
     about: str
-    hlo: str
+    hlo: str | bytes  # Text, or a binary proto.
     arguments: Sequence[Array]
     results: Sequence[Array]
     replicas: int = 1
@@ -29,7 +29,10 @@ class Case:
     def write(self, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        (folder / "module.hlo").write_text(self.hlo)
+        if isinstance(self.hlo, str):
+            (folder / "module.hlo").write_text(self.hlo)
+        else:
+            (folder / "module.pb").write_bytes(self.hlo)
         settings = {
             "replicas": self.replicas,
             "partitions": self.partitions,

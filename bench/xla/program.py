@@ -14,6 +14,8 @@ from jax.sharding import Mesh, NamedSharding
 
 # `compile().as_text()`, the dump after SPMD partitioning, and `lower().as_text("hlo")`.
 FORMS = ("compiled", "partitioned", "lowered")
+# The same as HloModuleProto, and the HloProto that XLA dumps before and after its passes.
+PROTO_FORMS = ("compiled_proto", "lowered_proto", "dumped_before", "dumped_after")
 
 P: Any = jax.sharding.PartitionSpec
 
@@ -61,7 +63,8 @@ class Program:
     def has_form(self, form: str) -> bool:
         if form == "partitioned":
             return self.num_devices > 1
-        return form == "compiled" or self.style != "jit" or self.num_devices == 1
+        is_compiled = form in ("compiled", "compiled_proto", "dumped_after")
+        return is_compiled or self.style != "jit" or self.num_devices == 1
 
 
 def on_each_device(
@@ -122,16 +125,24 @@ class Compiled:
             return str(self.executable.as_text())
         if form == "lowered":
             return str(self._lowered.as_text("hlo"))
+        stage = "optimizations" if form == "compiled" else "spmd-partitioning.*"
+        options = {"xla_dump_hlo_pass_re": "spmd-partitioning", "xla_dump_large_constants": True}
+        return self._dumped(f"*after_{stage}.txt", options).decode()
+
+    def proto(self, form: str) -> bytes:
+        if form.startswith("dumped_"):
+            pattern = f"*{form.removeprefix('dumped_')}_optimizations.hlo.pb"
+            return self._dumped(pattern, {"xla_dump_hlo_as_proto": True})
+        if form == "lowered_proto":
+            module = self._lowered.compiler_ir("hlo")
+        else:
+            module = self.executable.runtime_executable().hlo_modules()[0]
+        return bytes(module.as_serialized_hlo_module_proto())
+
+    def _dumped(self, pattern: str, options: Mapping[str, object]) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
-            self._lowered.compile(
-                {
-                    "xla_dump_to": folder,
-                    "xla_dump_hlo_pass_re": "spmd-partitioning",
-                    "xla_dump_large_constants": True,
-                }
-            )
-            stage = "optimizations" if form == "compiled" else "spmd-partitioning.*"
-            return max(Path(folder).glob(f"*after_{stage}.txt")).read_text()
+            self._lowered.compile({"xla_dump_to": folder, **options})
+            return max(Path(folder).glob(pattern)).read_bytes()
 
     def peak_bytes(self) -> int:
         """What XLA plans for one device."""
@@ -144,7 +155,7 @@ class Compiled:
         results = jax.tree.leaves(self.executable(*self.place_arguments()))
         return Case(
             about=about,
-            hlo=self.text(form),
+            hlo=self.proto(form) if form in PROTO_FORMS else self.text(form),
             arguments=[self._stacked(array) for array in self.place_arguments()],
             results=[self._stacked(array) for array in results],
             partitions=len(self._devices),

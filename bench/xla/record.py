@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import jax
-from program import FORMS, Compiled
+from program import FORMS, PROTO_FORMS, Compiled
 from programs import all_programs
 
 MAX_DEVICES = 8
@@ -18,6 +18,7 @@ def main() -> None:
     )
     parser.add_argument("folder", type=Path, help="gets a FORM/PROGRAM folder for each case")
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for the names")
+    parser.add_argument("--protos", action="store_true", help="binary protos in place of text")
     options = parser.parse_args()
     names = [name for name in programs if re.search(options.filter, name)]
     if not names:
@@ -27,7 +28,7 @@ def main() -> None:
         program = programs[name]()
         with jax.enable_x64(program.x64):
             compiled = Compiled(program)
-            forms = [form for form in FORMS if program.has_form(form)]
+            forms = list(filter(program.has_form, PROTO_FORMS if options.protos else FORMS))
             for form in forms:
                 case = compiled.case(f"{name}, from jax {jax.__version__}", form)
                 case.write(options.folder / form / name)

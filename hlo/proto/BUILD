@@ -38,6 +38,12 @@ xl_library(
     ],
 )
 
+filegroup(
+    name = "jax_protos",
+    testonly = True,
+    srcs = glob(["testdata/*.pb"]),
+)
+
 xl_test(
     name = "module_proto_test",
     data = ["testdata/every_attribute.hlo"],

@@ -208,8 +208,13 @@ void EncodeLeaf(Scanner& in, Encoder& out) {
 std::string ShardingText(Message& in) {
   if (in.Enum(sharding::type) != "tuple") return LeafText(in);
   std::string text;
+  int index = 0;
   in.Each(sharding::tuple_shardings, kMaxTupleElements, [&](Message& leaf) {
-    absl::StrAppend(&text, text.empty() ? "" : ", ", LeafText(leaf));
+    // XLA numbers every fifth.
+    if (index > 0)
+      absl::StrAppend(&text, index % 5 == 0 ? absl::StrCat(", /*index=", index, "*/") : ", ");
+    text += LeafText(leaf);
+    ++index;
     if (text.size() > kMaxTextBytes) in.Fail(InvalidArgument("a sharding is too large"));
   });
   return absl::StrCat("{", text, "}");

@@ -129,6 +129,59 @@ TEST(CanonicalizeTest, InPlacePermute) {
     r = select(is_target, joined, y))");
 }
 
+constexpr absl::string_view kScanSteps = R"(
+plus { x = f32[2] parameter(0) c = f32[2] parameter(1) r = add(c, x) ROOT t = tuple(r, r) }
+larger { x = f32[2] parameter(0) c = f32[2] parameter(1) r = maximum(c, x) ROOT t = tuple(r, r) }
+mixed {
+  x = f32[2] parameter(0) n = s32[] parameter(1) c = f32[2] parameter(2) k = s32[] parameter(3)
+  ROOT t = tuple(c, subtract(x, c), subtract(n, k))
+}
+doubling { c = s32[] parameter(0) ROOT t = tuple(c, add(c, c)) }
+negated { c = f32[2] parameter(0) ROOT r = negate(c) })";
+
+constexpr absl::string_view kScanInputs = R"(
+  x = f32[2,3] constant({{1, 5, 2}, {30, 20, 10}})
+  first = f32[2] constant({3, 100})
+  zeros = f32[2] broadcast(f32[] constant(0)), dimensions={}
+  n = s32[1,3] constant({{1, 2, 4}})
+)";
+
+void ExpectScanGives(absl::string_view scan, absl::string_view shape, absl::string_view value) {
+  ExpectEquivalent(absl::StrCat(kScanInputs, "r = ", shape, " ", scan),
+                   absl::StrCat("r = ", shape, " constant(", value, ")"), kScanSteps);
+}
+
+TEST(ScansTest, CumulativeOnesAgreeWithLoops) {
+  for (const std::string order : {"true", "false"}) {
+    const std::string rest = ", dimensions={1}, num_carries=1, is_associative=" + order;
+    constexpr absl::string_view kShape = "(f32[2,3], f32[2])";
+    ExpectScanGives("scan(x, zeros), to_apply=plus" + rest, kShape,
+                    "({{1, 6, 8}, {30, 50, 60}}, {8, 60})");
+    ExpectScanGives("scan(x, first), to_apply=plus, is_reverse=true" + rest, kShape,
+                    "({{11, 10, 5}, {160, 130, 110}}, {11, 160})");
+    ExpectScanGives("scan(x, first), to_apply=larger" + rest, kShape,
+                    "({{3, 5, 5}, {100, 100, 100}}, {5, 100})");
+    const std::string opcodes =
+        OpcodesAfter(absl::StrCat(kScanSteps, "ENTRY main {", kScanInputs,
+                                  "r = scan(x, zeros), to_apply=plus", rest, "}"),
+                     {.optimize = false});
+    EXPECT_NE(opcodes.find(order == "true" ? "reduce-window" : "while"), opcodes.npos) << opcodes;
+  }
+}
+
+TEST(ScansTest, AnyNumberOfInputsOutputsCarriesAndSteps) {
+  ExpectScanGives("scan(s32[] constant(1)), dimensions={0}, num_carries=1, to_apply=doubling",
+                  "(s32[4], s32[])", "({1, 2, 4, 8}, 16)");
+  ExpectScanGives("scan(x), dimensions={1}, num_carries=0, to_apply=negated", "f32[2,3]",
+                  "{{-1, -5, -2}, {-30, -20, -10}}");
+  ExpectScanGives(R"(scan(f32[3,2] constant({{1, 30}, {5, 20}, {2, 10}}), s32[3] reshape(n), first,
+                          s32[] constant(0)), dimensions={0}, num_carries=2, to_apply=mixed)",
+                  "(f32[3,2], f32[2], s32[])", "({{3, 100}, {-2, -70}, {7, 90}}, {-5, -80}, 3)");
+  ExpectScanGives(
+      "scan(f32[0,2] constant({}), first), dimensions={0}, num_carries=1, to_apply=plus",
+      "(f32[0,2], f32[2])", "({}, {3, 100})");
+}
+
 TEST(CanonicalizeTest, LapackCalls) {
   ExpectEquivalent(R"(
     b = f32[2,3] parameter(0)

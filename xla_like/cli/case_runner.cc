@@ -5,13 +5,12 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "xla_like/cli/backend_device.h"
 #include "xla_like/cli/module_source.h"
 #include "xla_like/cli/rank_execution.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/analysis/deadlocks.h"
-#include "xla_like/hlo/parser.h"
+#include "xla_like/hlo/proto/module_proto.h"
 #include "xla_like/io/case_folder.h"
 
 namespace xla_like {
@@ -35,12 +34,12 @@ class CaseRunner {
  public:
   CaseRunner(std::string folder, CaseOptions options)
       : folder_(std::move(folder)),
-        module_path_(absl::StrCat(absl::StripSuffix(folder_, "/"), "/module.hlo")),
+        module_path_(ModulePath(folder_)),
         options_(std::move(options)) {}
 
   absl::Status Read() {
     XL_ASSIGN_OR_RETURN(settings_, ReadCaseSettings(folder_));
-    XL_ASSIGN_OR_RETURN(text_, ReadModuleText(module_path_));
+    XL_ASSIGN_OR_RETURN(text_, ReadModuleFile(module_path_));
     options_.compile.num_replicas = settings_.replicas;
     options_.compile.num_partitions = settings_.partitions;
     options_.launch.fingerprint = absl::StrFormat(
@@ -85,7 +84,7 @@ class CaseRunner {
   using Finder = absl::StatusOr<std::string> (CaseRunner::*)(const LaunchedRank&) const;
 
   absl::StatusOr<Executable> Compile() const {
-    XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, ParseModule(text_, module_path_));
+    XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, ReadModule(text_, module_path_));
     CompileOptions compile = options_.compile;
     compile.device = DeviceFor(options_.launch);
     XL_ASSIGN_OR_RETURN(Executable executable, Executable::Compile(std::move(module), compile));

@@ -8,6 +8,9 @@
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/printer.h"
+#include "xla_like/hlo/proto/module_proto.h"
+#include "xla_like/hlo/verifier.h"
+#include "xla_like/io/pending_files.h"
 
 namespace xla_like {
 namespace {
@@ -29,6 +32,7 @@ constexpr char kExamples[] = R"(
 Examples:
   xla_like dump examples/all_reduce.hlo
   xla_like dump step.hlo --show buffers,thunks
+  xla_like dump step.hlo --proto step.pb
   xla_like dump step.hlo --after )";
 
 class DumpCommand : public Command {
@@ -48,12 +52,18 @@ class DumpCommand : public Command {
     std::vector<std::string> passes;
     for (const HloPass& pass : AllPasses()) passes.emplace_back(pass.name);
     flags.AddChoice("--after", after_, passes, "Show only the HLO, as this pass leaves it");
+    flags.AddText(
+        "--proto", "FILE", proto_path_,
+        "Only write the module as a binary proto: as it was read, or as --after leaves it");
+    flags.AddChoice("--proto_kind", proto_kind_, {"HloModuleProto", "HloProto"},
+                    "The message that --proto writes");
     flags.AddChoice("--backend", launch_.backend, RegisteredCollectives(),
                     "With nccl, show what a GPU would run");
     module_.DeclareFlags(flags);
   }
 
   absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
+    if (!proto_path_.empty()) return WriteProto();
     if (!after_.empty()) return DumpAfterPass();
     XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile(launch_));
     Json::Members json = ExecutableAsJson(executable);
@@ -71,18 +81,55 @@ class DumpCommand : public Command {
   }
 
  private:
-  absl::StatusOr<CommandResult> DumpAfterPass() const {
-    XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, module_.Parse());
+  absl::StatusOr<std::string> TextAfterPass(std::unique_ptr<HloModule> module) const {
     CompileOptions options = module_.options();
     options.passes.stop_after = after_;
-    XL_ASSIGN_OR_RETURN(const std::string text, ModuleTextAfterPasses(std::move(module), options));
+    return ModuleTextAfterPasses(std::move(module), options);
+  }
+
+  absl::StatusOr<CommandResult> DumpAfterPass() const {
+    XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, module_.Parse());
+    XL_ASSIGN_OR_RETURN(const std::string text, TextAfterPass(std::move(module)));
     return CommandResult{text, Json::Object({{"after", after_}, {"hlo", text}})};
+  }
+
+  // Verified, and with the numbers of replicas and partitions stated.
+  absl::StatusOr<std::unique_ptr<HloModule>> ModuleToWrite() const {
+    XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, module_.Parse());
+    if (!after_.empty()) {
+      XL_ASSIGN_OR_RETURN(const std::string text, TextAfterPass(std::move(module)));
+      return ReadModule(text);
+    }
+    const CompileOptions options = module_.options();
+    XL_ASSIGN_OR_RETURN(const DeviceGrid grid,
+                        InferDeviceGrid(*module, options.num_replicas, options.num_partitions));
+    XL_RETURN_IF_ERROR(VerifyModule(*module, grid));
+    module->mutable_header().replica_count = grid.replicas;
+    module->mutable_header().num_partitions = grid.partitions;
+    return module;
+  }
+
+  absl::StatusOr<CommandResult> WriteProto() const {
+    XL_RETURN_IF_ERROR(CheckSparesInputs({proto_path_}, {module_.path()}));
+    PendingFiles pending;
+    XL_ASSIGN_OR_RETURN(const File* file, pending.Add(proto_path_));
+    XL_ASSIGN_OR_RETURN(const std::unique_ptr<HloModule> module, ModuleToWrite());
+    const ProtoKind kind =
+        proto_kind_ == "HloProto" ? ProtoKind::kHloProto : ProtoKind::kHloModuleProto;
+    XL_ASSIGN_OR_RETURN(const std::string bytes, SerializeModule(*module, kind));
+    XL_RETURN_IF_ERROR(file->Write(bytes));
+    XL_RETURN_IF_ERROR(pending.Publish());
+    return CommandResult{"", Json::Object({{"proto", proto_path_},
+                                           {"proto_kind", proto_kind_},
+                                           {"bytes", static_cast<int64_t>(bytes.size())}})};
   }
 
   ModuleSource module_;
   LaunchOptions launch_;
   std::vector<std::string> shown_;
   std::string after_;
+  std::string proto_path_;
+  std::string proto_kind_ = "HloModuleProto";
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "xla_like/cli/backend_device.h"
 #include "xla_like/cli/units.h"
 #include "xla_like/core/status.h"
-#include "xla_like/hlo/parser.h"
+#include "xla_like/hlo/proto/module_proto.h"
 #include "xla_like/hlo/size_limits.h"
 #include "xla_like/io/file.h"
 
@@ -27,7 +27,7 @@ Json ShapesAsJson(const std::vector<Shape>& shapes) {
 
 }  // namespace
 
-absl::StatusOr<std::string> ReadModuleText(const std::string& path) {
+absl::StatusOr<std::string> ReadModuleFile(const std::string& path) {
   XL_ASSIGN_OR_RETURN(const File file, path == "-" ? File(dup(STDIN_FILENO), kStandardInputName)
                                                    : File::OpenToRead(path));
   return file.ReadToEnd(kMaxTextBytes);
@@ -52,7 +52,7 @@ CompileOptions PassFlags::options() const {
 }
 
 void ModuleSource::DeclareFlags(Flags& flags, bool required) {
-  const std::string help = "A file of HLO text, or - for standard input";
+  const std::string help = "A file of HLO text or a binary HLO proto, or - for standard input";
   required ? flags.AddText("MODULE", "", path_, help)
            : flags.AddOptionalText("MODULE", path_, help);
   flags.AddInteger("--num_replicas", num_replicas_, 1, "Default: what the module says or implies");
@@ -69,8 +69,8 @@ CompileOptions ModuleSource::options() const {
 }
 
 absl::StatusOr<std::unique_ptr<HloModule>> ModuleSource::Parse() const {
-  XL_ASSIGN_OR_RETURN(const std::string text, ReadModuleText(path_));
-  return ParseModule(text, path_ == "-" ? kStandardInputName : path_);
+  XL_ASSIGN_OR_RETURN(const std::string content, ReadModuleFile(path_));
+  return ReadModule(content, path_ == "-" ? kStandardInputName : path_);
 }
 
 absl::StatusOr<Executable> ModuleSource::Compile(const LaunchOptions& launch) const {

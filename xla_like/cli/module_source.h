@@ -14,7 +14,7 @@
 namespace xla_like {
 
 // "-" is standard input.
-absl::StatusOr<std::string> ReadModuleText(const std::string& path);
+absl::StatusOr<std::string> ReadModuleFile(const std::string& path);
 
 // The flags that choose among the passes.
 class PassFlags {

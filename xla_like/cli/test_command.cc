@@ -10,7 +10,7 @@ namespace xla_like {
 namespace {
 
 constexpr char kDetails[] =
-    R"(A case is a folder with module.hlo, arg<I>.npy, out<J>.npy and a case.json such as
+    R"(A case is a folder with module.hlo (or module.pb), arg<I>.npy, out<J>.npy and a case.json such as
   {"replicas": 1, "partitions": 4, "rtol": 1e-5, "atol": 1e-6}
 With "error": true, the case passes if the module is refused. A case that crashes, or
 takes over twice --timeout, fails.

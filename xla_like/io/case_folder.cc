@@ -16,6 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kModuleNames[] = {"module.hlo", "module.pb", "module.hlo.pb"};
+
 using JsonMembers = std::map<std::string, JsonScalar>;
 
 // Leaves `to` as it is when the member is absent.
@@ -59,6 +61,15 @@ absl::StatusOr<CaseSettings> ParseCaseSettings(absl::string_view text) {
 
 std::string ArrayPath(const std::string& folder, absl::string_view stem, int index) {
   return fs::path(folder) / absl::StrCat(stem, index, ".npy");
+}
+
+std::string ModulePath(const std::string& folder) {
+  for (const char* name : kModuleNames) {
+    if (std::error_code error; fs::exists(fs::path(folder) / name, error)) {
+      return fs::path(folder) / name;
+    }
+  }
+  return fs::path(folder) / kModuleNames[0];
 }
 
 std::vector<std::string> ArraysFrom(const std::string& folder, absl::string_view stem, int first) {
@@ -120,7 +131,7 @@ absl::StatusOr<std::vector<std::string>> FindCases(const std::string& root) {
        end;
        !error && entry != end; entry.increment(error)) {
     const fs::path& path = entry->path();
-    if (path.filename() == "case.json" || path.filename() == "module.hlo") {
+    if (path.filename() == "case.json" || std::ranges::count(kModuleNames, path.filename()) > 0) {
       folders.insert(path.parent_path());
     }
   }

@@ -20,6 +20,9 @@ inline constexpr absl::string_view kResultStem = "out";
 // "FOLDER/arg3.npy".
 std::string ArrayPath(const std::string& folder, absl::string_view stem, int index);
 
+// "FOLDER/module.hlo", or a proto that the folder has instead: module.pb or module.hlo.pb.
+std::string ModulePath(const std::string& folder);
+
 // The paths of the folder's arrays from number `first` on, sorted.
 std::vector<std::string> ArraysFrom(const std::string& folder, absl::string_view stem, int first);
 
@@ -40,7 +43,7 @@ struct CaseSettings {
 
 absl::StatusOr<CaseSettings> ReadCaseSettings(const std::string& folder);
 
-// The folders at or under `root` that have a case.json or a module.hlo, sorted.
+// The folders at or under `root` that have a case.json or a module, sorted.
 absl::StatusOr<std::vector<std::string>> FindCases(const std::string& root);
 
 }  // namespace xla_like
