@@ -100,7 +100,15 @@ TEST(Nccl, RunsAReducersDeviceSource) {
         const short a = *(const short*)lhs, b = *(const short*)rhs;
         *(short*)out = a * a > b * b ? a : b;
       })");
-    return CompareWithCpu(rank, kS16, reduction, 200'001, 0, false);
+    XL_RETURN_IF_ERROR(CompareWithCpu(rank, kS16, reduction, 200'001, 0, false));
+    const auto second = [](const void*, const void* rhs, void* out, int64_t count) {
+      std::memmove(out, rhs, count * sizeof(int16_t));
+    };
+    const Reduction of_same_fingerprint(second, 1, R"(
+      __device__ void xl_reduce(const void*, const void* rhs, void* out) {
+        *(short*)out = *(const short*)rhs;
+      })");
+    return CompareWithCpu(rank, kS16, of_same_fingerprint, 37, 0, false);
   }));
 }
 

@@ -2,12 +2,14 @@
 // the peers': a kernel that disagrees or loses a peer waits until it is aborted.
 
 #include <algorithm>
+#include <cstdlib>
 #include <future>
 #include <set>
 #include <thread>
 
 #include "absl/strings/escaping.h"
 #include "xla_like/backends/gpu/double/fake_driver.h"
+#include "xla_like/backends/gpu/double/fake_nccl.h"
 #include "xla_like/backends/gpu/double/fake_nccl_kernel.h"
 #include "xla_like/backends/gpu/nccl/nccl.h"
 #include "xla_like/core/os/random_bytes.h"
@@ -31,7 +33,11 @@ struct Comm {
   // Each kernel that is queued, running or in a graph holds a copy.
   std::shared_ptr<int> kernels = std::make_shared<int>();
   std::atomic<int> running = 0;
+  // Of a copy that has not connected. The parent's abort writes to it.
+  std::weak_ptr<int> parents_kernels;
 };
+
+std::atomic<int> communicators_alive = 0, communicators_being_freed = 0;
 
 struct Group {
   int depth = 0;
@@ -91,7 +97,13 @@ void RequireSelfSendsMatch(const Comm& comm, const std::vector<NcclCall>& calls)
 extern "C" int cuCtxPushCurrent_v2(void*);
 extern "C" int cuCtxPopCurrent_v2(void**);
 
+void RequireNoCleanUp() {
+  Require(communicators_being_freed == 0, "the process exits only after NCCL's clean-up");
+}
+
 int Launch(const Group& launched) {
+  // As late as a library may make something that the exit destroys.
+  [[maybe_unused]] static const int registered = std::atexit(RequireNoCleanUp);
   Comm& comm = *launched.comm;
   RequireSelfSendsMatch(comm, launched.calls);
   const int result = Perform(comm, [&comm, launched] {
@@ -136,20 +148,40 @@ int Call(void* handle, void* stream, const NcclCall& call) {
 }
 
 int Free(void* handle) {
-  const std::unique_ptr<Comm> comm(&CommOf(handle));
+  ++communicators_being_freed;
+  std::unique_ptr<Comm> comm(&CommOf(handle));
   Require(comm->callers == 0, "no other call is running when a communicator is freed");
+  Require(comm->parents_kernels.expired(), "a copy that has not connected outlives its parent");
   if (comm->background.valid()) comm->background.wait();
   while (comm->kernels.use_count() > 1) Nap();
+  std::this_thread::sleep_for(NcclFaults::OfProcess().clean_up_time.load());
+  comm.reset();
+  --communicators_alive;
+  --communicators_being_freed;
   return Nccl::kSuccess;
+}
+
+int StateOf(void* comm) {
+  const int state = CommOf(comm).state;
+  const bool is_cut_off = state == Nccl::kSuccess && NcclFaults::OfProcess().has_lost_peers;
+  return is_cut_off ? Nccl::kRemoteError : state;
 }
 
 Comm* NewComm(std::string name, int rank, int num_ranks, const NcclConfig& config) {
   RequireContext();
   Require(group.depth == 0, "set-up is not mixed with communication");
+  ++communicators_alive;
   return new Comm{std::move(name), rank, num_ranks, config.blocking != 0};
 }
 
 }  // namespace
+
+NcclFaults& NcclFaults::OfProcess() {
+  static NcclFaults faults;
+  return faults;
+}
+
+int CommunicatorsAlive() { return communicators_alive; }
 
 extern "C" {
 
@@ -175,15 +207,20 @@ int ncclCommSplit(void* handle, int color, int key, void** child, NcclConfig* co
     while (connecting.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready) {
       if (parent.stopped) comm->stopped = true;
     }
-    if (!connecting.get()) return delete comm, false;
-    return *child = comm, true;
+    const bool is_connected = connecting.get() && !NcclFaults::OfProcess().fails_to_copy;
+    if (!is_connected) comm->parents_kernels = parent.kernels;
+    // The caller has to free it even so.
+    return *child = comm, is_connected;
   });
 }
 
-int ncclCommGetAsyncError(void* comm, int* result) { return *result = CommOf(comm).state, 0; }
+int ncclCommGetAsyncError(void* comm, int* result) { return *result = StateOf(comm), 0; }
 int ncclCommRevoke(void* comm, int) { return CommOf(comm).stopped = true, 0; }
 int ncclCommAbort(void* comm) { return CommOf(comm).stopped = true, Free(comm); }
-int ncclCommDestroy(void* comm) { return Free(comm); }
+int ncclCommDestroy(void* comm) {
+  const int state = StateOf(comm);
+  return state == Nccl::kSuccess ? Free(comm) : state;
+}
 const char* ncclGetErrorString(int) { return "an error of the double"; }
 const char* ncclGetLastError(void*) { return ""; }
 

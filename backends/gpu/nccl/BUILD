@@ -1,5 +1,5 @@
 load("//backends/gpu/cuda:device_source.bzl", "device_source")
-load("//tools:defs.bzl", "xl_library")
+load("//tools:defs.bzl", "xl_library", "xl_test")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -31,4 +31,12 @@ xl_library(
         "//core/os/net",
     ],
     alwayslink = True,
+)
+
+xl_test(
+    name = "clean_up_test",
+    deps = [
+        ":nccl",
+        "//backends/gpu/double",
+    ],
 )

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "absl/time/clock.h"
+#include "xla_like/backends/gpu/nccl/clean_up.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::gpu {
@@ -163,7 +164,8 @@ absl::Status Connection::CheckNccl() const {
 void Connection::Abort(const absl::Status& reason) {
   host->Abort(reason);
   handshakes->Abort(reason);
-  if (nccl != nullptr) nccl->Abort();
+  // While there is a parent, its copy ends only with the connection.
+  if (NcclHandle* first = parent != nullptr ? parent.get() : nccl.get()) first->Abort();
   for (const auto& [pair, channel] : channels) {
     if (channel.nccl != nullptr) channel.nccl->Abort();
   }

@@ -51,7 +51,8 @@ struct Connection {
   Handle stream;                          // For calls that name none.
   Workspace workspace;
   std::unique_ptr<NcclHandle> nccl;
-  std::shared_ptr<NcclHandle> parent;                   // Only while connecting.
+  // Only while connecting. It is destroyed before `nccl`.
+  std::shared_ptr<NcclHandle> parent;
   std::map<std::pair<int, int>, PairChannel> channels;  // By sender and receiver.
 };
 

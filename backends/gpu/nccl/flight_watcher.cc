@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "absl/time/clock.h"
+#include "xla_like/backends/gpu/nccl/clean_up.h"
 #include "xla_like/core/patience.h"
 #include "xla_like/core/status.h"
 

@@ -1,9 +1,11 @@
 // The backend "nccl": one rank, on the GPU that its options name.
 
 #include <cstdlib>
+#include <mutex>
 
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
+#include "xla_like/backends/gpu/nccl/clean_up.h"
 #include "xla_like/backends/gpu/nccl/nccl_communicator.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/os/net/interfaces.h"
@@ -17,6 +19,9 @@ constexpr char kHostBackend[] = "auto";
 
 // NCCL has no other way to take these, and reads them once. The user's own values stay.
 absl::Status SetNcclEnvironment(const CollectivesOptions& options) {
+  // A variable that one backend adds would move the environment under another's first getenv.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   const auto set = [](const char* name, const std::string& value) {
     setenv(name, value.c_str(), /*overwrite=*/0);
   };

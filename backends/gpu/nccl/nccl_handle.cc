@@ -1,7 +1,5 @@
 #include "xla_like/backends/gpu/nccl/nccl_handle.h"
 
-#include <cstdlib>
-#include <system_error>
 #include <thread>
 
 #include "xla_like/core/status.h"
@@ -9,19 +7,7 @@
 namespace xla_like::gpu {
 namespace {
 
-constexpr std::chrono::seconds kLongestCleanUp{3};
-constexpr std::chrono::seconds kLongestExit{20};
 constexpr std::chrono::milliseconds kLongestOrdinaryCall{50};
-
-std::atomic<int> clean_ups_running = 0;
-
-// Exiting unloads CUDA and NCCL under the threads that are still inside them.
-void AwaitCleanUps() {
-  const auto end = std::chrono::steady_clock::now() + kLongestExit;
-  while (clean_ups_running > 0 && std::chrono::steady_clock::now() < end) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-}
 
 absl::Status NcclError(const Nccl& nccl, int result) {
   const absl::string_view detail = nccl.ncclGetLastError(nullptr);
@@ -36,20 +22,6 @@ absl::StatusOr<NcclId> CreateNcclId(const GpuResources& resources) {
   const int result = resources.nccl().ncclGetUniqueId(&id);
   if (result != Nccl::kSuccess) return NcclError(resources.nccl(), result);
   return id;
-}
-
-void DestroyInBackground(std::shared_ptr<void> object) try {
-  // Registered after the libraries' own handlers, so it runs before them.
-  [[maybe_unused]] static const int registered = std::atexit(AwaitCleanUps);
-  std::packaged_task<void()> destroy([owned = std::move(object)]() mutable {
-    ++clean_ups_running;
-    owned.reset();
-    --clean_ups_running;
-  });
-  const std::future<void> destroyed = destroy.get_future();
-  std::thread(std::move(destroy)).detach();
-  destroyed.wait_for(kLongestCleanUp);
-} catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it was destroyed right here.
 }
 
 NcclHandle::~NcclHandle() {
@@ -79,8 +51,12 @@ absl::Status NcclHandle::StartCopying(NcclHandle& parent, int rank) {
 absl::StatusOr<bool> NcclHandle::IsIdle() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock.owns_lock() || ending_.load()) return false;
+  return IsReady(comm_);
+}
+
+absl::StatusOr<bool> NcclHandle::IsReady(void* comm) const {
   int state = Nccl::kSuccess;
-  XL_RETURN_IF_ERROR(Check(nccl_.ncclCommGetAsyncError(comm_, &state)));
+  XL_RETURN_IF_ERROR(Check(nccl_.ncclCommGetAsyncError(comm, &state)));
   XL_RETURN_IF_ERROR(Check(state));
   return state == Nccl::kSuccess;
 }
@@ -124,7 +100,9 @@ void NcclHandle::Free(bool cleanly) {
   void* const comm = comm_;
   // Freeing waits for graphs, whose owner may be about to make one more call.
   lock.unlock();
-  if (comm != nullptr) (cleanly ? nccl_.ncclCommDestroy : nccl_.ncclCommAbort)(comm);
+  if (comm == nullptr) return;
+  // Destroying refuses a communicator that has had an error, and leaves its threads running.
+  (cleanly && IsReady(comm).value_or(false) ? nccl_.ncclCommDestroy : nccl_.ncclCommAbort)(comm);
 }
 
 }  // namespace xla_like::gpu

@@ -18,10 +18,6 @@ inline bool IsFromNccl(const absl::Status& status) { return absl::IsUnknown(stat
 
 absl::StatusOr<NcclId> CreateNcclId(const GpuResources& resources);
 
-// Destroys `object` on a thread, and waits for that only a moment. NCCL's clean-up waits for the
-// whole GPU, and for every graph that holds one of its kernels.
-void DestroyInBackground(std::shared_ptr<void> object);
-
 // Thread-safe. Calls need a Gpu::Scope.
 class NcclHandle {
  public:
@@ -40,8 +36,8 @@ class NcclHandle {
   // Neither this nor any later call waits for peers. Each must be followed by IsIdle until true.
   absl::Status StartConnecting(const NcclId& id, int rank, int num_ranks);
   // Connects a copy of `parent` whose calls enqueue before they return. NCCL starts a thread for
-  // each call of the other kind. The copy is there once `parent` is idle, and must outlive
-  // `parent`.
+  // each call of the other kind. The copy is there once `parent` is idle. Until then it may not be
+  // ended before `parent` has been destroyed, which writes to it even if it has failed.
   absl::Status StartCopying(NcclHandle& parent, int rank);
 
   // An error if NCCL has found one since the last call.
@@ -64,6 +60,7 @@ class NcclHandle {
 
  private:
   absl::Status Check(int result) const;
+  absl::StatusOr<bool> IsReady(void* comm) const;
   void End(bool cleanly);
   void Free(bool cleanly);
 

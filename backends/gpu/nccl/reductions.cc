@@ -191,11 +191,11 @@ absl::Status Reductions::FoldShares(const Operation& operation, std::byte* send,
 
 absl::StatusOr<void*> Reductions::FoldKernel(const Operation& operation, Gpu& gpu) {
   const Reduction& reduction = operation.reduction;
-  void*& kernel = kernels_[{operation.type, reduction.kind(), reduction.fingerprint()}];
-  if (kernel == nullptr) {
-    XL_ASSIGN_OR_RETURN(kernel, gpu.Function(FoldSource(operation.type, reduction), "fold"));
-  }
-  return kernel;
+  // Unlike a fingerprint, which the caller makes up, the source tells custom reductions apart.
+  const auto key = std::tuple(operation.type, reduction.kind(), reduction.device_source());
+  if (const auto known = kernels_.find(key); known != kernels_.end()) return known->second;
+  XL_ASSIGN_OR_RETURN(void* kernel, gpu.Function(FoldSource(operation.type, reduction), "fold"));
+  return kernels_.emplace(key, kernel).first->second;
 }
 
 }  // namespace xla_like::gpu

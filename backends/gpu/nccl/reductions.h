@@ -4,6 +4,7 @@
 #define XLA_LIKE_BACKENDS_GPU_NCCL_REDUCTIONS_H_
 
 #include <map>
+#include <string>
 #include <tuple>
 
 #include "xla_like/backends/gpu/nccl/nccl_handle.h"
@@ -35,7 +36,7 @@ class Reductions {
   NcclHandle& nccl_;
   const int rank_, num_ranks_;
   const bool in_rank_order_;
-  std::map<std::tuple<ElementType, ReductionKind, uint64_t>, void*> kernels_;
+  std::map<std::tuple<ElementType, ReductionKind, std::string>, void*, std::less<>> kernels_;
 };
 
 }  // namespace xla_like::gpu
