@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <thread>
 
 #include "xla_like/backends/gpu/cuda/element_source.h"
@@ -77,8 +78,11 @@ absl::Status SourcePool::Load(gpu::Gpu& gpu, std::vector<void*>& functions) cons
   };
   {
     const size_t threads = std::min<size_t>(programs.size(), std::thread::hardware_concurrency());
-    std::vector<std::jthread> helpers;
-    while (helpers.size() + 1 < threads) helpers.emplace_back(compile);
+    // A helper that can get no thread is deferred, and never runs.
+    std::vector<std::future<void>> helpers;
+    while (helpers.size() + 1 < threads) {
+      helpers.push_back(std::async(std::launch::async | std::launch::deferred, compile));
+    }
     compile();
   }
   for (size_t i = 0; i < programs.size(); ++i) {
