@@ -44,4 +44,14 @@ absl::StatusOr<int32_t> GroupingTable::Resolve(const HloInstruction& instruction
   return groupings_[std::move(spelling)] = static_cast<int32_t>(plan_.groupings.size() - 1);
 }
 
+std::vector<DevicePair> PairsOf(const Plan& plan, const Grouping& grouping) {
+  std::vector<DevicePair> pairs;
+  for (int device = 0; device < grouping.members.size(); ++device) {
+    const Grouping::Member& member = grouping.members[device];
+    if (member.target == kNone) continue;
+    pairs.push_back({DeviceId(device), plan.cliques[member.clique].devices()[member.target]});
+  }
+  return pairs;
+}
+
 }  // namespace xla_like::runtime

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "xla_like/hlo/collective_groups.h"
 #include "xla_like/runtime/plan.h"
 
 namespace xla_like::runtime {
@@ -30,6 +31,9 @@ class GroupingTable {
   std::map<Spelling, int32_t> groupings_;
   std::map<CliqueKey, int32_t> cliques_;
 };
+
+// Who sends to whom, by source.
+std::vector<DevicePair> PairsOf(const Plan& plan, const Grouping& grouping);
 
 }  // namespace xla_like::runtime
 

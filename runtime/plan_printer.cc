@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "xla_like/runtime/fused_stage.h"
+#include "xla_like/runtime/grouping_table.h"
 
 namespace xla_like::runtime {
 namespace {
@@ -35,11 +36,8 @@ std::string Views(const Routine& routine, absl::Span<const ValueView> views) {
 
 std::string Pairs(const Plan& plan, const Grouping& grouping) {
   std::string text;
-  for (int device = 0; device < grouping.members.size(); ++device) {
-    const Grouping::Member& member = grouping.members[device];
-    if (member.target == kNone) continue;
-    StrAppend(&text, text.empty() ? ", pairs " : " ", device, "->",
-              plan.cliques[member.clique].devices()[member.target].value());
+  for (const auto [source, target] : PairsOf(plan, grouping)) {
+    StrAppend(&text, text.empty() ? ", pairs " : " ", source.value(), "->", target.value());
   }
   return text;
 }

@@ -55,6 +55,7 @@ Groups Groups::Place(std::span<const CliqueKey* const> cliques, const Topology& 
     placed.repeat &= group.box == first.box && group.root == first.root;
     placed.groups.push_back(std::move(group));
   }
+  std::iter_swap(placed.groups.begin(), std::ranges::max_element(placed.groups, {}, &Group::size));
   return placed;
 }
 

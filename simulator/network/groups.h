@@ -24,7 +24,7 @@ struct Groups {
   static Groups Place(std::span<const CliqueKey* const> cliques, const Topology& topology);
   static Groups Everyone(const Topology& topology);
 
-  std::vector<Group> groups;
+  std::vector<Group> groups;  // None is larger than the first.
   // Whether they are boxes of one shape that fill the topology, and no route leaves its box. The
   // first then stands for all.
   bool repeat = false;

@@ -19,8 +19,10 @@ absl::Status CheckFinished(const RunContext& context, const std::vector<RankRun>
                  context.steps_left > 0
                      ? InvalidArgument("rank ", stuck - ranks.begin(), " would wait here for ever")
                      : absl::ResourceExhaustedError(absl::StrCat(
-                           "the simulation has not ended after ", kMaxSteps,
-                           " steps, with ranks simulated one by one: ", ranks.size())));
+                           "the simulation has not ended after ", kMaxSteps, " steps",
+                           ranks.size() == 1
+                               ? ": a loop without a fixed count is followed to its end"
+                               : absl::StrCat(" of ", ranks.size(), " ranks that differ"))));
 }
 
 absl::Status RunRanks(RunContext& context, int num_ranks) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "xla_like/core/status.h"
+#include "xla_like/runtime/grouping_table.h"
 
 namespace xla_like::simulator {
 namespace {
@@ -27,16 +28,6 @@ Request RequestOf(const runtime::Communication& communication, int group_size) {
   const bool splits = kind == OperationKind::kAllToAll || kind == OperationKind::kReduceScatter;
   const int64_t width = ByteWidth(communication.type);
   return {kind, CeilDiv(bytes / width, int64_t{splits ? group_size : 1}), width};
-}
-
-std::vector<DevicePair> PairsOf(const runtime::Plan& plan, const runtime::Grouping& grouping) {
-  std::vector<DevicePair> pairs;
-  for (int device = 0; device < grouping.members.size(); ++device) {
-    const runtime::Grouping::Member& member = grouping.members[device];
-    if (member.target == kNone) continue;
-    pairs.push_back({DeviceId(device), plan.cliques[member.clique].devices()[member.target]});
-  }
-  return pairs;
 }
 
 bool InvolvesEveryRank(const runtime::Grouping& grouping, OperationKind kind) {
@@ -104,7 +95,8 @@ absl::StatusOr<const PricedCommunication*> StepCosts::PriceCommunication(
 
 double StepCosts::RoughSeconds(const runtime::Step& step, const StepCost& cost) const {
   if (const auto* loop = std::get_if<runtime::WhileAction>(&step.action)) {
-    return rough_seconds_[loop->condition] + rough_seconds_[loop->body];
+    const int64_t trips = loop->trip_count == kNone ? 1 : loop->trip_count;
+    return trips * (rough_seconds_[loop->condition] + rough_seconds_[loop->body]);
   }
   const KernelCost& kernel = cost.kernel;
   double seconds =

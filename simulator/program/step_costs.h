@@ -35,7 +35,8 @@ class StepCosts {
                      const CollectivePricer& pricer, int home);
 
   const StepCost& At(int routine, int step) const { return steps_[routine][step]; }
-  // Its steps one after another, with each loop once and each conditional's dearest branch.
+  // Its steps one after another, with each conditional's dearest branch, and a loop once unless its
+  // count is fixed.
   double RoughSeconds(int routine) const { return rough_seconds_[routine]; }
   bool all_ranks_communicate_alike() const;
 

@@ -87,6 +87,10 @@ TEST(SimulateCommandTest, RefusesFlagsThatWouldChangeNothing) {
                   .Complained({"--backend needs --calibrate"}, 2));
   EXPECT_TRUE(RunCommand({"simulate", "--bsp", "--algorithm", "ring"})
                   .Complained({"--algorithm needs MODULE"}, 2));
+  EXPECT_TRUE(RunCommand({"fft", "--shape", "64x64", "--machine", "h100", "--backend", "tcp"})
+                  .Complained({"--backend needs a run"}, 2));
+  EXPECT_TRUE(RunCommand({"fft", "--shape", "64x64", "--machine", "h100", "--emit_hlo"})
+                  .Complained({"not both"}, 2));
   for (const char* depth : {"2.5", "7"}) {
     EXPECT_TRUE(RunCommand({"simulate", "--bsp", "--ranks", "64", "--depths", depth})
                     .Complained({"--depths", depth}, 2));

@@ -93,6 +93,12 @@ TEST(NetworkTest, GroupsThatInterleaveShareLinks) {
                 0.01);
 }
 
+TEST(NetworkTest, TheLargestOfUnevenGroupsStandsForThem) {
+  const Prediction prediction =
+      PredictionOf(CollectiveModule("all-reduce", 4, 1 << 20, "{{0},{1,2,3}}", 3), BuiltIn("h100"));
+  EXPECT_EQ(prediction.instructions.at(0).groups->groups.at(0).size, 3);
+}
+
 TEST(NetworkTest, RanksOfAGroupDivideASharedPort) {
   const std::string across_nodes =
       CollectiveModule("all-gather", 16, 1 << 28, "[8,2]<=[2,8]T(1,0)", 2);

@@ -193,6 +193,28 @@ TEST(ProgramTest, BranchesFollowTheRankOrElseTheDearest) {
   EXPECT_EQ(unknown.notes.size(), 1);
 }
 
+TEST(ProgramTest, ALoopMakesItsBranchDearer) {
+  const std::string head =
+      "state = (s32[], bf16[4096,4096]) parameter(0)\n i = s32[] get-tuple-element(state), "
+      "index=0\n";
+  const std::string hlo = Module(
+      1,
+      "x = bf16[4096,4096] parameter(0)\n p = pred[] parameter(1)\n"
+      "y = bf16[4096,4096] conditional(p, x, x), true_computation=once, false_computation=often",
+      StrCat("test {\n", head,
+             "n = s32[] constant(1000)\n more = pred[] compare(i, n), direction=LT\n}\nbody {\n",
+             head, R"(x = bf16[4096,4096] get-tuple-element(state), index=1
+          y = bf16[4096,4096] tanh(x)  one = s32[] constant(1)  j = s32[] add(i, one)
+          next = (s32[], bf16[4096,4096]) tuple(j, y) }
+        often { x = bf16[4096,4096] parameter(0)  zero = s32[] constant(0)
+          start = (s32[], bf16[4096,4096]) tuple(zero, x)
+          loop = (s32[], bf16[4096,4096]) while(start), condition=test, body=body
+          y = bf16[4096,4096] get-tuple-element(loop), index=1 }
+        once { )",
+             kSquare, "}"));
+  EXPECT_GT(SecondsOf(hlo, BuiltIn("tpu-v5e")), 2 * kSquareSeconds);
+}
+
 std::string Pipeline(absl::string_view pairs) {
   const std::string route =
       StrCat("frontend_attributes={_xla_send_recv_source_target_pairs=\"", pairs, "\"}\n");

@@ -82,9 +82,8 @@ class FftCommand : public Command {
     if (!predicts() && !(target_.options.topology.empty() && target_.html_path.empty())) {
       return InvalidArgument("--topology and --html need --machine");
     }
-    if (!picture_path_.empty() && (predicts() || emits_hlo_)) {
-      return InvalidArgument("--png needs a run, which --machine and --emit_hlo leave out");
-    }
+    if (predicts() && emits_hlo_) return InvalidArgument("expected --machine or --emit_hlo, not both");
+    XL_RETURN_IF_ERROR(CheckNoFlagIsIdle());
     return CheckSparesInputs({picture_path_, target_.html_path}, {input_path_, target_.machine});
   }
 
@@ -111,6 +110,18 @@ class FftCommand : public Command {
 
  private:
   bool predicts() const { return !target_.machine.empty(); }
+
+  absl::Status CheckNoFlagIsIdle() const {
+    const std::pair<const char*, bool> for_runs[] = {
+        {"--png", !picture_path_.empty()},
+        {"--num_repeats", work_.num_repeats > 0},
+        {"--backend", launch_.backend != LaunchOptions().backend}};
+    for (const auto& [flag, given] : for_runs) {
+      if (!given || !(predicts() || emits_hlo_)) continue;
+      return InvalidArgument(flag, " needs a run, which --machine and --emit_hlo leave out");
+    }
+    return absl::OkStatus();
+  }
 
   absl::StatusOr<CommandResult> Predict(const FftPlan& plan) {
     target_.options.algorithm = launch_.algorithm;
