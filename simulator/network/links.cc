@@ -34,6 +34,7 @@ Links::Links(std::vector<Wires> axes, int strands)
     layouts_[axis].folded_stride = num_representatives_;
     num_representatives_ *= wires.axis.size;
   }
+  num_positions_ = stride;
   links_.resize(2 * axes_.size() * num_representatives_);
   queues_.resize(links_.size() * strands);
 }

@@ -46,6 +46,7 @@ class Links {
 
   explicit Links(std::vector<Wires> axes, int strands = 1);
 
+  int num_positions() const { return num_positions_; }
   int num_representatives() const { return num_representatives_; }
   int PositionOfRepresentative(int index) const;
   // The index of the one that stands for `position`.
@@ -103,7 +104,7 @@ class Links {
 
   std::vector<Wires> axes_;
   std::vector<Layout> layouts_;
-  int num_representatives_ = 1;
+  int num_positions_ = 1, num_representatives_ = 1;
   std::vector<Link> links_;
   int strands_;
   std::vector<double> queues_;  // When each link has carried all of each strand's frames.

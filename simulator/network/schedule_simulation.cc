@@ -20,6 +20,7 @@ using schedules::Wiring;
 // What a schedule's memory and a frame's routing cost, in steps.
 constexpr int64_t kStepsForRunner = 400;
 constexpr int64_t kStepsForFrame = 4;
+constexpr double kMostTabledChannels = 1 << 22;
 
 struct Moment {
   double time = 0;
@@ -60,7 +61,12 @@ double StepsOf(const ScheduledGroup& group) {
 
 class Simulation {
  public:
-  Simulation(Links& links, int64_t max_steps) : links_(links), steps_left_(max_steps) {}
+  // When most pairs talk, a table finds their channels several times as fast as hashing does.
+  Simulation(Links& links, int strands, double least_steps, int64_t max_steps)
+      : links_(links), steps_left_(max_steps) {
+    const double channels = 1.0 * strands * links.num_representatives() * links.num_positions();
+    if (channels <= std::min(least_steps, kMostTabledChannels)) channel_table_.resize(channels);
+  }
 
   void Add(const ScheduledGroup& group, int rank) {
     schedules::Problem problem = group.problem;
@@ -118,9 +124,10 @@ class Simulation {
   }
 
   Channel& ChannelOf(int from, int to, int strand) {
-    const uint64_t key = uint64_t{1} * strand << 48 | uint64_t{1} * from << 24 |
-                         static_cast<uint64_t>(links_.RepresentativeOf(to));
-    Channel*& channel = channel_of_[key];
+    const int64_t receiver =
+        int64_t{strand} * links_.num_representatives() + links_.RepresentativeOf(to);
+    const int64_t key = receiver * links_.num_positions() + from;
+    Channel*& channel = channel_table_.empty() ? channel_of_[key] : channel_table_[key];
     if (channel == nullptr) channel = &channels_.emplace_back();
     return *channel;
   }
@@ -181,7 +188,8 @@ class Simulation {
   int64_t steps_left_;
   std::deque<Runner> runners_;
   std::deque<Channel> channels_;
-  absl::flat_hash_map<uint64_t, Channel*> channel_of_;
+  std::vector<Channel*> channel_table_;
+  absl::flat_hash_map<int64_t, Channel*> channel_of_;  // If there is no table.
   // By time, and then by the frames' places in their channels, so that a pipeline stays one.
   std::map<std::pair<double, int>, std::vector<Sent>> batches_;
 };
@@ -225,8 +233,9 @@ absl::StatusOr<CollectiveCost> SimulateSchedules(std::vector<Wires> axes,
   for (const ScheduledGroup& group : groups) steps += StepsOf(group) * group.problem.num_ranks;
   if (steps * share_simulated > max_steps) return TooManySteps();
   const auto strands_of = [](const ScheduledGroup& group) { return group.plan.strands.size(); };
-  Links links(std::move(axes), strands_of(*std::ranges::max_element(groups, {}, strands_of)));
-  Simulation simulation(links, max_steps);
+  const int strands = strands_of(*std::ranges::max_element(groups, {}, strands_of));
+  Links links(std::move(axes), strands);
+  Simulation simulation(links, strands, steps * share_simulated, max_steps);
   for (const ScheduledGroup& group : groups) {
     const bool whole = group.positions.empty();
     for (int i = 0; i < (whole ? links.num_representatives() : group.problem.num_ranks); ++i) {
