@@ -122,6 +122,7 @@ xl_test(
         "buffer_view_test.cc",
         "collectives_test.cc",
         "folder_store_test.cc",
+        "connect_watch_test.cc",
         "future_test.cc",
         "operation_test.cc",
     ],

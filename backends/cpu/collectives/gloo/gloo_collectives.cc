@@ -65,6 +65,7 @@ absl::StatusOr<Links> Connect(const AddressExchange& exchange, std::span<const i
   GlooLinks links;
   XL_RETURN_IF_ERROR(ConnectWatchers(exchange, ranks, links));
   if (absl::Status status = ConnectPairs(exchange.Beside("pairs"), ranks, links); !status.ok()) {
+    status = exchange.GiveUp(status);
     for (const auto& link : links) link->Fail(absl::AbortedError(status.message()));
     return status;
   }

@@ -69,6 +69,7 @@ absl::StatusOr<network::Links> ConnectHybridLinks(const AddressExchange& exchang
     // It may only be the consequence of a failure of the host's leader.
     absl::Status error = far.front()->failure();
     error.Update(WithContext(ports.status(), clique.DescribeRank(own_ranks.front())));
+    error = exchange.GiveUp(error);
     for (const auto& link : far) link->Fail(absl::AbortedError(error.message()));
     return error;
   }

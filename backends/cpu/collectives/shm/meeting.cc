@@ -55,6 +55,8 @@ absl::StatusOr<std::shared_ptr<ControlBlock>> Meeting::Lead(
   own.secret = absl::Uniform<uint64_t>(absl::BitGen());
   XL_RETURN_IF_ERROR(Record(own, self));
   absl::StatusOr<std::shared_ptr<ControlBlock>> control = GatherAndWelcome(own.secret);
+  // For those that are not guests yet, and will find the socket closed.
+  if (!control.ok()) options_.store->Set(FailureKey(), control.status().message()).IgnoreError();
   for (const LocalSocket& guest : guests_) {
     guest.Send(control.ok() ? kReady : control.status().message(), {}, absl::InfinitePast())
         .IgnoreError();
@@ -65,6 +67,14 @@ absl::StatusOr<std::shared_ptr<ControlBlock>> Meeting::Lead(
 absl::StatusOr<std::shared_ptr<ControlBlock>> Meeting::Follow(Introduction own,
                                                               const PeerProcess& self) {
   grace_ = kTimeForLeadersReason;
+  absl::StatusOr<std::shared_ptr<ControlBlock>> control = Visit(own, self);
+  if (!absl::IsUnavailable(control.status())) return control;
+  const absl::StatusOr<std::string> reason = options_.store->Get(FailureKey(), {});
+  return reason.ok() ? absl::UnavailableError(*reason) : control.status();
+}
+
+absl::StatusOr<std::shared_ptr<ControlBlock>> Meeting::Visit(Introduction own,
+                                                             const PeerProcess& self) {
   const std::string leader = clique_.DescribeRank(0);
   const absl::StatusOr<std::string> invitation = watch_.Get(key_);
   XL_RETURN_IF_ERROR(WithContext(invitation.status(), "waiting for ", leader));
@@ -115,24 +125,25 @@ absl::StatusOr<std::shared_ptr<ControlBlock>> Meeting::GatherAndWelcome(uint64_t
 }
 
 absl::Status Meeting::Gather(uint64_t secret) {
-  XL_ASSIGN_OR_RETURN(const LocalSocket listener, LocalSocket::Listen());
-  XL_ASSIGN_OR_RETURN(const std::string name, listener.Name());
+  XL_ASSIGN_OR_RETURN(listener_, LocalSocket::Listen());
+  XL_ASSIGN_OR_RETURN(const std::string name, listener_->Name());
   XL_RETURN_IF_ERROR(options_.store->Set(key_, absl::StrCat(name, " ", secret)));
   while (present_.count() < clique_.size()) {
-    absl::Status status = AwaitNews(listener);
+    absl::Status status = AwaitNews();
     const size_t known = guests_.size();
-    if (status.ok()) status = HearCallers(listener, secret);
+    if (status.ok()) status = HearCallers(secret);
     for (size_t i = 0; known == guests_.size() && i < known; ++i) {
       if (guests_[i].IsClosed()) return absl::UnavailableError(DescribeGuest(i) + " has left");
     }
     XL_RETURN_IF_ERROR(WithContext(status, "waiting for ", Describe(~present_)));
   }
   callers_.clear();
+  listener_ = absl::CancelledError("all have come");
   return absl::OkStatus();
 }
 
-absl::Status Meeting::AwaitNews(const LocalSocket& listener) {
-  std::vector<const LocalSocket*> sockets = {&listener};
+absl::Status Meeting::AwaitNews() {
+  std::vector<const LocalSocket*> sockets = {&*listener_};
   for (const LocalSocket& caller : callers_) sockets.push_back(&caller);
   for (const LocalSocket& guest : guests_) sockets.push_back(&guest);
   return WatchedWait(watch_,
@@ -140,8 +151,8 @@ absl::Status Meeting::AwaitNews(const LocalSocket& listener) {
 }
 
 // A caller that hangs up, stays silent or is of another job holds nobody up.
-absl::Status Meeting::HearCallers(const LocalSocket& listener, uint64_t secret) {
-  absl::StatusOr<LocalSocket> newcomer = listener.Accept(absl::InfinitePast());
+absl::Status Meeting::HearCallers(uint64_t secret) {
+  absl::StatusOr<LocalSocket> newcomer = listener_->Accept(absl::InfinitePast());
   if (!absl::IsDeadlineExceeded(newcomer.status())) {
     XL_ASSIGN_OR_RETURN(LocalSocket accepted, std::move(newcomer));
     callers_.push_back(std::move(accepted));

@@ -57,8 +57,11 @@ class Meeting {
   // The leader's steps.
   absl::StatusOr<std::shared_ptr<ControlBlock>> GatherAndWelcome(uint64_t secret);
   absl::Status Gather(uint64_t secret);
-  absl::Status AwaitNews(const LocalSocket& listener);
-  absl::Status HearCallers(const LocalSocket& listener, uint64_t secret);
+  absl::Status AwaitNews();
+  absl::Status HearCallers(uint64_t secret);
+
+  // A follower's.
+  absl::StatusOr<std::shared_ptr<ControlBlock>> Visit(Introduction own, const PeerProcess& self);
 
   absl::Status Send(const LocalSocket& socket, absl::string_view bytes,
                     std::span<const int> descriptors);
@@ -70,6 +73,7 @@ class Meeting {
   absl::Status Record(const Introduction& introduction,
                       const std::shared_ptr<PeerProcess>& process);
 
+  std::string FailureKey() const { return key_ + "/failure"; }
   std::string Describe(const RankSet& ranks) const;
   std::string DescribeGuest(size_t guest) const;
 
@@ -82,6 +86,7 @@ class Meeting {
   RankSet present_;
   std::vector<std::shared_ptr<PeerProcess>> processes_;
   std::vector<Attendee> attendees_;
+  absl::StatusOr<LocalSocket> listener_;
   std::list<LocalSocket> callers_;   // They have yet to say who they are.
   std::vector<LocalSocket> guests_;  // Guest i is attendee i + 1.
 };
