@@ -18,6 +18,8 @@ namespace {
 
 // A rank's failure reaches its peers first, so their errors may arrive before its own.
 constexpr absl::Duration kWaitForRootCause = absl::Milliseconds(500);
+// On a loaded machine they may do so by far.
+constexpr absl::Duration kWaitForAnyCause = absl::Seconds(3);
 
 bool has_launched = false;
 
@@ -39,7 +41,9 @@ class Supervisor {
 
  private:
   absl::Status Listen() {
-    absl::Time deadline = absl::Now() + options_.time_limit;
+    const absl::Time time_limit = absl::Now() + options_.time_limit;
+    absl::Time deadline = time_limit;
+    absl::Time failed_at = absl::InfiniteFuture();
     absl::Time next_look = absl::Now() + options_.heartbeat;
     absl::Duration grace = kWaitForRootCause;
     while (!outcomes_.complete()) {
@@ -61,7 +65,10 @@ class Supervisor {
                                                         absl::FormatDuration(options_.time_limit),
                                                         ": ", outcomes_.SilentRanks()));
       }
-      if (outcomes_.failed()) deadline = std::min(deadline, absl::Now() + grace);
+      if (!outcomes_.failed()) continue;
+      if (failed_at == absl::InfiniteFuture()) failed_at = absl::Now();
+      const bool cause_is_coming = outcomes_.lacks_cause() && !options_.joins_job();
+      deadline = std::min(time_limit, failed_at + (cause_is_coming ? kWaitForAnyCause : grace));
     }
     return absl::OkStatus();
   }

@@ -47,6 +47,12 @@ bool Outcomes::complete() const {
   return failed() ? std::ranges::count(heard_, false) == 0 : std::ssize(results_) == num_results_;
 }
 
+bool Outcomes::lacks_cause() const {
+  return results_.empty() && std::ranges::all_of(failures_, [](const Failure& failure) {
+           return failure.cause == kPeerFailure;
+         });
+}
+
 std::string Outcomes::SilentRanks() const {
   std::vector<std::string> runs;
   for (auto end = heard_.begin(); end != heard_.end();) {

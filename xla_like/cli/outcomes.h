@@ -26,6 +26,8 @@ class Outcomes {
 
   bool failed() const { return !failures_.empty(); }
   bool complete() const;
+  // Whether all that is known is that ranks have been failed by a peer, and none has finished.
+  bool lacks_cause() const;
   // "rank 1, ranks 4-7".
   std::string SilentRanks() const;
 
