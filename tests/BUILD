@@ -14,7 +14,10 @@ xl_library(
         "//xla_like",
     ],
     visibility = ["//tests:__subpackages__"],
-    deps = ["//xla_like/io:test_support"],
+    deps = [
+        "//core/os/net:test_support",
+        "//xla_like/io:test_support",
+    ],
 )
 
 xl_test(

@@ -1,7 +1,6 @@
 #include "xla_like/tests/command_process.h"
 
 #include <fcntl.h>
-#include <netinet/in.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -13,7 +12,6 @@
 #include <iterator>
 
 #include "absl/time/clock.h"
-#include "xla_like/io/file.h"
 
 namespace xla_like {
 namespace {
@@ -92,6 +90,10 @@ std::vector<pid_t> CommandProcess::AwaitRanks(int count) const {
   return children;
 }
 
+void CommandProcess::AwaitMessage(absl::string_view part) const {
+  EXPECT_TRUE(Eventually([&] { return absl::StrContains(streams_.Read("err"), part); })) << part;
+}
+
 Ending CommandProcess::Wait() {
   int raw = 0;
   EXPECT_TRUE(Eventually([&] { return waitpid(pid_, &raw, WNOHANG) != 0; })) << "it hangs";
@@ -103,15 +105,6 @@ Ending CommandProcess::Wait() {
 
 Ending RunCommand(const Arguments& arguments, const std::string& input) {
   return CommandProcess(arguments, input).Wait();
-}
-
-std::string FreeAddress() {
-  const File probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "a socket");
-  sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof(address);
-  EXPECT_EQ(bind(probe.descriptor(), reinterpret_cast<sockaddr*>(&address), size), 0);
-  getsockname(probe.descriptor(), reinterpret_cast<sockaddr*>(&address), &size);
-  return absl::StrCat("127.0.0.1:", ntohs(address.sin_port));
 }
 
 }  // namespace xla_like

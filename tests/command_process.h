@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "xla_like/core/os/net/test_support.h"
 #include "xla_like/io/test_support.h"
 
 namespace xla_like {
@@ -41,6 +42,8 @@ class CommandProcess {
   pid_t pid() const { return pid_; }
   // Waits until the command has `count` children, and returns them in the order of their ranks.
   std::vector<pid_t> AwaitRanks(int count) const;
+  // Waits until standard error has `part`.
+  void AwaitMessage(absl::string_view part) const;
   // Fails the test if the command leaves any process behind. If it was killed outright, they need
   // only end by themselves.
   Ending Wait();
@@ -51,9 +54,6 @@ class CommandProcess {
 };
 
 Ending RunCommand(const Arguments& arguments, const std::string& input = "");
-
-// A port on loopback that was free a moment ago, as "HOST:PORT".
-std::string FreeAddress();
 
 }  // namespace xla_like
 

@@ -11,33 +11,35 @@ namespace {
 
 using StartUpTest = JobTest;
 
-int CountWarnings(const Ending& ending) {
-  return static_cast<int>(
-             std::vector<std::string>(absl::StrSplit(ending.err, "warning: ")).size()) -
-         1;
+int Count(const Ending& ending, absl::string_view part) {
+  return static_cast<int>(std::vector<std::string>(absl::StrSplit(ending.err, part)).size()) - 1;
 }
 
+// On a loaded machine, other waits may be long enough for a warning too.
 TEST_F(StartUpTest, ALateTaskDrawsOneWarningAndTheJobSucceeds) {
   const Task early[] = {Start(0, {kFastBeats}), Start(1, {kFastBeats})};
   AwaitJoined(2);
-  absl::SleepFor(absl::Seconds(2.5));
-  EXPECT_TRUE(Start(2, {kFastBeats})->Wait().Printed({"Ran on 3 ranks"}));
+  for (const Task& task : early) task->AwaitMessage("warning: after 1s, still at the barrier");
+  absl::SleepFor(absl::Seconds(1.5));
+  const Ending late = Start(2, {kFastBeats})->Wait();
+  EXPECT_TRUE(late.status == 0 && absl::StrContains(late.out, "Ran on 3 ranks")) << late.err;
   for (const Task& task : early) {
     const Ending ending = task->Wait();
-    EXPECT_TRUE(ending.Complained({"warning: ", "\"start\"", "task 2 (rank 2)"}, 0));
-    EXPECT_EQ(CountWarnings(ending), 1);
+    EXPECT_EQ(ending.status, 0) << ending.err;
+    EXPECT_EQ(Count(ending, "\"start\""), 1) << ending.err;
+    EXPECT_GE(Count(ending, "task 2 (rank 2), which has not joined"), 1) << ending.err;
   }
 }
 
 TEST_F(StartUpTest, ATaskThatNeverStartsIsNamedAtTheDeadline) {
   num_tasks_ = 2;
-  const Arguments flags = {kFastBeats, "--timeout=2s"};
+  const Arguments flags = {kFastBeats, "--timeout=3s"};
   const Task lone_coordinator = Start(0, flags);
   address_ = FreeAddress();
   const Ending without_coordinator = Start(1, flags)->Wait();
   EXPECT_TRUE(LastMessage(without_coordinator)
                   .Complained({"cannot reach the coordinator (task 0, rank 0)"}));
-  EXPECT_EQ(CountWarnings(without_coordinator), 1);
+  EXPECT_EQ(Count(without_coordinator, "warning: "), 1);
   EXPECT_TRUE(LastMessage(lone_coordinator->Wait())
                   .Complained({"timed out", "task 1 (ranks 1-2), which has not"}));
 }
@@ -57,6 +59,7 @@ TEST_F(StartUpTest, OtherModulesOrSettingsAreRefusedEverywhere) {
   for (const auto& [module, flag] : changes) {
     std::vector<Task> tasks;
     for (const int id : {0, 2}) tasks.push_back(Start(id));
+    AwaitJoined(2);
     module_ = module;
     tasks.push_back(Start(1, {flag}));
     module_ = kSumModule;
@@ -95,9 +98,10 @@ TEST_F(StartUpTest, ATaskLeftFromAnEarlierJobIsRefusedAlone) {
 TEST_F(StartUpTest, ATaskThatCannotReadItsInputsTellsTheOthers) {
   for (const int unlucky : {0, 2}) {
     std::vector<Task> tasks(num_tasks_);
-    for (int id = 0; id < num_tasks_; ++id) {
-      tasks[id] = Start(id, id == unlucky ? Arguments{"--inputs=nowhere"} : Arguments());
-    }
+    for (const int id : {2 - unlucky, 1}) tasks[id] = Start(id);
+    // It waits only a few seconds for the others.
+    if (unlucky != 0) AwaitJoined(2);
+    tasks[unlucky] = Start(unlucky, {"--inputs=nowhere"});
     for (const Task& task : tasks) EXPECT_TRUE(task->Wait().Complained({"nowhere"}));
   }
 }

@@ -27,6 +27,7 @@ xl_test(
         "exhaustion_test.cc",
         "losses.cc",
         "orders.cc",
+        "quick_rank_test.cc",
         "scenarios_test.cc",
     ],
     copts = UNOPTIMISED,

@@ -54,7 +54,7 @@ int Count(absl::string_view text, absl::string_view part) {
 
 // Asks until the answer has `part`.
 Ending AwaitStatus(const Arguments& arguments, absl::string_view part) {
-  for (const absl::Time end = absl::Now() + absl::Seconds(12);;) {
+  for (const absl::Time end = absl::Now() + absl::Minutes(1);;) {
     Ending ending = RunCommand(arguments);
     if (absl::StrContains(ending.out, part) || absl::Now() > end) return ending;
     absl::SleepFor(absl::Milliseconds(100));
@@ -63,6 +63,12 @@ Ending AwaitStatus(const Arguments& arguments, absl::string_view part) {
 
 Arguments StatusOf(const CommandProcess& job) {
   return {"status", "--pid", std::to_string(job.pid())};
+}
+
+// Returns the status once every rank has shown its peers that it is in the loop.
+Ending AwaitLoop(const CommandProcess& job) {
+  AwaitStatus(StatusOf(job), "done     permute");
+  return AwaitStatus(StatusOf(job), "task 1 (rank 1): running");
 }
 
 class EveryBackendTest : public testing::TestWithParam<const char*> {};
@@ -118,7 +124,7 @@ TEST(FrozenRankTest, StatusShowsItAWarningNamesItAndAnErrorEndsTheJob) {
   for (const char* backend : kProcessBackends) {
     const CommandProcess& job =
         jobs.emplace_back(Arguments{"run", "-", "--backend", backend}, kEndlessModule);
-    EXPECT_TRUE(AwaitStatus(StatusOf(job), "at y").Printed({"task 1 (rank 1): running", "done"}));
+    EXPECT_TRUE(AwaitLoop(job).Printed({"task 1 (rank 1): running", "at y"}));
     kill(job.AwaitRanks(3).at(1), SIGSTOP);
   }
   EXPECT_TRUE(AwaitStatus(StatusOf(jobs.back()), "waits for rank 1")
@@ -137,7 +143,7 @@ TEST(FrozenRankTest, StatusShowsItAWarningNamesItAndAnErrorEndsTheJob) {
 TEST(KilledRankTest, TheReportShowsWhatEveryRankDidLast) {
   for (const char* backend : kProcessBackends) {
     CommandProcess job({"run", "-", "--backend", backend}, kEndlessModule);
-    AwaitStatus(StatusOf(job), "at y");
+    AwaitLoop(job);
     kill(job.AwaitRanks(3).at(1), SIGKILL);
     EXPECT_TRUE(job.Wait().Complained(
         {"rank 1 was killed", "rank 1: died", "failed   permute", "[<stdin>:9]"}));

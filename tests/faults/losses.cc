@@ -165,6 +165,17 @@ absl::Status AllReceiveFirst(Rank& rank, Stage& stage) {
   return rank.communicator->Recv({&byte, 1}, ElementType::kU8, next).Await();
 }
 
+// Rank 2 is waiting for rank 0 when the coordinator hears of the death.
+absl::Status ConnectWithoutTheKilled(Rank& rank, Stage& stage) {
+  XL_RETURN_IF_ERROR(Settle(rank, stage));
+  if (rank.index == kCulprit) stage.Kill();
+  if (rank.index == 0) absl::SleepFor(kOneSecond);
+  return rank.collectives
+      .CreateCommunicators(CliqueKey({DeviceId(0), DeviceId(2)}),
+                           std::array{RankId(rank.index / 2)})
+      .status();
+}
+
 absl::Status PastTheDeadline(Rank& rank, Stage& stage) {
   XL_RETURN_IF_ERROR(Settle(rank, stage));
   absl::Status status;
@@ -275,6 +286,10 @@ std::vector<Scenario> Losses() {
        .error = named,
        .prepare = KillBeforeConnecting,
        .body = barrier},
+      {.name = "killed outside a clique that connects",
+       .needs = kProcesses,
+       .prepare = UseCoordinator,
+       .body = ConnectWithoutTheKilled},
       {.name = "order: all receive first, with a coordinator",
        .needs = kProcesses,
        .limit = kOneSecond,

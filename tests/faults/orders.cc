@@ -1,3 +1,6 @@
+#include <semaphore.h>
+
+#include <csignal>
 #include <cstdlib>
 #include <future>
 #include <thread>
@@ -20,6 +23,7 @@ class Player {
  public:
   Player(Rank& rank, Stage& stage) : rank_(rank), stage_(stage) {}
 
+  Rank& rank() const { return rank_; }
   int index() const { return rank_.index; }
   int next() const { return (index() + 1) % kRanks; }
   int previous() const { return (index() + kRanks - 1) % kRanks; }
@@ -110,16 +114,6 @@ absl::Status Listeners(Player& player) {
   return sent.ok() ? received : sent;
 }
 
-absl::Status NewThreadsSend(Player& player) {
-  XL_RETURN_IF_ERROR(
-      AwaitAll(std::array{player.Send(player.next(), 1), player.Recv(player.previous())}));
-  const std::jthread sender([&] {
-    absl::SleepFor(kLong);
-    player.Send(player.next(), 1).Await().IgnoreError();
-  });
-  return player.Recv(player.previous()).Await();
-}
-
 // The sender has issued nothing, and is older than the connects.
 absl::Status OldThreadsSend(Player& player) {
   std::promise<void> start;
@@ -171,10 +165,57 @@ absl::Status ACallbackSends(Player& player) {
   return player.Recv(2).Await();
 }
 
+// Each rank receives from the previous one, which sends on another thread once `wait` has returned.
+absl::Status SendAfter(Player& player, const std::function<void()>& wait) {
+  XL_RETURN_IF_ERROR(
+      AwaitAll(std::array{player.Send(player.next(), 1), player.Recv(player.previous())}));
+  const std::jthread sender([&] {
+    wait();
+    player.Send(player.next(), 1).Await().IgnoreError();
+  });
+  return player.Recv(player.previous()).Await();
+}
+
+absl::Status NewThreadsSend(Player& player) {
+  return SendAfter(player, [] { absl::SleepFor(kLong); });
+}
+
+absl::Status ASignalWakesTheSender(Player& player) {
+  static sem_t rung;
+  sem_init(&rung, 0, 0);
+  std::signal(SIGALRM, [](int) { sem_post(&rung); });
+  alarm(absl::ToInt64Seconds(kLong));
+  return SendAfter(player, [] { TEMP_FAILURE_RETRY(sem_wait(&rung)); });
+}
+
+// Ranks 1 and 2 wait for each other. A second device beside rank 1 waits for one beside rank 0,
+// and then its thread sends for rank 1.
+absl::Status AnotherDevicesThreadSends(Player& player) {
+  if (player.index() == 2) {
+    XL_RETURN_IF_ERROR(AwaitAll(std::array{player.Send(1, 1), player.Recv(1)}));
+    XL_RETURN_IF_ERROR(player.Recv(1).Await());
+    return player.Send(1, 1).Await();
+  }
+  XL_ASSIGN_OR_RETURN(const Communicators second, player.rank().collectives.CreateCommunicators(
+                                                      CliqueKey({DeviceId(10), DeviceId(11)}),
+                                                      std::array{RankId(player.index())}));
+  if (player.index() == 0) {
+    absl::SleepFor(kLong);
+    return second[0]->Barrier().Await();
+  }
+  XL_RETURN_IF_ERROR(AwaitAll(std::array{player.Send(2, 1), player.Recv(2)}));
+  const std::jthread sender([&] {
+    if (second[0]->Barrier().Await().ok()) player.Send(2, 1).Await().IgnoreError();
+  });
+  return player.Recv(2).Await();
+}
+
 Scenario Play(const char* name, std::vector<std::string> error,
-              const std::function<absl::Status(Player&)>& play) {
+              const std::function<absl::Status(Player&)>& play,
+              Scenario::Needs needs = Scenario::kNothing) {
   const bool deadlocks = !error.empty();
   return {.name = name,
+          .needs = needs,
           .limit = absl::Seconds(deadlocks ? 1 : 0),
           .error = std::move(error),
           .checks_culprit = true,
@@ -228,6 +269,8 @@ std::vector<Scenario> Orders() {
            }},
       Play("valid: a thread for each clique", {}, AThreadForEachClique),
       Play("valid: a callback sends", {}, ACallbackSends),
+      Play("valid: a signal wakes the sender", {}, ASignalWakesTheSender, Scenario::kProcesses),
+      Play("valid: another device's thread sends", {}, AnotherDevicesThreadSends),
   };
 }
 

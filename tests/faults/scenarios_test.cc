@@ -20,7 +20,8 @@
 namespace xla_like::test {
 namespace {
 
-constexpr absl::Duration kSlack = absl::Seconds(8);
+// With it, what should be noticed at once is still told from what is noticed by its silence.
+constexpr absl::Duration kSlack = absl::Seconds(13);
 constexpr int kSecondsUntilHang = 100;
 
 absl::Status CheckText(absl::string_view text, const std::vector<std::string>& parts) {

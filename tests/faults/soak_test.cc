@@ -78,10 +78,6 @@ class Phase {
       }
       groups_.push_back(own.color < 0 ? nullptr : &subgroups_.back());
     }
-    // A store that knows no processes cannot tell who dies while connecting.
-    for (int twice = 0; twice < 2; ++twice) {
-      XL_RETURN_IF_ERROR(world_.communicator->Barrier().Await());
-    }
     return absl::OkStatus();
   }
 
