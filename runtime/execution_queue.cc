@@ -17,6 +17,8 @@ using std::chrono_literals::operator""ms;
 
 // A wait that begins this soon after the issue leaves no time for other work.
 constexpr auto kPrompt = 2us;
+// One that is no later than this does not show that the caller has changed its habit.
+constexpr auto kInterruption = 20us;
 // A worker that is not woken looks in this often, and takes what nobody has come for.
 constexpr auto kTick = 1ms;
 constexpr auto kUnclaimed = 100us;
@@ -24,6 +26,7 @@ constexpr auto kUnclaimed = 100us;
 constexpr auto kLinger = 50us;
 // A wait for a peer ends at the timeout by itself, with an error that names the peer.
 constexpr auto kGrace = 100ms;
+constexpr size_t kMostSpareJobs = 1024;
 
 // When the timer steps in.
 Clock::time_point AlarmFor(const ExecutionQueue::Call& call, Clock::time_point issued) {
@@ -65,8 +68,8 @@ absl::Status ExecutionQueue::Run(const Call& call) {
   turn_ = std::this_thread::get_id();
   absl::Status status = Perform(lock, call, issued);
   turn_ = {};
-  finished_.notify_all();
-  OfferToWorker();
+  if (retiring_ > 0) finished_.notify_all();
+  HandOver();
   return status;
 }
 
@@ -86,10 +89,12 @@ Future ExecutionQueue::Enqueue(const Call& call, Extras extras) {
   if (extras.starts_now) policy_.NoteOtherUse();
   const bool wakes = policy_.wakes() || worker_parked_;
   Future future = Add(call, issued, std::move(extras), /*is_checked=*/false);
-  last_issue_ = issued;
+  last_issue_.store(issued, std::memory_order_relaxed);
   if (!wakes) return future;
+  lock.unlock();
   worker_wanted_.notify_one();
-  last_issue_ = Clock::now();  // The time that waking took is not the caller's.
+  // The time that waking took is not the caller's.
+  last_issue_.store(Clock::now(), std::memory_order_relaxed);
   return future;
 }
 
@@ -175,8 +180,8 @@ void ExecutionQueue::Resolve(Lock& lock, Jobs& finished) {
     job.promise.Set(job.status);
   }
   lock.lock();
-  spare_jobs_.splice(spare_jobs_.begin(), finished);
-  finished_.notify_all();
+  if (spare_jobs_.size() < kMostSpareJobs) spare_jobs_.splice(spare_jobs_.begin(), finished);
+  if (retiring_ > 0 || std::ranges::any_of(awaited_, &Future::resolved)) finished_.notify_all();
 }
 
 void ExecutionQueue::Cancel(Lock& lock, RankExecutor& executor, const absl::Status& reason) {
@@ -219,23 +224,28 @@ void ExecutionQueue::Retire(RankExecutor& executor) {
       std::ranges::any_of(jobs_, [&](const Job& job) { return job.call.executor == &executor; })) {
     Cancel(lock, executor, absl::CancelledError("the loaded executable was destroyed"));
   }
+  ++retiring_;
   finished_.wait(lock, [&] { return !is_running(); });
+  --retiring_;
 }
 
-void ExecutionQueue::OfferToWorker() {
-  if (!jobs_.empty() && (policy_.wakes() || worker_parked_)) worker_wanted_.notify_one();
+void ExecutionQueue::HandOver() {
+  if (jobs_.empty() || !is_free()) return;
+  if (!awaited_.empty()) finished_.notify_all();
+  if (policy_.wakes() || worker_parked_) worker_wanted_.notify_one();
 }
 
 void ExecutionQueue::DriveInBackground() {
   const Lock lock(mutex_);
   policy_.NoteOtherUse();
-  if (is_free()) OfferToWorker();
+  HandOver();
 }
 
 void ExecutionQueue::DriveUntilResolved(const Future& future) {
   const Clock::time_point now = Clock::now();
   Lock lock(mutex_);
-  now - last_issue_ < kPrompt ? policy_.NotePromptWait() : policy_.NoteOtherUse();
+  const Clock::duration delay = now - last_issue_.load(std::memory_order_relaxed);
+  delay < (policy_.wakes() ? kPrompt : kInterruption) ? policy_.NotePromptWait() : policy_.NoteOtherUse();
   const bool has_turn = turn_ == std::this_thread::get_id();
   if (has_turn && running_ != nullptr && !jobs_.empty()) {
     Cancel(lock, *jobs_.front().call.executor,
@@ -247,10 +257,12 @@ void ExecutionQueue::DriveUntilResolved(const Future& future) {
     } else if (!std::exchange(lingered, true)) {
       Linger(lock, [&] { return future.resolved(); });
     } else {
+      const auto entry = awaited_.insert(awaited_.end(), &future);
       finished_.wait(lock);
+      awaited_.erase(entry);
     }
   }
-  OfferToWorker();
+  HandOver();
 }
 
 absl::Status ExecutionQueue::Start(std::thread& thread, void (ExecutionQueue::*loop)(Lock&)) try {

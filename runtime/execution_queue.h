@@ -90,7 +90,8 @@ class ExecutionQueue final : public ProgressSource,
   // Moves `first` and all later jobs to `failed`.
   void FailFrom(Jobs::iterator first, const absl::Status& cause, Jobs& failed);
   void Resolve(Lock& lock, Jobs& finished);
-  void OfferToWorker();
+  // Wakes whoever is to run the jobs that remain. The worker itself just goes on.
+  void HandOver();
   bool is_free() const { return turn_ == std::thread::id(); }
 
   absl::Status Start(std::thread& thread, void (ExecutionQueue::*loop)(Lock&));
@@ -105,11 +106,16 @@ class ExecutionQueue final : public ProgressSource,
   // The thread that runs a call and then its callbacks, so that futures resolve in order.
   std::thread::id turn_;
   const Call* running_ = nullptr;
-  Clock::time_point running_issued_, last_issue_;
+  Clock::time_point running_issued_;
+  // Who sleeps on `finished_`, so that a long queue does not wake them for every job.
+  std::list<const Future*> awaited_;
+  int retiring_ = 0;
   std::condition_variable finished_;
 
   HandOffPolicy policy_;
-  std::atomic<uint64_t> issues_ = 0;  // Also read without the mutex.
+  // These two are also used without the mutex.
+  std::atomic<uint64_t> issues_ = 0;
+  std::atomic<Clock::time_point> last_issue_;
   bool worker_parked_ = false;
   bool stopping_ = false;
   Clock::time_point alarm_ = Clock::time_point::max();  // When the timer next looks.

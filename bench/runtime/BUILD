@@ -8,3 +8,12 @@ xl_binary(
         "//xla_like/cli:median",
     ],
 )
+
+xl_binary(
+    name = "futures",
+    srcs = ["futures.cc"],
+    deps = [
+        "//xla_like:executable",
+        "//xla_like/cli:median",
+    ],
+)
