@@ -4,7 +4,6 @@
 #include <system_error>
 #include <utility>
 
-#include "absl/time/clock.h"
 #include "xla_like/core/status.h"
 #include "xla_like/runtime/rank_executor.h"
 
@@ -28,12 +27,16 @@ constexpr auto kLinger = 50us;
 constexpr auto kGrace = 100ms;
 constexpr size_t kMostSpareJobs = 1024;
 
+Deadline DeadlineOf(const ExecutionQueue::Call& call, Clock::time_point issued) {
+  if (!call.timeout.has_value()) return std::nullopt;
+  // An infinite timeout would overflow the clock.
+  return issued + absl::ToChronoNanoseconds(std::clamp(*call.timeout, {}, absl::Hours(1'000'000)));
+}
+
 // When the timer steps in.
 Clock::time_point AlarmFor(const ExecutionQueue::Call& call, Clock::time_point issued) {
-  if (!call.timeout.has_value()) return Clock::time_point::max();
-  // An infinite timeout would overflow the clock.
-  const absl::Duration timeout = std::clamp(*call.timeout, {}, absl::Hours(1'000'000));
-  return issued + absl::ToChronoNanoseconds(timeout) + kGrace;
+  const Deadline deadline = DeadlineOf(call, issued);
+  return deadline.has_value() ? *deadline + kGrace : Clock::time_point::max();
 }
 
 absl::Status TimedOut(const ExecutionQueue::Call& call, absl::string_view state) {
@@ -141,12 +144,9 @@ absl::Status ExecutionQueue::Perform(Lock& lock, const Call& call, Clock::time_p
   running_ = &call;
   running_issued_ = issued;
   lock.unlock();
-  std::optional<absl::Time> deadline;
-  if (call.timeout)
-    deadline = absl::Now() + *call.timeout - absl::FromChrono(Clock::now() - issued);
-  absl::Status status = call.is_barrier
-                            ? call.executor->Barrier()
-                            : call.executor->Execute(call.arguments, call.results, deadline);
+  absl::Status status = call.is_barrier ? call.executor->Barrier()
+                                        : call.executor->Execute(call.arguments, call.results,
+                                                                 DeadlineOf(call, issued));
   lock.lock();
   running_ = nullptr;
   return status;
@@ -245,7 +245,8 @@ void ExecutionQueue::DriveUntilResolved(const Future& future) {
   const Clock::time_point now = Clock::now();
   Lock lock(mutex_);
   const Clock::duration delay = now - last_issue_.load(std::memory_order_relaxed);
-  delay < (policy_.wakes() ? kPrompt : kInterruption) ? policy_.NotePromptWait() : policy_.NoteOtherUse();
+  delay < (policy_.wakes() ? kPrompt : kInterruption) ? policy_.NotePromptWait()
+                                                      : policy_.NoteOtherUse();
   const bool has_turn = turn_ == std::this_thread::get_id();
   if (has_turn && running_ != nullptr && !jobs_.empty()) {
     Cancel(lock, *jobs_.front().call.executor,

@@ -5,12 +5,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstring>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "xla_like/core/collectives.h"
 #include "xla_like/runtime/pending_set.h"
 #include "xla_like/runtime/plan.h"
@@ -27,6 +28,8 @@ struct Transfer {
   bool in_use = false;
   bool finished = false;
 };
+
+using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
 struct RankContext {
   // A poll costs about as much as touching a few KiB, so cheap thunks share one.
@@ -47,7 +50,8 @@ struct RankContext {
   // For CallOptions::timeout.
   std::optional<absl::Duration> TimeLeft() const {
     if (!deadline.has_value()) return std::nullopt;
-    return std::max(*deadline - absl::Now(), absl::ZeroDuration());
+    return std::max(absl::FromChrono(*deadline - std::chrono::steady_clock::now()),
+                    absl::ZeroDuration());
   }
 
   // The rank's memory may be a GPU's, so thunks touch it only through these and their kernels.
@@ -81,7 +85,7 @@ struct RankContext {
   int32_t work_since_poll = 0;
   std::vector<std::unique_ptr<Transfer>> transfers;
   std::vector<std::byte*> kernel_pointers;  // Room for any one kernel's operands and results.
-  std::optional<absl::Time> deadline;       // Of the execution that is running.
+  Deadline deadline;                        // Of the execution that is running.
   const Step* failed_step = nullptr;
   // Ends loops that never communicate. Set from any thread.
   std::atomic<bool> aborted = false;

@@ -92,8 +92,7 @@ absl::Status RankExecutor::BindThunks() {
 }
 
 absl::Status RankExecutor::Execute(std::span<const BufferView> arguments,
-                                   std::span<const BufferView> results,
-                                   std::optional<absl::Time> deadline) {
+                                   std::span<const BufferView> results, Deadline deadline) {
   if (rank_.aborted.load(std::memory_order_relaxed)) return failure();
   rank_.deadline = deadline;
   const Recorder::Span span = rank_.recorder ? rank_.recorder->Begin() : Recorder::Span();

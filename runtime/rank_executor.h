@@ -41,7 +41,7 @@ class RankExecutor {
   // Nothing is pending afterwards. After an error, every later call returns it.
   // `deadline` replaces the backend's timeout in the waits for peers.
   absl::Status Execute(std::span<const BufferView> arguments, std::span<const BufferView> results,
-                       std::optional<absl::Time> deadline = std::nullopt);
+                       Deadline deadline);
   absl::Status Barrier();
   // These two are thread-safe.
   void Abort(const absl::Status& reason);

@@ -5,17 +5,25 @@ xl_test(
     srcs = [
         "clients_test.cc",
         "extensions_test.cc",
-        "futures_test.cc",
         "public_headers_test.cc",
         "support.h",
     ],
     env = {"XLA_LIKE_FAKE_GPUS": "2"},
-    tags = ["tsan"],
     deps = [
         "//backends/gpu/double",
         "//xla_like:client",
         "//xla_like:fft",
     ],
+)
+
+xl_test(
+    name = "futures_test",
+    srcs = [
+        "futures_test.cc",
+        "support.h",
+    ],
+    tags = ["tsan"],
+    deps = ["//xla_like:client"],
 )
 
 genquery(
