@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from operations import OPERATIONS
 from program import FORMS
 from workloads import APPLICATIONS, COLLECTIVES, WORKLOADS
 from xla_peer import KINDS, Peer
@@ -127,6 +128,7 @@ def main() -> None:
     print()
     print_summary("Collective loops", [row for row in rows if row.name in COLLECTIVES])
     print_summary("Applications", [row for row in rows if row.name in APPLICATIONS])
+    print_summary("Operations", [row for row in rows if row.name in OPERATIONS])
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from operations import OPERATIONS
 from program import P, Program, normal, ring, weights
 
 RANKS = 2
@@ -202,4 +203,4 @@ APPLICATIONS: dict[str, Callable[[], Program]] = {
     "ring-attention_small": partial(ring_attention, length=64, depth=16, steps=10),
     "ring-attention_large": partial(ring_attention, length=2048, depth=64, steps=1),
 }
-WORKLOADS = COLLECTIVES | APPLICATIONS
+WORKLOADS = COLLECTIVES | APPLICATIONS | OPERATIONS
