@@ -147,6 +147,90 @@ void Transpose(const std::byte* from, std::byte* to, const CopyDimension& rows,
 
 #endif  // HWY_TARGET != HWY_SCALAR
 
+#if HWY_TARGET == HWY_AVX3
+
+// How many of the rows fit in one vector, on both sides. Zero if some stride is negative.
+template <typename T>
+int64_t RowsPerVector(const CopyDimension& rows, const CopyDimension& columns) {
+  constexpr int64_t kWidth = sizeof(T);
+  int64_t count = kLanes<T>;
+  for (const auto side : {&CopyDimension::from_stride, &CopyDimension::to_stride}) {
+    const int64_t down = rows.*side, across = columns.*side;
+    const int64_t spare = (kLanes<T> - 1) * kWidth - (columns.size - 1) * across;
+    if (down < 0 || across < 0 || spare < 0 || (down | across) % kWidth != 0) return 0;
+    if (down > 0) count = std::min(count, spare / down + 1);
+  }
+  return count;
+}
+
+// Copies several rows at a time with one load, one permutation and one masked store. That is done
+// for each of `repeats` in turn, over stretches that stay in the cache.
+template <typename T>
+void Shuffle(const std::byte* from, std::byte* to, CopyDimension repeats, CopyDimension rows,
+             CopyDimension columns) {
+  constexpr int64_t kWidth = sizeof(T);
+  constexpr int64_t kGroupsPerStretch = 128;
+  const int64_t group = RowsPerVector<T>(rows, columns);
+  const hn::ScalableTag<T> d;
+  T sources[kLanes<T>] = {};
+  uint64_t read = 0, written = 0;
+  for (int64_t i = 0; i < group; ++i) {
+    for (int64_t j = 0; j < columns.size; ++j) {
+      const int64_t lane = (i * rows.to_stride + j * columns.to_stride) / kWidth;
+      sources[lane] = (i * rows.from_stride + j * columns.from_stride) / kWidth;
+      read |= uint64_t{1} << sources[lane];
+      written |= uint64_t{1} << lane;
+    }
+  }
+  const auto permutation = hn::IndicesFromVec(d, hn::LoadU(d, sources));
+  const auto reads = hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&read));
+  const auto writes = hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&written));
+  const int64_t groups = group == 0 ? 0 : rows.size / group;
+  const int64_t from_step = group * rows.from_stride, to_step = group * rows.to_stride;
+  for (int64_t first = 0; first < groups; first += kGroupsPerStretch) {
+    const int64_t end = std::min(first + kGroupsPerStretch, groups);
+    ForEachRow(from, to, repeats, [=](const std::byte* source, std::byte* target) HWY_ATTR {
+      for (int64_t i = first; i < end; ++i) {
+        const auto v = hn::MaskedLoad(reads, d, reinterpret_cast<const T*>(source + i * from_step));
+        hn::BlendedStore(hn::TableLookupLanes(v, permutation), writes, d,
+                         reinterpret_cast<T*>(target + i * to_step));
+      }
+    });
+  }
+  rows.size -= groups * group;
+  ForEachRow(from + groups * from_step, to + groups * to_step, repeats,
+             [&](const std::byte* source, std::byte* target)
+                 HWY_ATTR { CopyElements<kWidth>(source, target, rows, columns); });
+}
+
+// For blocks with short rows, or with small strides in one dimension. Null for others.
+template <typename T>
+BlockCopy SelectShuffle(const CopyDimension& rows, const CopyDimension& columns) {
+  using Dim = const CopyDimension&;
+  static constexpr CopyDimension kOnce = {1, 0, 0};
+  constexpr int64_t kLong = 64;  // Repays working out the permutation.
+  if (rows.size >= kLong && RowsPerVector<T>(rows, columns) >= 2) {
+    return [](const std::byte* from, std::byte* to, Dim down, Dim across) {
+      Shuffle<T>(from, to, kOnce, down, across);
+    };
+  }
+  const bool is_stepping =
+      columns.to_stride == sizeof(T) && columns.from_stride <= 2 * int64_t{sizeof(T)};
+  if (columns.size >= kLong && !is_stepping && RowsPerVector<T>(columns, kOnce) >= 3) {
+    return [](const std::byte* from, std::byte* to, Dim down, Dim across) {
+      Shuffle<T>(from, to, down, across, kOnce);
+    };
+  }
+  if (rows.size >= kLong && RowsPerVector<T>(rows, kOnce) >= 3) {
+    return [](const std::byte* from, std::byte* to, Dim down, Dim across) {
+      Shuffle<T>(from, to, across, down, kOnce);
+    };
+  }
+  return nullptr;
+}
+
+#endif  // HWY_TARGET == HWY_AVX3
+
 template <typename T>
 BlockCopy SelectForType([[maybe_unused]] const CopyDimension& rows, const CopyDimension& columns) {
   constexpr int64_t kWidth = sizeof(T);
@@ -163,6 +247,13 @@ BlockCopy SelectForType([[maybe_unused]] const CopyDimension& rows, const CopyDi
 }
 
 BlockCopy SelectBlock(int64_t width, const CopyDimension& rows, const CopyDimension& columns) {
+#if HWY_TARGET == HWY_AVX3
+  if (const BlockCopy shuffle = width == 4   ? SelectShuffle<uint32_t>(rows, columns)
+                                : width == 8 ? SelectShuffle<uint64_t>(rows, columns)
+                                             : nullptr) {
+    return shuffle;
+  }
+#endif
   if (columns.from_stride == width && columns.to_stride == width) {
     return width >= 4 ? CopyRows<uint32_t> : CopyRows<uint8_t>;
   }

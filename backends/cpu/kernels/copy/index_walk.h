@@ -19,12 +19,18 @@ class IndexWalk {
   using Offsets = std::array<int64_t, kArrays>;
 
   IndexWalk() : IndexWalk({}, {}) {}
+  // Dimensions that follow on in every array are walked as one.
   IndexWalk(DimSpan dims, const std::array<DimSpan, kArrays>& strides) : size_(Product(dims)) {
     for (size_t i = 0; i < dims.size(); ++i) {
       if (dims[i] <= 1) continue;
-      axes_.push_back({dims[i], {}});
-      for (size_t array = 0; array < kArrays; ++array) {
-        axes_.back().strides[array] = strides[array][i];
+      Axis axis = {dims[i], {}};
+      for (size_t array = 0; array < kArrays; ++array) axis.strides[array] = strides[array][i];
+      Offsets extent = {};
+      Advance(extent, axis, axis.size);
+      if (!axes_.empty() && axes_.back().strides == extent) {
+        axes_.back() = {axes_.back().size * axis.size, axis.strides};
+      } else {
+        axes_.push_back(axis);
       }
     }
     if (axes_.empty()) axes_.push_back({1, {}});

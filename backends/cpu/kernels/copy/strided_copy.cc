@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "xla_like/core/alignment.h"
+
 namespace xla_like::kernels {
 namespace {
 
@@ -81,7 +83,7 @@ void StridedCopy::Run(const std::byte* from, std::byte* to, Workers* workers) co
     if (!enough && dims_[i].size > dims_[shared].size) shared = i;
   }
   const CopyDimension dim = dims_[shared];
-  const int64_t groups = (dim.size + kPieceAlignment - 1) / kPieceAlignment;
+  const int64_t groups = CeilDiv(dim.size, kPieceAlignment);
   ParallelFor(workers, groups, work / groups, [&](int64_t begin, int64_t end) {
     const int64_t first = begin * kPieceAlignment;
     Dimensions piece = dims_;

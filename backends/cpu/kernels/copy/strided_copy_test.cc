@@ -23,7 +23,7 @@ Layout RandomLayout(const Dims& dims, int64_t width, bool is_source, std::mt1993
   for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
     const int kind = static_cast<int>(random() % 8);
     if (kind == 0 && is_source) continue;
-    const int64_t stride = layout.bytes * (kind == 1 ? 2 : 1);
+    const int64_t stride = layout.bytes * (kind == 1 ? 2 : kind == 3 ? 3 : 1);
     layout.strides[*axis] = kind == 2 ? -stride : stride;
     layout.first += kind == 2 ? stride * (dims[*axis] - 1) : 0;
     layout.bytes += stride * (dims[*axis] - 1);
@@ -63,6 +63,15 @@ TEST(StridedCopyTest, MatchesCopyingOneElementAtATime) {
       CheckCopy(dims, 1 << random() % 5, nullptr, random);
     }
   });
+}
+
+TEST(StridedCopyTest, ShortRowsShareVectors) {
+  std::mt19937 random(3);
+  for (int trial = 0; trial < 200; ++trial) {
+    Dims dims = {Dims{64, 77, 1100}[random() % 3], static_cast<int64_t>(random() % 7 + 1)};
+    std::shuffle(dims.begin(), dims.end(), random);
+    CheckCopy(dims, 4 << random() % 2, nullptr, random);
+  }
 }
 
 TEST(StridedCopyTest, ThreadsShareALargeCopy) {

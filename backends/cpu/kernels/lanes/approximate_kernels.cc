@@ -35,7 +35,6 @@ HWY_INLINE Floats Polynomial(const float (&coefficients)[kCount], Floats x) {
 struct FloatExp {
   HWY_INLINE Floats operator()(Floats x) const {
     const hn::ScalableTag<float> d;
-    const hn::ScalableTag<int32_t> di;
     const auto set = [d](float value) HWY_ATTR { return hn::Set(d, value); };
     // Results that underflow are not computed, since processors are slow at it.
     const auto vanishes = hn::Lt(x, set(-104));
@@ -49,7 +48,11 @@ struct FloatExp {
                                  1.0f / 6,    0.5f,       1,          1};
     const Floats series = Polynomial(kTaylor, r);
 
+#if HWY_TARGET == HWY_AVX3
+    return hn::IfThenZeroElse(vanishes, Floats{_mm512_scalef_ps(series.raw, n.raw)});
+#else
     // Two factors, because 2^n alone may be out of range.
+    const hn::ScalableTag<int32_t> di;
     const auto exponent = hn::Sub(hn::BitCast(di, biased_n), hn::BitCast(di, rounder));
     const auto half = hn::ShiftRight<1>(exponent);
     const auto power_of_two = [=](auto e) HWY_ATTR {
@@ -57,6 +60,7 @@ struct FloatExp {
     };
     const Floats scaled = hn::Mul(series, power_of_two(half));
     return hn::IfThenZeroElse(vanishes, hn::Mul(scaled, power_of_two(hn::Sub(exponent, half))));
+#endif
   }
 };
 

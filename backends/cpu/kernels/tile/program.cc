@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "xla_like/backends/cpu/kernels/kernel_support.h"
+#include "xla_like/core/alignment.h"
 
 namespace xla_like::kernels {
 
@@ -55,6 +56,18 @@ void Program::Frame::RunMove(const Step& step, int64_t count, bool is_short) {
   if (program.num_tiles_ > 1) std::copy(bases_ + kFirstStream, base, base);
 }
 
+// Only some steps touch memory, which would otherwise be idle during the rest.
+[[gnu::always_inline]] inline void Program::Frame::LookAhead(int64_t part) const {
+  for (const Lookahead& ahead : program_.lookaheads_) {
+    const std::byte* tile = At({ahead.base}) + ahead.distance;
+    const int64_t end = std::min<int64_t>((part + 1) * ahead.bytes_per_step, ahead.bytes);
+#pragma GCC unroll 4
+    for (int64_t at = part * ahead.bytes_per_step; at < end; at += kCacheLineBytes) {
+      __builtin_prefetch(tile + at);
+    }
+  }
+}
+
 int64_t Program::Frame::RunTile(int64_t index) {
   const size_t num_streams = program_.streams_.size();
   intptr_t* streams = bases_ + kFirstStream;
@@ -70,7 +83,14 @@ int64_t Program::Frame::RunTile(int64_t index) {
     from = streams;
   }
   const int64_t count = program_.tile_elements_[is_short ? 1 : 0];
-  RunSteps(program_.body_, program_.steps_.size(), count, is_short);
+  if (program_.lookaheads_.empty()) {
+    RunSteps(program_.body_, program_.steps_.size(), count, is_short);
+    return count;
+  }
+  for (size_t step = program_.body_; step < program_.steps_.size(); ++step) {
+    LookAhead(static_cast<int64_t>(step - program_.body_));
+    RunSteps(step, step + 1, count, is_short);
+  }
   return count;
 }
 
@@ -109,6 +129,31 @@ void Program::RunLength(const std::byte* const* operands, std::byte* const* resu
   Frame frame(*this, operands, results, XL_STACK_ARRAY(std::byte, frame_bytes_));
   for (int64_t tile = 0; length > 0; ++tile, length -= tile_elements()) {
     frame.RunRow(tile, std::min(length, tile_elements()));
+  }
+}
+
+void Program::PlanLookaheads(DimSpan spans) {
+  constexpr int64_t kCachedBytes = 512 << 10;
+  const auto steps = static_cast<int64_t>(steps_.size() - body_);
+  const int64_t* distances = &grid_strides_[grid_strides_.size() - streams_.size()];
+  const auto moves = [&](size_t i) {
+    return streams_[i].kind != Stream::Kind::kIndex && distances[i] != 0 &&
+           spans[i] * num_tiles_ > kCachedBytes;
+  };
+  // Of the streams that pass over the same bytes, as in a stencil, the first brings them in.
+  const auto trails = [&](size_t i, size_t other) {
+    const int64_t lead = streams_[other].offset - streams_[i].offset;
+    return moves(other) && streams_[other].kind == streams_[i].kind &&
+           streams_[other].buffer == streams_[i].buffer && distances[other] == distances[i] &&
+           lead < kCachedBytes && (lead > 0 || (lead == 0 && other < i));
+  };
+  for (size_t i = 0; i < streams_.size() && steps > 1; ++i) {
+    bool leads = moves(i);
+    for (size_t other = 0; other < streams_.size() && leads; ++other) leads = !trails(i, other);
+    if (!leads) continue;
+    lookaheads_.push_back({static_cast<int32_t>(kFirstStream + i), static_cast<int32_t>(spans[i]),
+                           static_cast<int32_t>(RoundUp(CeilDiv(spans[i], steps), kCacheLineBytes)),
+                           distances[i]});
   }
 }
 

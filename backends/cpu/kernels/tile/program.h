@@ -86,13 +86,24 @@ class Program {
     Kind kind;
   };
 
+  // A stream's next tile, of which each step asks the memory for a part.
+  struct Lookahead {
+    int32_t base;
+    int32_t bytes, bytes_per_step;
+    int64_t distance;
+  };
+
   struct alignas(kSplatBytes) Line {
     std::byte bytes[kSplatBytes];
   };
 
+  // `spans` has the bytes that a tile covers in each stream, or zero.
+  void PlanLookaheads(DimSpan spans);
+
   std::vector<Step> steps_;
   size_t body_ = 0;  // The steps before this one run once, and the rest for each tile.
   std::vector<Stream> streams_;
+  std::vector<Lookahead> lookaheads_;
   std::vector<StridedCopy> copies_;
   std::vector<Line> constants_;
   int64_t frame_bytes_ = 0;
@@ -131,6 +142,7 @@ class Program::Frame {
     return reinterpret_cast<std::byte*>(bases_[location.base] + location.offset);
   }
   void RunSteps(size_t begin, size_t end, int64_t count, bool is_short);
+  void LookAhead(int64_t part) const;
   void RunMove(const Step& step, int64_t count, bool is_short);
 
   const Program& program_;

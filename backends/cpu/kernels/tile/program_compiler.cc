@@ -334,6 +334,21 @@ class ProgramCompiler {
     touch(program_.reduced_, Stream::Kind::kOperand, program_.steps_.size());
   }
 
+  // For each stream, the bytes that a tile covers if it uses a good part of them, and otherwise 0.
+  Dims TileSpans() const {
+    Dims spans;
+    for (const auto& [access, width] : stream_accesses_) {
+      const Dims strides = tiling_.TileStrides(access->strides);
+      int64_t span = width;
+      for (size_t i = 0; i < strides.size(); ++i) {
+        span += std::abs(strides[i]) * (tiling_.tile_dims()[i] - 1);
+      }
+      const bool ascends = std::ranges::all_of(strides, [](int64_t stride) { return stride >= 0; });
+      spans.push_back(ascends && span <= 2 * width * tile_elements_ ? span : 0);
+    }
+    return spans;
+  }
+
   void Finish() {
     RecordLastSteps();
     if (tiling_.grid().empty()) program_.body_ = program_.steps_.size();
@@ -350,6 +365,7 @@ class ProgramCompiler {
         program_.grid_strides_[axis * num_streams + i] = strides[axis];
       }
     }
+    if (program_.num_tiles_ > 1 && !options_.any_length) program_.PlanLookaheads(TileSpans());
   }
 
   const Graph& graph_;

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "xla_like/core/alignment.h"
+
 namespace xla_like::kernels {
 namespace {
 
 // Rows of this length are worth a tile each, if joining them would take a copy.
 constexpr int64_t kLongRow = 192;
 constexpr int64_t kChunkAlignment = 16;
-
-int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 struct Axis {
   int64_t size;
@@ -39,8 +39,8 @@ Axes MergeDimensions(DimSpan dims, absl::Span<const DimSpan> strides, DimSpan re
 
 // Chunks of nearly equal length, so that the last is not a sliver.
 int64_t ChunkLength(int64_t size, int64_t limit) {
-  const int64_t even = DivideRoundingUp(size, DivideRoundingUp(size, limit));
-  return std::min(limit, DivideRoundingUp(even, kChunkAlignment) * kChunkAlignment);
+  const int64_t even = CeilDiv(size, CeilDiv(size, limit));
+  return std::min(limit, RoundUp(even, kChunkAlignment));
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ Tiling::Tiling(DimSpan dims, absl::Span<const DimSpan> strides, DimSpan result_s
     for (int64_t i = 0; i <= split; ++i) {
       if (axes[i].reduced != reduced) continue;
       if (i == split) chunk_axis_ = static_cast<int>(grid_.size());
-      grid_.push_back(i == split ? DivideRoundingUp(axes[i].size, chunk) : axes[i].size);
+      grid_.push_back(i == split ? CeilDiv(axes[i].size, chunk) : axes[i].size);
       grid_axes_.push_back(axes[i].innermost);
       if (reduced) tiles_per_result_ *= grid_.back();
     }
