@@ -28,18 +28,6 @@ std::optional<Elements> EmitScalar(const HloInstruction& instruction, Graph& gra
   return Elements{*result};
 }
 
-// Bit 0 for an instruction that depends on the first element compared, and bit 1 for the second.
-std::vector<int> SidesUsed(const HloComputation& comparator) {
-  std::vector<int> sides(comparator.id_limit());
-  for (const HloInstruction* instruction : comparator.instructions()) {
-    int& side = sides[instruction->id()];
-    if (instruction->opcode() == HloOpcode::kParameter)
-      side = 1 << instruction->parameter_number() % 2;
-    for (const HloInstruction* operand : instruction->operands()) side |= sides[operand->id()];
-  }
-  return sides;
-}
-
 }  // namespace
 
 std::optional<ScalarValues> EmitScalars(const HloComputation& computation, Graph& graph,
@@ -60,30 +48,6 @@ std::optional<ScalarValues> EmitScalars(const HloComputation& computation, Graph
     values[instruction->id()] = *std::move(result);
   }
   return values;
-}
-
-// Given the same elements for both sides, the graph makes one node of the two only if they are the
-// same function.
-std::optional<SortKey> FindKey(const HloComputation& comparator, Graph& graph,
-                               absl::Span<const Element> elements) {
-  const HloInstruction& root = *comparator.root();
-  if (root.opcode() != HloOpcode::kCompare) return std::nullopt;
-  const ComparisonDirection direction = root.comparison().direction;
-  if (direction != ComparisonDirection::kLt && direction != ComparisonDirection::kGt)
-    return std::nullopt;
-  const std::vector<int> sides = SidesUsed(comparator);
-  const int left = root.operand(0)->id(), right = root.operand(1)->id();
-  if (sides[left] * sides[right] != 2) return std::nullopt;
-
-  std::vector<Element> arguments;
-  for (const Element& element : elements) arguments.insert(arguments.end(), 2, element);
-  const std::optional<ScalarValues> values = EmitScalars(comparator, graph, arguments);
-  if (!values) return std::nullopt;
-  Element key = (*values)[left][0];
-  if (IsComplex(key.type) || key.real.node != (*values)[right][0].real.node) return std::nullopt;
-  // Adding zero makes -0 and +0 one key.
-  if (IsFloat(key.type) && !root.comparison().total_order) key.real = key.real + 0;
-  return SortKey{SortKeyOf(key), (direction == ComparisonDirection::kGt) == (sides[left] == 1)};
 }
 
 }  // namespace xla_like::kernels

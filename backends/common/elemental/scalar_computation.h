@@ -19,15 +19,6 @@ using ScalarValues = std::vector<absl::InlinedVector<Element, 1>>;
 std::optional<ScalarValues> EmitScalars(const HloComputation& computation, Graph& graph,
                                         absl::Span<const Element> arguments);
 
-struct SortKey {
-  Expression value;  // An integer.
-  bool descending;
-};
-
-// The key, if the comparator is f(first) < f(second) or f(first) > f(second).
-std::optional<SortKey> FindKey(const HloComputation& comparator, Graph& graph,
-                               absl::Span<const Element> elements);
-
 }  // namespace xla_like::kernels
 
 #endif  // XLA_LIKE_BACKENDS_COMMON_ELEMENTAL_SCALAR_COMPUTATION_H_

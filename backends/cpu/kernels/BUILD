@@ -62,6 +62,7 @@ xl_library(
         ],
     ),
     hdrs = glob([name + "/*.h"]),
+    copts = ["-fopenmp-simd"] if name == "ops" else [],
     visibility = ["//:backend_users"] if name == "copy" else None,
     deps = deps,
 ) for name, deps in {

@@ -3,12 +3,11 @@
 
 #include <algorithm>
 
-#include "xla_like/backends/cpu/kernels/copy/index_walk.h"
 #include "xla_like/backends/cpu/kernels/copy/padded_copy.h"
 #include "xla_like/backends/cpu/kernels/linalg/gemm.h"
 #include "xla_like/backends/cpu/kernels/linalg/linalg.h"
 #include "xla_like/backends/cpu/kernels/linalg/staging.h"
-#include "xla_like/backends/cpu/kernels/tile/tiling.h"
+#include "xla_like/backends/cpu/kernels/tile/tile_walk.h"
 
 namespace xla_like::kernels {
 namespace {
@@ -68,12 +67,16 @@ class ConvolutionKernel : public KernelWithScratch {
     }
     pad_->Run(input, kZero, scratch + padded_, arguments.workers);
     stage_filters_.Run(arguments.operands[1], scratch + filters_, arguments.workers);
-    blocks_.ForEach([&](const IndexWalk<4>::Offsets& at) {
-      const Block& block = block_kinds_[at[3] == last_chunk_ ? 1 : 0];
-      block.copy.Run(scratch + padded_ + at[0], scratch + patches_, arguments.workers);
-      block.gemm.Run(scratch + patches_, scratch + filters_ + at[1], scratch + sums_ + at[2],
-                     arguments.workers);
-    });
+    for (int64_t group = 0; group < groups_; ++group) {
+      blocks_.ForEach(0, blocks_.size(), [&](const TileWalk::Tile& tile) {
+        const Block& block = block_kinds_[tile.kind];
+        block.copy.Run(scratch + padded_ + group * padded_per_group_ + tile.offset,
+                       scratch + patches_, arguments.workers);
+        block.gemm.Run(scratch + patches_, scratch + filters_ + group * filters_per_group_,
+                       scratch + sums_ + (group * rows_per_group_ + tile.first) * row_bytes_,
+                       arguments.workers);
+      });
+    }
     finish_.Run(scratch + sums_, arguments.results[0], arguments.workers);
   }
 
@@ -129,32 +132,22 @@ class ConvolutionKernel : public KernelWithScratch {
     patch_strides.push_back(width);
 
     const int64_t max_rows = std::max(kMinBlockRows, kBlockBytes / (Product(patch) * width));
-    const Tiling tiling(rows, {row_strides}, {}, max_rows);
+    blocks_ = TileWalk(rows, row_strides, max_rows);
     const int64_t depth = Product(patch) * RealsPerElement(type_);
     const int64_t columns = output.back() * RealsPerElement(type_);
-    for (const Dims& tile : {tiling.tile_dims(), tiling.last_tile_dims()}) {
+    for (const Dims& tile : blocks_.kinds()) {
       const Dims dims = JoinDims(tile, patch);
       block_kinds_.push_back(
-          {StridedCopy(width, dims, JoinDims(tiling.TileStrides(row_strides), patch_strides),
+          {StridedCopy(width, dims, JoinDims(blocks_.strides(), patch_strides),
                        ByteStrides(dims, width)),
            Gemm(LaneTypeOf(type_),
                 {Product(tile), columns, depth, {depth, 1}, {columns, 1}, columns})});
     }
-    patches_ = ReserveScratch(Product(tiling.tile_dims()) * Product(patch) * width);
-
-    const Dims grid = JoinDims({groups_}, tiling.grid());
-    Dims filter_strides(grid.size(), 0), chunk_steps(grid.size(), 0);
-    filter_strides[0] = depth * columns * ByteWidth(LaneTypeOf(type_));
-    if (!tiling.grid().empty()) {
-      chunk_steps.back() = 1;
-      last_chunk_ = grid.back() - 1;
-    }
-    const int64_t row_bytes = output.back() * width;
-    blocks_ = IndexWalk<4>(
-        grid,
-        {JoinDims({padded_strides[0]}, tiling.GridStrides(row_strides)), filter_strides,
-         JoinDims({Product(rows) * row_bytes}, tiling.GridStrides(ByteStrides(rows, row_bytes))),
-         chunk_steps});
+    patches_ = ReserveScratch(Product(blocks_.kinds()[0]) * Product(patch) * width);
+    padded_per_group_ = padded_strides[0];
+    filters_per_group_ = depth * columns * ByteWidth(LaneTypeOf(type_));
+    rows_per_group_ = Product(rows);
+    row_bytes_ = output.back() * width;
   }
 
   ElementType type_ = ElementType::kF32;
@@ -163,16 +156,17 @@ class ConvolutionKernel : public KernelWithScratch {
   std::unique_ptr<PaddedCopy> pad_;
   Dims padded_dims_;
   Staging stage_filters_, finish_;
-  // Offsets into the padded input, the filters and the sums, and the number of the chunk.
-  IndexWalk<4> blocks_;
-  std::vector<Block> block_kinds_;  // A whole chunk, and the last.
-  int64_t last_chunk_ = 0;
+  TileWalk blocks_;
+  std::vector<Block> block_kinds_;
+  int64_t padded_per_group_ = 0, filters_per_group_ = 0;  // In bytes.
+  int64_t rows_per_group_ = 0, row_bytes_ = 0;            // Of the sums.
   int64_t converted_ = 0, padded_ = 0, filters_ = 0, patches_ = 0, sums_ = 0;
 };
 
 }  // namespace
 
 KernelOr CompileConvolution(const HloInstruction& convolution) {
+  if (SuitsDirectConvolution(convolution)) return CompileDirectConvolution(convolution);
   return MakeKernel<ConvolutionKernel>(convolution);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "xla_like/core/alignment.h"
+
 namespace xla_like::kernels {
 namespace {
 
@@ -17,7 +19,7 @@ void Gemm::Run(const std::byte* a, const std::byte* b, std::byte* c, Workers* wo
   if (workers == nullptr || workers->num_threads() == 1) return function_(shape_, a, b, c);
   const bool by_rows = shape_.m > shape_.n;
   const int64_t side = by_rows ? shape_.m : shape_.n;
-  const int64_t strips = (side + kStrip - 1) / kStrip;
+  const int64_t strips = CeilDiv(side, kStrip);
   ParallelFor(workers, strips, work() / strips, [&](int64_t begin, int64_t end) {
     GemmShape part = shape_;
     (by_rows ? part.m : part.n) = std::min(end * kStrip, side) - begin * kStrip;

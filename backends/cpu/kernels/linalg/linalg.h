@@ -10,6 +10,9 @@ namespace xla_like::kernels {
 // No operand of these is empty.
 KernelOr CompileDot(const HloInstruction& dot);
 KernelOr CompileConvolution(const HloInstruction& convolution);
+// Without a matrix product, for a convolution whose groups would fill few of its lanes.
+bool SuitsDirectConvolution(const HloInstruction& convolution);
+KernelOr CompileDirectConvolution(const HloInstruction& convolution);
 KernelOr CompileFft(const HloInstruction& fft);
 KernelOr CompileCholesky(const HloInstruction& cholesky);
 KernelOr CompileTriangularSolve(const HloInstruction& solve);

@@ -81,20 +81,35 @@ TEST(ConvolutionTest, HonoursEveryAttribute) {
            {operands[0], "s32[2,2] {{1, 10}, {100, 1000}}"}, {"s32[1,2] {{201, 4030}}"});
 }
 
-TEST(ConvolutionTest, SpansSeveralBlocksOfPatches) {
+// Few outputs for each group make an elementwise loop, and more make blocks of patches.
+TEST(ConvolutionTest, MatchesTheDefinitionEitherWay) {
   std::mt19937 random(1);
-  const Literal input = RandomLiteral({ElementType::kF64, {2, 702, 40}}, random);
-  const Literal filters = RandomLiteral({ElementType::kF64, {3, 40, 1}}, random);
-  Literal expected(Shape(ElementType::kF64, {2, 700, 1}));
-  for (int i = 0; i < 1400; ++i) {
-    double sum = 0;
-    for (int p = 0; p < 120; ++p)
-      sum += input.GetDouble((i + i / 700 * 2) * 40 + p) * filters.GetDouble(p);
-    expected.SetDouble(i, sum);
+  for (const auto& [groups, inputs, outputs] :
+       {std::tuple(1, 40, 4), {5, 1, 1}, {2, 3, 2}, {2, 1, 5}}) {
+    const int features = groups * inputs, results = groups * outputs;
+    const Literal x = RandomLiteral({ElementType::kF64, {2, 703, features}}, random);
+    const Literal w = RandomLiteral({ElementType::kF64, {3, inputs, results}}, random);
+    Literal expected(Shape(ElementType::kF64, {2, results, 350}));
+    Dims at(3, 0);
+    do {
+      double sum = 0;
+      for (int p = 0; p < 3 * inputs; ++p) {
+        const int64_t position = 2 * at[2] + 2 * (2 - p / inputs) - 1;
+        if (position < 0) continue;
+        sum += x.GetDouble((at[0] * 703 + position) * features + at[1] / outputs * inputs +
+                           p % inputs) *
+               w.GetDouble(p * results + at[1]);
+      }
+      expected.SetDouble(PositionOf(at, expected.shape().dims()), sum);
+    } while (NextIndex(at, expected.shape().dims()));
+    ExpectResults(absl::StrCat("ENTRY e { a = ", x.shape().ToString(),
+                               " parameter(0) b = ", w.shape().ToString(),
+                               " parameter(1) ROOT c = ", expected.shape().ToString(),
+                               " convolution(a, b), window={size=3 stride=2 pad=1_0 rhs_dilate=2 "
+                               "rhs_reversal=1}, dim_labels=b0f_0io->bf0, feature_group_count=",
+                               groups, "}"),
+                  {x, w}, {expected});
   }
-  ExpectResults(R"(ENTRY e { a = f64[2,702,40] parameter(0) b = f64[3,40,1] parameter(1)
-                   ROOT c = f64[2,700,1] convolution(a, b), window={size=3}, dim_labels=b0f_0io->b0f })",
-                {input, filters}, {expected});
 }
 
 TEST(FftTest, TransformsBothWays) {

@@ -6,6 +6,7 @@
 
 #include "xla_like/backends/cpu/kernels/copy/block_copy.h"
 #include "xla_like/backends/cpu/kernels/linalg/gemm.h"
+#include "xla_like/core/alignment.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/linalg/vector_gemm.cc"
@@ -128,7 +129,7 @@ void CopyMatrix(const T* from, MatrixStrides strides, int64_t rows, int64_t colu
 // Whole vectors of a panel's last, narrower part.
 template <typename T>
 int64_t PackedWidth(int64_t columns) {
-  return std::min(kPanelWidth<T>, (columns + kLanes<T> - 1) / kLanes<T> * kLanes<T>);
+  return std::min(kPanelWidth<T>, RoundUp(columns, kLanes<T>));
 }
 
 template <typename T>
@@ -172,8 +173,7 @@ void MultiplyBlock(const Patch<T>& block, bool b_is_packed, T* packed_a) {
 // The length of nearly equal blocks of at most `limit`, as a multiple of `unit`.
 int64_t BlockLength(int64_t size, int64_t limit, int64_t unit) {
   if (size <= limit) return size;
-  const int64_t blocks = (size + limit - 1) / limit;
-  return ((size + blocks - 1) / blocks + unit - 1) / unit * unit;
+  return RoundUp(CeilDiv(size, CeilDiv(size, limit)), unit);
 }
 
 template <typename T>
@@ -187,7 +187,7 @@ void Multiply(const GemmShape& shape, const std::byte* a, const std::byte* b, st
   const int64_t span =
       BlockLength(shape.n, kPackedBytes / kWidth / std::max<int64_t>(depth, 128), kPanelWidth<T>);
 
-  const int64_t b_elements = packs_b ? depth * ((span + kLanes<T> - 1) / kLanes<T> * kLanes<T>) : 0;
+  const int64_t b_elements = packs_b ? depth * RoundUp(span, kLanes<T>) : 0;
   const int64_t a_elements = packs_a ? depth * kRowsPerBlock : 0;
   T* packed =
       static_cast<T*>(__builtin_alloca_with_align((b_elements + a_elements) * kWidth, 8 * 64));

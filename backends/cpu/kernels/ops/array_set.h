@@ -7,6 +7,7 @@
 
 #include "xla_like/backends/cpu/kernels/copy/strided_copy.h"
 #include "xla_like/backends/cpu/kernels/ops/scalar_function.h"
+#include "xla_like/core/alignment.h"
 
 namespace xla_like::kernels {
 
@@ -67,7 +68,7 @@ class ArraySet {
                const Arrays& out, int64_t count) const;
 
  private:
-  static int64_t Rounded(int64_t capacity) { return (capacity + 63) & ~int64_t{63}; }
+  static int64_t Rounded(int64_t capacity) { return RoundUp(capacity, kCacheLineBytes); }
 
   Dims widths_;
   Dims widths_before_ = {0};

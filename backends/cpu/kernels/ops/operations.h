@@ -14,6 +14,7 @@ KernelOr CompilePad(const HloInstruction& pad);
 KernelOr CompileMap(const HloInstruction& map, const Device& device);
 KernelOr CompileReduce(const HloInstruction& reduce, const Device& device);
 KernelOr CompileReduceWindow(const HloInstruction& reduce, const Device& device);
+KernelOr CompileScan(const HloInstruction& reduce, int64_t dimension, const Device& device);
 KernelOr CompileSelectAndScatter(const HloInstruction& instruction, const Device& device);
 
 KernelOr CompileGather(const HloInstruction& gather);

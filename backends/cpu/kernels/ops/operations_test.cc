@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "absl/strings/substitute.h"
 #include "xla_like/backends/cpu/kernels/cpu_device.h"
 #include "xla_like/backends/cpu/kernels/test_support.h"
 
@@ -84,6 +85,27 @@ TEST(WindowTest, ReduceWindowPadsAndDilates) {
       {"s32[4] {1, 2, 4, 8}", "s32[] 0"}, {"s32[3] {4, 8, 0}"}, kSum);
 }
 
+TEST(WindowTest, WindowsSpanManyTiles) {
+  constexpr int kRows = 70, kColumns = 53;
+  std::mt19937 random(1);
+  const Literal x = RandomLiteral({ElementType::kS32, {kRows + 2, kColumns}}, random);
+  std::vector<int> sums(kRows * kColumns), wins((kRows + 2) * kColumns);
+  for (int i = 0; i < kRows * kColumns; ++i) {
+    int best = i;
+    for (const int at : {i, i + kColumns, i + 2 * kColumns}) {
+      sums[i] += static_cast<int>(x.GetInteger(at));
+      if (x.GetInteger(at) > x.GetInteger(best)) best = at;
+    }
+    wins[best] += sums[i];
+  }
+  ExpectResults(kSum + OfTwo("ge", "ROOT c = pred[] compare(a, b), direction=GE") + R"(ENTRY e {
+      x = s32[72,53] parameter(0) zero = s32[] constant(0)
+      sums = s32[70,53] reduce-window(x, zero), window={size=3x1}, to_apply=sum
+      wins = s32[72,53] select-and-scatter(x, sums, zero), window={size=3x1}, select=ge, scatter=sum
+      ROOT t = (s32[70,53], s32[72,53]) tuple(sums, wins) })",
+                {x}, {Integers({kRows, kColumns}, sums), Integers({kRows + 2, kColumns}, wins)});
+}
+
 TEST(WindowTest, CumulativeSumsRunEitherWay) {
   for (const auto& [length, width] : {std::pair(100, 1), {20, 17}}) {
     std::vector<int> forwards, backwards;
@@ -138,6 +160,84 @@ TEST(IndexingTest, ScatterSkipsWindowsThatStickOut) {
                      old = f64[] convert(a) ROOT t = (s32[], f64[]) tuple(c, old) })");
 }
 
+TEST(IndexingTest, ManyUpdatesOfFewElementsKeepTheirOrder) {
+  using Combine = int (*)(int, int);
+  const std::pair<std::string, Combine> combiners[] = {
+      {"ROOT c = s32[] add(a, b)", [](int a, int b) { return a + b; }},
+      {"ROOT c = s32[] maximum(a, b)", [](int a, int b) { return std::max(a, b); }},
+      {"ROOT c = s32[] subtract(b, a)", [](int a, int b) { return b - a; }},
+      {"", [](int, int b) { return b; }}};
+  std::mt19937 random(1);
+  for (const auto& [body, combine] : combiners) {
+    for (const auto& [rows, run] : {std::pair(3, 1), {900, 1}, {40, 3}}) {
+      std::vector<int> indices(1100), updates(indices.size() * run), sums(rows * run, 5);
+      for (int& update : updates) update = static_cast<int>(random() % 99);
+      for (size_t i = 0; i < indices.size(); ++i) {
+        const int row = indices[i] = static_cast<int>(random() % (rows + 2)) - 1;
+        for (int j = 0; j < run && row >= 0 && row < rows; ++j) {
+          sums[row * run + j] = combine(sums[row * run + j], updates[i * run + j]);
+        }
+      }
+      ExpectResults(OfTwo("f", body) + absl::Substitute(R"(ENTRY e {
+          five = s32[] constant(5) x = s32[$0,$1] broadcast(five), dimensions={}
+          i = s32[1100] parameter(0) u = s32[1100,$1] parameter(1)
+          ROOT s = s32[$0,$1] scatter(x, i, u), update_window_dims={1}, inserted_window_dims={0},
+                   scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=f })",
+                                                        rows, run),
+                    {Integers({1100}, indices), Integers({1100, run}, updates)},
+                    {Integers({rows, run}, sums)});
+    }
+  }
+}
+
+TEST(IndexingTest, GatherTakesElementsOfEveryWidth) {
+  using enum ElementType;
+  std::mt19937 random(1);
+  for (const ElementType type : {kS8, kBF16, kF32, kF64}) {
+    const Literal table = RandomLiteral({type, {6, 7}}, random);
+    Literal expected(Shape(type, {600}));
+    std::vector<int> indices;
+    for (int i = 0; i < 600; ++i) {
+      const int row = static_cast<int>(random() % 9) - 1,
+                column = static_cast<int>(random() % 9) - 1;
+      indices.insert(indices.end(), {row, column});
+      expected.SetDouble(i, table.GetDouble(std::clamp(row, 0, 5) * 7 + std::clamp(column, 0, 6)));
+    }
+    ExpectResults(absl::Substitute(R"(ENTRY e { x = $0[6,7] parameter(0) i = s32[600,2] parameter(1)
+        ROOT g = $0[600] gather(x, i), offset_dims={}, collapsed_slice_dims={0,1},
+                 start_index_map={0,1}, index_vector_dim=1, slice_sizes={1,1} })",
+                                   ElementTypeName(type)),
+                  {table, Integers({600, 2}, indices)}, {expected});
+  }
+}
+
+TEST(SortTest, LaterKeysBreakTies) {
+  const std::string verdicts[] = {
+      "eq = pred[] compare(a, b), direction=EQ both = pred[] and(eq, second) "
+      "ROOT r = pred[] or(first, both)",
+      "ne = pred[] compare(b, a), direction=NE ROOT r = pred[] select(ne, first, second)"};
+  std::mt19937 random(1);
+  for (const std::string& verdict : verdicts) {
+    for (const ElementType type : {ElementType::kF32, ElementType::kS64}) {
+      const Literal x = RandomLiteral({ElementType::kS32, {300}}, random);
+      const Literal y = RandomLiteral({type, {300}}, random);
+      std::vector<int> order(300);
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, {},
+                               [&](int i) { return 9 * x.GetDouble(i) - y.GetDouble(i); });
+      ExpectResults(absl::Substitute(R"(less {
+          a = s32[] parameter(0) b = s32[] parameter(1) c = $0[] parameter(2) d = $0[] parameter(3)
+          i = s32[] parameter(4) j = s32[] parameter(5)
+          first = pred[] compare(a, b), direction=LT second = pred[] compare(c, d), direction=GT $1 }
+        ENTRY e { x = s32[300] parameter(0) y = $0[300] parameter(1) i = s32[300] iota(), iota_dimension=0
+          s = (s32[300], $0[300], s32[300]) sort(x, y, i), dimensions={0}, to_apply=less
+          ROOT r = s32[300] get-tuple-element(s), index=2 })",
+                                     ElementTypeName(type), verdict),
+                    {x, y}, {Integers({300}, order)});
+    }
+  }
+}
+
 TEST(SortTest, IsStableWithAKeyOrWithAnyComparator) {
   const auto comparator = [](const std::string& body) {
     return "less { a = f64[] parameter(0) b = f64[] parameter(1) i = s8[] parameter(2) j = s8[] "
@@ -171,6 +271,19 @@ TEST(SortTest, OrdersLongLines) {
 TEST(SortTest, TopKPrefersTheLowerIndex) {
   ExpectOp("(bf16[3], s32[3]) topk(a), k=3, largest=true", {"bf16[5] {1, 3, nan, 3, -1}"},
            {"bf16[3] {nan, 3, 3}", "s32[3] {2, 1, 3}"});
+  std::mt19937 random(1);
+  for (const int k : {1, 14}) {
+    std::vector<int> values(251), order(values.size()), largest(k);
+    for (int& value : values) value = static_cast<int>(random() % 60);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](int i) { return values[i]; });
+    order.resize(k);
+    std::ranges::transform(order, largest.begin(), [&](int i) { return values[i]; });
+    ExpectResults(absl::Substitute("ENTRY e { x = s32[251] parameter(0) "
+                                   "ROOT t = (s32[$0], s32[$0]) topk(x), k=$0, largest=true }",
+                                   k),
+                  {Integers({251}, values)}, {Integers({k}, largest), Integers({k}, order)});
+  }
 }
 
 // The generators' published answers for a key and a counter of zero.

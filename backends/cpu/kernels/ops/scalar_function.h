@@ -21,6 +21,9 @@ class ScalarFunction {
   // The one lane kernel that is all of the function, or null.
   LaneKernel AsLaneKernel(int64_t count) const { return count == 1 ? for_one_ : for_many_; }
 
+  // Such a function has no loop, and so may be applied to elements that go unused.
+  bool runs_in_vectors() const { return interpreter_ == nullptr; }
+
   // The arrays are dense, and hold `count` elements. A result may be one of the operands.
   void Apply(const std::byte* const* operands, std::byte* const* results, int64_t count) const {
     if (for_many_ != nullptr) {

@@ -5,21 +5,17 @@
 #include <limits>
 #include <numeric>
 
-#include "hwy/contrib/sort/vqsort.h"
-#include "xla_like/backends/cpu/kernels/copy/index_walk.h"
+#include "xla_like/backends/common/elemental/sort_keys.h"
 #include "xla_like/backends/cpu/kernels/ops/array_set.h"
+#include "xla_like/backends/cpu/kernels/ops/for_width.h"
 #include "xla_like/backends/cpu/kernels/ops/operations.h"
+#include "xla_like/backends/cpu/kernels/ops/record_sort.h"
 
 namespace xla_like::kernels {
 namespace {
 
-template <typename Record>
-void SortRecords(Record* records, int64_t count, int64_t wanted) {
-  constexpr int64_t kFew = 8;
-  if (wanted <= kFew) return std::partial_sort(records, records + wanted, records + count);
-  thread_local const hwy::Sorter sorter;
-  sorter(records, count, hwy::SortAscending());
-}
+// Each takes registers in the loop that makes the records.
+constexpr size_t kMaxKeys = 64;
 
 template <int64_t kWidth, typename Position>
 void MoveElements(const std::byte* from, std::byte* to, int64_t stride, int64_t count,
@@ -29,7 +25,6 @@ void MoveElements(const std::byte* from, std::byte* to, int64_t stride, int64_t 
   }
 }
 
-// A record is one word or two. Its lowest bits are a position, and a key lies above them.
 class SortKernel : public KernelWithScratch {
  public:
   absl::Status Compile(const HloInstruction& instruction, const Device* device) {
@@ -50,15 +45,13 @@ class SortKernel : public KernelWithScratch {
       elements.push_back(
           LoadElement(graph, instruction.operand(i)->shape().type(), {i, 0, strides}));
     }
-    const std::optional<SortKey> key =
-        is_topk_ ? SortKey{SortKeyOf(elements[0]), instruction.topk().largest}
-                 : FindKey(*instruction.to_apply(), graph, elements);
-    if (key) {
-      XL_RETURN_IF_ERROR(CompileRecords(graph, *key));
+    const std::vector<SortKey> keys = FindKeys(instruction, graph, elements);
+    if (!keys.empty() && keys.size() <= kMaxKeys) {
+      XL_RETURN_IF_ERROR(CompileRecords(graph, keys));
     } else {
       XL_ASSIGN_OR_RETURN(comparator_, ScalarFunction::Compile(*instruction.to_apply(), *device));
     }
-    ReserveScratch(lines_ * length_ * words_ * sizeof(uint64_t));
+    ReserveScratch(order_.keys * lines_ * length_ * order_.words * sizeof(uint64_t));
     return absl::OkStatus();
   }
 
@@ -71,17 +64,29 @@ class SortKernel : public KernelWithScratch {
   }
 
  private:
-  absl::Status CompileRecords(Graph& graph, const SortKey& key) {
-    Expression bits = key.value.AsUnsigned();
-    if (IsSigned(key.value.type)) bits = bits ^ bits.SignBit();
-    if (key.descending) bits = ~bits;
-    const bool is_short = length_ <= std::numeric_limits<uint32_t>::max();
-    words_ = bits.type == ElementType::kU32 && is_short ? 1 : 2;
-    bits = bits.To(ElementType::kU64);
-    const Expression position = {&graph, graph.Index(bits.type, {.strides = {0, 0, 1}}), bits.type};
-    const Dims strides = ByteStrides(graph.dims(), words_ * ByteWidth(bits.type));
-    graph.AddStore((words_ == 1 ? bits << 32 | position : position).node, {.strides = strides});
-    if (words_ == 2) graph.AddStore(bits.node, {.offset = sizeof(uint64_t), .strides = strides});
+  absl::Status CompileRecords(Graph& graph, absl::Span<const SortKey> keys) {
+    const bool fits_a_word = length_ <= std::numeric_limits<uint32_t>::max() &&
+                             std::ranges::all_of(keys, [](const SortKey& key) {
+                               return BitWidth(key.value.type) == 32;
+                             });
+    order_ = {.words = fits_a_word ? 1 : 2,
+              .length = length_,
+              .wanted = wanted_,
+              .keys = std::ssize(keys),
+              .key_stride = lines_ * length_};
+    constexpr ElementType kWord = ElementType::kU64;
+    const Expression position = {&graph, graph.Index(kWord, {.strides = {0, 0, 1}}), kWord};
+    Access records = {.strides = ByteStrides(graph.dims(), order_.words * ByteWidth(kWord))};
+    for (const SortKey& key : keys) {
+      Expression bits = key.value.AsUnsigned();
+      if (IsSigned(key.value.type)) bits = bits ^ bits.SignBit();
+      bits = (key.descending ? ~bits : bits).To(kWord);
+      graph.AddStore((fits_a_word ? bits << 32 | position : position).node, records);
+      if (!fits_a_word) {
+        graph.AddStore(bits.node, {0, records.offset + ByteWidth(kWord), records.strides});
+      }
+      records.offset += order_.key_stride * order_.words * ByteWidth(kWord);
+    }
     XL_ASSIGN_OR_RETURN(make_records_, Program::Compile(graph));
     return absl::OkStatus();
   }
@@ -117,39 +122,35 @@ class SortKernel : public KernelWithScratch {
     const int64_t outer = line / stride_, inner = line % stride_;
     const Arrays from = Arrays(arguments.operands) + (outer * length_ * stride_ + inner);
     const Arrays to = Arrays(arguments.results) + (outer * wanted_ * stride_ + inner);
-    uint64_t* records = reinterpret_cast<uint64_t*>(arguments.scratch) + line * length_ * words_;
-    const uint64_t* sorted = records;
+    uint64_t* records =
+        reinterpret_cast<uint64_t*>(arguments.scratch) + line * length_ * order_.words;
     if (comparator_) {
-      sorted = MergeSort(*comparator_, from, records);
-    } else if (words_ == 1) {
-      SortRecords(records, length_, wanted_);
-    } else {
-      SortRecords(reinterpret_cast<hwy::uint128_t*>(records), length_, wanted_);
+      const uint64_t* sorted = MergeSort(*comparator_, from, records);
+      return MoveLine(from, to, [=](int64_t i) { return static_cast<int64_t>(sorted[i]); });
     }
-    const int64_t step = comparator_ ? 1 : words_;
-    const uint64_t mask = words_ == 1 ? std::numeric_limits<uint32_t>::max() : ~uint64_t{0};
-    const auto position = [=](int64_t i) { return static_cast<int64_t>(sorted[i * step] & mask); };
-    for (size_t i = 0; i < set_.size(); ++i) {
-      Move(set_.Address(from, i), set_.Address(to, i), set_.width(i), position);
-    }
+    order_.Run(records);
+    const auto position = [order = order_, records](int64_t i) {
+      return order.PositionAt(records, i);
+    };
+    MoveLine(from, to, position);
     if (!is_topk_) return;
     int32_t* indices = reinterpret_cast<int32_t*>(arguments.results[1]) + line * wanted_;
     for (int64_t i = 0; i < wanted_; ++i) indices[i] = static_cast<int32_t>(position(i));
   }
 
   template <typename Position>
-  void Move(const std::byte* from, std::byte* to, int64_t width, const Position& position) const {
-    if (width == 1) MoveElements<1>(from, to, stride_, wanted_, position);
-    if (width == 2) MoveElements<2>(from, to, stride_, wanted_, position);
-    if (width == 4) MoveElements<4>(from, to, stride_, wanted_, position);
-    if (width == 8) MoveElements<8>(from, to, stride_, wanted_, position);
-    if (width == 16) MoveElements<16>(from, to, stride_, wanted_, position);
+  void MoveLine(const Arrays& from, const Arrays& to, const Position& position) const {
+    for (size_t i = 0; i < set_.size(); ++i) {
+      ForWidth(set_.width(i), [&](auto width) {
+        MoveElements<width>(set_.Address(from, i), set_.Address(to, i), stride_, wanted_, position);
+      });
+    }
   }
 
   ArraySet set_;
   bool is_topk_ = false;
   int64_t lines_ = 0, length_ = 0, wanted_ = 0, stride_ = 0;
-  int64_t words_ = 2;
+  RecordSort order_;  // Without keys, a merge takes the room of two words a position.
   Program make_records_;
   std::optional<ScalarFunction> comparator_;  // Only if there is no key.
 };

@@ -1,7 +1,7 @@
 // Sort and top-k. A record holds one element of each array, so nothing is gathered afterwards.
 
 #include "absl/strings/str_join.h"
-#include "xla_like/backends/common/elemental/scalar_computation.h"
+#include "xla_like/backends/common/elemental/sort_keys.h"
 #include "xla_like/backends/gpu/kernels/codegen/scalar_code.h"
 #include "xla_like/backends/gpu/kernels/ops/merge_sort.h"
 #include "xla_like/backends/gpu/kernels/ops/operations.h"
@@ -14,14 +14,15 @@ using absl::StrCat;
 // As on the CPU, a comparison of keys is made in total order, which gives NaN a place.
 std::optional<Element> CompareKeys(const HloInstruction& sort, Graph& graph,
                                    absl::Span<const Element> a, absl::Span<const Element> b) {
-  const auto key_of = [&](absl::Span<const Element> elements) {
-    if (sort.opcode() == HloOpcode::kSort) return FindKey(*sort.to_apply(), graph, elements);
-    return std::optional(SortKey{SortKeyOf(elements[0]), sort.topk().largest});
-  };
-  const std::optional<SortKey> first = key_of(a), second = key_of(b);
-  if (!first || !second) return std::nullopt;
-  const Expression x = first->value, y = second->value;
-  return MakeElement(ElementType::kPred, first->descending ? x > y : x < y);
+  const std::vector<SortKey> first = FindKeys(sort, graph, a), second = FindKeys(sort, graph, b);
+  if (first.empty() || first.size() != second.size()) return std::nullopt;
+  std::optional<Expression> precedes;
+  for (size_t i = first.size(); i-- > 0;) {
+    const Expression x = first[i].value, y = second[i].value;
+    const Expression verdict = first[i].descending ? x > y : x < y;
+    precedes = precedes ? verdict | (Equal(x, y) & *precedes) : verdict;
+  }
+  return MakeElement(ElementType::kPred, *precedes);
 }
 
 void DefineOrder(KernelSource& source, const HloInstruction& sort, const ElementTypes& types) {
