@@ -16,6 +16,12 @@ std::vector<Address> AddressesOf(const ThunkSite& site, const ValueIds& ids) {
   return addresses;
 }
 
+// On the host, a condition of more than its comparison may call the user's code.
+bool SkipsCondition(const RankContext& rank, const WhileAction& loop) {
+  return IsCounted(rank.plan, loop) &&
+         (rank.stream || rank.plan.routines[loop.condition].steps.size() == 1);
+}
+
 // The first iteration reads the initial state where it lies, and each later one reads what the one
 // before wrote. So state is copied only at the end, if it has not come to rest in the result.
 class WhileThunk final : public Thunk {
@@ -23,7 +29,7 @@ class WhileThunk final : public Thunk {
   WhileThunk(const ThunkSite& site, const WhileAction& action, RoutineExecutor& condition,
              RoutineExecutor& body)
       : rank_(site.rank),
-        trip_count_(rank_.stream && IsCounted(rank_.plan, action) ? action.trip_count : kNone),
+        trip_count_(SkipsCondition(rank_, action) ? action.trip_count : kNone),
         condition_(condition),
         body_(body),
         initial_(AddressesOf(site, site.step.reads)),
@@ -100,7 +106,7 @@ class WhileThunk final : public Thunk {
   }
 
   RankContext& rank_;
-  const int64_t trip_count_;  // Spares a stream the wait for each predicate.
+  const int64_t trip_count_;  // If it stands in for the condition.
   RoutineExecutor& condition_;
   RoutineExecutor& body_;
   const std::vector<Address> initial_;
