@@ -1,8 +1,11 @@
 #include "xla_like/hlo/parser.h"
 
 #include <algorithm>
+#include <new>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/inference/infer_shape.h"
@@ -10,6 +13,7 @@
 #include "xla_like/hlo/text/attribute_reader.h"
 #include "xla_like/hlo/text/header_text.h"
 #include "xla_like/hlo/text/literal_text.h"
+#include "xla_like/hlo/text/other_formats.h"
 #include "xla_like/hlo/text/shape_reader.h"
 #include "xla_like/hlo/text/spelling.h"
 
@@ -331,6 +335,19 @@ class ModuleReader {
   bool made_up_names_ = false;
 };
 
+absl::Status CheckIsText(absl::string_view text) {
+  constexpr size_t kSniffedBytes = 4096;
+  if (text.size() > kMaxTextBytes) {
+    return InvalidArgument("expected at most ", kMaxTextBytes, " bytes of HLO, found ",
+                           text.size());
+  }
+  absl::string_view found = DescribeOtherFormat(text);
+  if (found.empty() && absl::StrContains(text.substr(0, kSniffedBytes), '\0'))
+    found = "binary data";
+  if (found.empty()) return absl::OkStatus();
+  return InvalidArgument("expected HLO text in UTF-8, found ", found);
+}
+
 template <typename Read>
 auto ReadWhole(absl::string_view text, const Read& read)
     -> absl::StatusOr<std::invoke_result_t<Read, Scanner&>> {
@@ -345,17 +362,16 @@ auto ReadWhole(absl::string_view text, const Read& read)
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HloModule>> ParseModule(absl::string_view text,
-                                                       absl::string_view file_name) {
-  if (text.size() >= kMaxTextBytes) {
-    return InvalidArgument(file_name, ": expected under ", kMaxTextBytes, " bytes of HLO, found ",
-                           text.size());
-  }
+                                                       absl::string_view file_name) try {
   absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
+  XL_RETURN_IF_ERROR(WithContext(CheckIsText(text), file_name));
   auto module = std::make_unique<HloModule>("module");
-  module->set_source(
-      std::make_shared<const SourceText>(SourceText{std::string(file_name), std::string(text)}));
+  module->set_source(std::make_shared<const SourceText>(SourceText{
+      std::string(file_name), absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}})}));
   XL_RETURN_IF_ERROR(ModuleReader(*module).Read());
   return module;
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError(absl::StrCat("out of memory while reading ", file_name));
 }
 
 absl::StatusOr<Shape> ParseShape(absl::string_view text) {

@@ -72,11 +72,31 @@ TEST(ParserTest, PrintsWhatItReads) {
 }
 
 TEST(ParserTest, TakesFilesAsEditorsSaveThem) {
-  const std::string text =
-      "\xEF\xBB\xBF// A comment\r\n" +
-      absl::StrReplaceAll(kEverything, {{"\n", "\r\n"}, {"  ", "\t/* another */"}});
-  XL_ASSERT_OK_AND_ASSIGN(const auto module, ParseModule(text));
-  EXPECT_EQ(PrintModule(*module), kEverything);
+  for (const std::string line_end : {"\n", "\r\n", "\r"}) {
+    const std::string text =
+        "\xEF\xBB\xBF// A comment" + line_end +
+        absl::StrReplaceAll(kEverything, {{"\n", line_end}, {"  ", "\t/* another */"}});
+    XL_ASSERT_OK_AND_ASSIGN(const auto module, ParseModule(text));
+    EXPECT_EQ(PrintModule(*module), kEverything);
+    EXPECT_TRUE(FailsWith(ParseModule("f {" + line_end + line_end + "!").status(), {":3:1:"}));
+  }
+}
+
+TEST(ParserTest, NamesFilesOfOtherKinds) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"", "an empty file"},
+      {std::string("H\0l\0o\0", 6), "binary data"},
+      {std::string("\xFF\xFEH\0l\0o\0", 8), "UTF-16"},
+      {"ML\xEFR", "StableHLO"},
+      {"\x1F\x8B\x08", "gunzip"},
+      {"\xFD\x37zXZ", "unxz"},
+      {"PK\3\4", ".npz"},
+      {"\x93NUMPY\1", "--inputs"},
+      {"version https://git-lfs", "git lfs pull"},
+  };
+  for (const auto& [bytes, kind] : cases) {
+    EXPECT_TRUE(FailsWith(ParseModule(bytes, "a b").status(), {"a b: expected HLO text", kind}));
+  }
 }
 
 TEST(ParserTest, AnErrorShowsItsPlace) {
@@ -89,10 +109,14 @@ TEST(ParserTest, AnErrorShowsItsPlace) {
 
 TEST(ParserTest, SaysWhatIsWrong) {
   const std::pair<std::string, const char*> cases[] = {
-      {"", "expected a computation, found the end of the text"},
+      {" ", "expected a computation, found the end of the text"},
       {"#loc1 = loc(\"x\")\nmodule @jit_f {}", "StableHLO"},
       {"module @jit_f attributes {}", "StableHLO"},
-      {std::string("H\0l\0o\0", 6), "binary data"},
+      {"module { sdy.mesh @m = <[]> }", "StableHLO"},
+      {"\"builtin.module\"() <{sym_name = \"f\"}> ({", "StableHLO"},
+      {"{ lambda ; a:f32[8]. let", "a jaxpr"},
+      {"let _where = { lambda ; a:bool[8]. let", "a jaxpr"},
+      {"# A comment", "expected a computation"},
       {"f { x = f32[] parameter(1) }", "parameters numbered from 0"},
       {"f { x = f32[] parameter(99999999999) }", "parameters numbered from 0"},
       {"f { x = f32[<=4] parameter(0) }", "dynamic dimension"},

@@ -4,6 +4,9 @@ xl_library(
     name = "text",
     srcs = glob(["*.cc"], exclude = ["*_test.cc"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//hlo:__subpackages__"],
+    visibility = [
+        "//hlo:__subpackages__",
+        "//xla_like/io:__pkg__",
+    ],
     deps = ["//hlo:ir"],
 )

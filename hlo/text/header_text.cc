@@ -1,8 +1,6 @@
 #include "xla_like/hlo/text/header_text.h"
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/size_limits.h"
 
@@ -10,20 +8,29 @@ namespace xla_like {
 namespace {
 
 bool AtMlir(Scanner in) {
-  if (in.Consume("#loc") || in.Consume("ML\xEFR") || in.ConsumeWord("func.func")) return true;
-  return in.ConsumeWord("module") && (in.Peek() == '@' || in.ConsumeWord("attributes") ||
-                                      (in.Consume('{') && in.ConsumeWord("func.func")));
+  for (const absl::string_view start : {"#", "\"builtin.module\"", "func.func "}) {
+    if (in.Consume(start)) return start != "#" || (!in.TryName().empty() && in.Peek() == '=');
+  }
+  return in.ConsumeWord("module") &&
+         (in.Peek() == '@' || in.ConsumeWord("attributes") ||
+          (in.Consume('{') && (in.ConsumeWord("func.func") || in.ConsumeWord("sdy.mesh"))));
 }
 
-void RefuseOtherFormats(Scanner& in, absl::string_view text) {
-  constexpr size_t kSniffedBytes = 4096;
+// "{ lambda ...", or "let name = { lambda ..." for what it calls twice.
+bool AtJaxpr(Scanner in) {
+  if (in.ConsumeWord("let") && (in.TryName().empty() || !in.Consume('='))) return false;
+  return in.Consume('{') && in.ConsumeWord("lambda");
+}
+
+void RefuseOtherLanguages(Scanner& in) {
   if (AtMlir(in)) {
     in.Fail(in.Mark(),
             InvalidArgument("expected HLO, found StableHLO (MLIR). In JAX, save "
                             "lowered.compile().as_text(), or lowered.as_text(\"hlo\") for a "
                             "shard_map or pmap"));
-  } else if (absl::StrContains(text.substr(0, kSniffedBytes), '\0')) {
-    in.Fail(0, InvalidArgument("expected HLO text in UTF-8, found binary data"));
+  } else if (AtJaxpr(in)) {
+    in.Fail(in.Mark(), InvalidArgument("expected HLO, found a jaxpr. In JAX, save "
+                                       "jax.jit(f).lower(*arguments).compile().as_text()"));
   }
 }
 
@@ -81,7 +88,7 @@ InputOutputAlias ReadAlias(Scanner& in) {
 }
 
 void ReadHeader(Scanner& in, HloModule& module) {
-  RefuseOtherFormats(in, module.source()->text);
+  RefuseOtherLanguages(in);
   if (!in.ConsumeWord("HloModule")) return;
   module.set_name(std::string(in.Name("the module's name")));
   ModuleHeader& header = module.mutable_header();
@@ -90,8 +97,7 @@ void ReadHeader(Scanner& in, HloModule& module) {
   for (absl::string_view title : {"FileNames", "FunctionNames", "FileLocations", "StackFrames"}) {
     SkipTable(in, title);
   }
-  header.stack_frame_tables =
-      absl::StrReplaceAll(absl::StripAsciiWhitespace(in.TextSince(tables)), {{"\r", ""}});
+  header.stack_frame_tables = std::string(absl::StripAsciiWhitespace(in.TextSince(tables)));
 }
 
 std::string HeaderText(const HloModule& module) {

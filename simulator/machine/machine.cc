@@ -51,9 +51,9 @@ std::optional<absl::string_view> BuiltInMachineText(absl::string_view name) {
 
 absl::StatusOr<Machine> ParseMachine(absl::string_view text, absl::string_view origin) {
   // The parser counts a tab as several columns.
-  const SourceText source{
-      std::string(origin),
-      absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"), {{"\t", " "}})};
+  const SourceText source{std::string(origin),
+                          absl::StrReplaceAll(absl::StripPrefix(text, "\xEF\xBB\xBF"),
+                                              {{"\t", " "}, {"\r\n", "\n"}, {"\r", "\n"}})};
   FirstError error(source);
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);

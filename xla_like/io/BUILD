@@ -53,6 +53,7 @@ xl_library(
         ":file",
         ":json",
         "//hlo",
+        "//hlo/text",
     ],
 )
 

@@ -4,10 +4,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <new>
+#include <vector>
+
+#include "absl/strings/str_join.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like {
 namespace {
+
+constexpr int64_t kReadBytes = 1 << 16;
 
 // Calls `transfer(done)`, a read or a write, until `bytes` have moved.
 template <typename Transfer>
@@ -55,25 +62,32 @@ absl::Status File::Write(absl::string_view bytes) const {
 }
 
 absl::StatusOr<bool> File::ReadSome(std::string& to) const {
-  char chunk[1 << 16];
+  char chunk[kReadBytes];
   const ssize_t bytes = TEMP_FAILURE_RETRY(read(descriptor(), chunk, sizeof(chunk)));
   if (bytes < 0) return ErrnoError("cannot read " + name_);
   to.append(chunk, bytes);
   return bytes > 0;
 }
 
-absl::StatusOr<std::string> File::ReadToEnd(int64_t max_bytes) const {
+// A stream is held in pieces, as one growing string would need three times its size.
+absl::StatusOr<std::string> File::ReadToEnd(int64_t max_bytes) const try {
   XL_ASSIGN_OR_RETURN(const int64_t known_size, Size());
-  std::string text;
-  bool more = known_size <= max_bytes;
-  if (more) text.reserve(known_size);
-  while (more && std::ssize(text) <= max_bytes) {
-    XL_ASSIGN_OR_RETURN(more, ReadSome(text));
+  std::vector<std::string> pieces;
+  int64_t total = 0;
+  for (bool more = true; more;) {
+    if (std::max(total, known_size) > max_bytes) {
+      return InvalidArgument(name_, " is over the limit of ", max_bytes, " bytes");
+    }
+    if (pieces.empty() || pieces.back().capacity() - pieces.back().size() < kReadBytes) {
+      pieces.emplace_back().reserve(std::max(known_size - total, total / 8) + 2 * kReadBytes);
+    }
+    total -= std::ssize(pieces.back());
+    XL_ASSIGN_OR_RETURN(more, ReadSome(pieces.back()));
+    total += std::ssize(pieces.back());
   }
-  if (known_size > max_bytes || std::ssize(text) > max_bytes) {
-    return InvalidArgument(name_, " is over the limit of ", max_bytes, " bytes");
-  }
-  return text;
+  return pieces.size() == 1 ? std::move(pieces[0]) : absl::StrJoin(pieces, "");
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("out of memory while reading " + name_);
 }
 
 absl::Status CheckSparesInputs(std::initializer_list<std::string> outputs,

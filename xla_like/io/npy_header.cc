@@ -1,16 +1,19 @@
 #include "xla_like/io/npy_header.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <functional>
 #include <optional>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/size_limits.h"
+#include "xla_like/hlo/text/other_formats.h"
 
 namespace xla_like {
 namespace {
@@ -76,6 +79,7 @@ class DictionaryParser {
   bool TakeDims(Dims& dims) {
     const std::optional<absl::string_view> list = TakeBetween("(", ')');
     if (!list) return false;
+    dims.clear();
     for (absl::string_view item : absl::StrSplit(*list, ',', absl::SkipWhitespace())) {
       // Python 2 ended long integers with an L.
       if (!absl::SimpleAtoi(absl::StripSuffix(item, "L"), &dims.emplace_back())) return false;
@@ -85,6 +89,20 @@ class DictionaryParser {
 
   absl::string_view rest_;
 };
+
+std::string Excerpt(absl::string_view header) {
+  std::string text(absl::StripAsciiWhitespace(header).substr(0, 200));
+  std::ranges::replace_if(text, std::not_fn(absl::ascii_isprint), '?');
+  return text;
+}
+
+absl::Status NotAnArray(const File& file, int64_t file_bytes) {
+  std::string start(std::min<int64_t>(file_bytes, 16), '\0');
+  XL_RETURN_IF_ERROR(file.ReadAt(0, start.size(), start.data()));
+  const absl::string_view format = DescribeOtherFormat(start);
+  return InvalidArgument(file.name(), " is not a .npy file",
+                         format.empty() ? "; write it with numpy.save" : ", but ", format);
+}
 
 }  // namespace
 
@@ -99,12 +117,15 @@ std::string NpyHeader::ShapeText() const {
   for (const ElementTypeInfo& info : kElementTypes) {
     if (Holds(info.type)) names.push_back(info.name);
   }
-  const std::string type =
-      names.size() == 1 ? std::string(names[0]) : "'" + absl::CHexEscape(descr) + "'";
+  const std::string type = names.size() == 1 ? std::string(names[0]) : "'" + Excerpt(descr) + "'";
   return absl::StrCat(type, "[", absl::StrJoin(dims, ","), "]");
 }
 
 absl::StatusOr<NpyHeader> ReadNpyHeader(const File& file) {
+  if (lseek(file.descriptor(), 0, SEEK_CUR) < 0) {
+    return InvalidArgument(file.name(),
+                           " is a stream, but each rank reads its own part; save it first");
+  }
   struct {
     char magic[kMagic.size()];
     uint8_t major_version, minor_version;
@@ -113,7 +134,7 @@ absl::StatusOr<NpyHeader> ReadNpyHeader(const File& file) {
   XL_ASSIGN_OR_RETURN(const int64_t file_bytes, file.Size());
   XL_RETURN_IF_ERROR(file.ReadAt(0, std::min<int64_t>(file_bytes, sizeof(start)), &start));
   if (absl::string_view(start.magic, kMagic.size()) != kMagic) {
-    return InvalidArgument(file.name(), " is not a .npy file; write it with numpy.save");
+    return NotAnArray(file, file_bytes);
   }
   if (start.major_version < 1 || start.major_version > 3) {
     return InvalidArgument(file.name(), " is in version ", start.major_version,
@@ -126,11 +147,19 @@ absl::StatusOr<NpyHeader> ReadNpyHeader(const File& file) {
     return InvalidArgument(file.name(), " has a header of ", length, " bytes; the limit is ",
                            kMaxNpyHeaderBytes);
   }
+  if (header.data_offset > file_bytes) {
+    return InvalidArgument(file.name(), " is cut short: it ends within its header");
+  }
   std::string text(length, '\0');
   XL_RETURN_IF_ERROR(file.ReadAt(header.data_offset - length, length, text.data()));
   if (!DictionaryParser(text).Parse(header)) {
     return InvalidArgument(file.name(), " does not hold a plain array; its header is ",
-                           absl::CHexEscape(absl::StripAsciiWhitespace(text).substr(0, 200)));
+                           Excerpt(text));
+  }
+  if (!Shape(ElementType::kU8, header.dims).FitsLimits()) {
+    return InvalidArgument(file.name(), ": expected a shape with no negative size, at most ",
+                           kMaxRank, " dimensions and at most 2^48 elements, found the header ",
+                           Excerpt(text));
   }
   return header;
 }

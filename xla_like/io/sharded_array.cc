@@ -96,9 +96,6 @@ absl::StatusOr<std::unique_ptr<Kernel>> CompileConversion(ElementType from, Elem
 
 absl::StatusOr<ShardedArrayReader> ShardedArrayReader::Open(const std::string& path) {
   XL_ASSIGN_OR_RETURN(File file, File::OpenToRead(path));
-  if (lseek(file.descriptor(), 0, SEEK_CUR) < 0) {
-    return InvalidArgument(path, " is a stream, but each rank reads its own part; save it first");
-  }
   XL_ASSIGN_OR_RETURN(NpyHeader header, ReadNpyHeader(file));
   for (const ElementTypeInfo& info : kElementTypes) {
     if (IsFromMlDtypes(info.type) || !header.Holds(info.type)) continue;

@@ -39,7 +39,7 @@ absl::StatusOr<StackedArrayReader> StackedArrayReader::Open(const std::string& p
       (header.dims != stacked.dims() && header.dims != shape.dims())) {
     return InvalidArgument(path, " holds ", header.ShapeText(), ", but the module needs ",
                            stacked.ToString(), ": ", shape.ToString(), " for each of ", num_ranks,
-                           num_ranks == 1 ? " rank" : " ranks");
+                           num_ranks == 1 ? " rank" : " ranks, or one for them all");
   }
   XL_RETURN_IF_ERROR(CheckNotCutShort(file, header, shape.type()));
   return StackedArrayReader(path, shape, header);
@@ -63,7 +63,7 @@ absl::Status StackedArrayReader::Read(int rank, std::byte* to) const {
 absl::Status StackedArrayReader::ReadColumnMajor(const File& file, int index, std::byte* to) const {
   const int64_t width = ByteWidth(shape_.type());
   const int64_t record_bytes = width * num_stacked();
-  const int64_t chunk_records = kChunkBytes / record_bytes + 1;
+  const int64_t chunk_records = std::min(kChunkBytes / record_bytes + 1, shape_.element_count());
   const Dims strides = RowMajorStrides(shape_.dims());
   std::vector<std::byte> chunk(chunk_records * record_bytes);
   Dims position(shape_.rank(), 0);

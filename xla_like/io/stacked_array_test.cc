@@ -108,7 +108,14 @@ TEST_F(StackedArrayTest, ErrorsNameTheFileAndTheCause) {
   EXPECT_TRUE(FailsWith(open(Save("[('x', '<f4')]", "False", "(2,)", "")), {"not hold a plain"}));
   EXPECT_TRUE(FailsWith(open(Save("'<f4'", "False", "(2, 3)", "", 4)), {"version 4"}));
   EXPECT_TRUE(FailsWith(open(folder_.Write("a.npy", "1,2,3")), {"not a .npy file"}));
-  EXPECT_TRUE(FailsWith(open(folder_.Write("a.npy", "\x93NUMPY\1\0\x76\0{'de"s)), {"too soon"}));
+  EXPECT_TRUE(FailsWith(open(folder_.Write("a.npy", "\x93NUMPY\1\0\x76\0{'de"s)), {"its header"}));
+  EXPECT_TRUE(FailsWith(open(Save("'<f4'", "False", "(-2, 3)", "")), {"negative", "(-2, 3)"}));
+  EXPECT_TRUE(FailsWith(open(Save("'<f4'", "False", "(4294967296, 4294967296)", "")), {"2^48"}));
+  EXPECT_TRUE(FailsWith(open(folder_.Write("a.npy", "PK\3\4")), {"numpy.savez", "unzip"}));
+  EXPECT_TRUE(FailsWith(open(folder_.Write("a.npy", "\x1F\x8B\x08")), {"gunzip"}));
+  EXPECT_TRUE(FailsWith(open(folder_.Write("a.npy", "")), {"an empty file"}));
+  XL_ASSERT_OK_AND_ASSIGN(const Pipe pipe, Pipe::Create());
+  EXPECT_TRUE(FailsWith(ReadNpyHeader(pipe.reader).status(), {"is a stream"}));
   EXPECT_TRUE(FailsWith(open(folder_.Path("b.npy")), {"b.npy", "No such file"}));
 }
 
