@@ -73,7 +73,9 @@ void AddShardings(const HloModule& module, Demand& demand) {
     const auto leaves = ReadXlaSharding(text);
     if (!leaves.ok()) continue;
     for (const std::optional<TileAssignment>& leaf : *leaves) {
-      if (leaf) Raise(demand.partitions, std::ssize(leaf->tile_of_partition));
+      // All that cut an array span the same partitions.
+      if (leaf && !leaf->is_whole())
+        return Raise(demand.partitions, std::ssize(leaf->tile_of_partition));
     }
   }
 }

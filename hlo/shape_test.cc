@@ -30,7 +30,7 @@ TEST(ShapeTest, EmptyTuplesCountTowardsTheLimit) {
 TEST(ShapeTest, SizesThatOverflowAreRefused) {
   for (const char* text : {"f32[4294967296,4294967296]", "f32[0,4294967296,4294967296]", "f32[-1]",
                            "(s8[281474976710656], s8[1])"}) {
-    EXPECT_TRUE(FailsWith(ParseShape(text).status(), {"at most 2^48 bytes"})) << text;
+    EXPECT_TRUE(FailsWith(ParseShape(text).status(), {"2^48 bytes"})) << text;
   }
   EXPECT_TRUE(FailsWith(ParseShape(std::string(100000, '(')).status(), {"nested more than 64"}));
 }

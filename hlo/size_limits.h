@@ -27,7 +27,7 @@ inline constexpr int64_t kMaxTupleElements = 1'000'000;
 inline constexpr int kMaxInlineDepth = 64;
 // Computations that call computations.
 inline constexpr int kMaxCallDepth = 256;
-// These two hold also once calls are inlined.
+// These two, and kMaxTextBytes for the instructions' names, hold also once calls are inlined.
 inline constexpr int64_t kMaxInstructions = 10'000'000;
 // Operands, and the arrays of the tuples that instructions make, summed over all instructions.
 inline constexpr int64_t kMaxValues = 50'000'000;
@@ -37,6 +37,8 @@ inline constexpr int64_t kMaxValues = 50'000'000;
 inline constexpr int64_t kMaxDevices = int64_t{1} << 20;
 // In all of a module's distinct replica groups, which a short text can make large.
 inline constexpr int64_t kMaxGroupIds = 16 * kMaxDevices;
+// In the groups and shardings of a module, once each distinct one is spelled out for every device.
+inline constexpr int64_t kMaxPlacedDevices = 64 * kMaxDevices;
 // That one command or one process runs.
 inline constexpr int kMaxLocalRanks = 1024;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "xla_like/hlo/inference/infer_shape.h"
 #include "xla_like/hlo/inference/rules.h"
 #include "xla_like/hlo/size_limits.h"
@@ -105,6 +107,38 @@ absl::Status CheckAliases(const HloModule& module) {
   return absl::OkStatus();
 }
 
+// The size of a computation, with that of each callee once for each call.
+struct Extent {
+  void Add(const HloInstruction& instruction) {
+    ++instructions;
+    values += instruction.operand_count() + instruction.shape().leaf_count();
+    name_bytes += std::ssize(instruction.name());
+  }
+
+  void AddCallee(const Extent& callee) {
+    depth = std::max(depth, callee.depth + 1);
+    instructions += callee.instructions;
+    values += callee.values;
+    name_bytes += callee.name_bytes;
+  }
+
+  absl::Status CheckLimits() const {
+    constexpr const char* kExpanded = " with all calls expanded, found more";
+    XL_REQUIRE(depth <= kMaxCallDepth, "calls nested at most ", kMaxCallDepth, " deep, found more");
+    XL_REQUIRE(instructions <= kMaxInstructions, "at most ", kMaxInstructions, " instructions",
+               kExpanded);
+    XL_REQUIRE(values <= kMaxValues, "at most ", kMaxValues, " operands and results", kExpanded);
+    XL_REQUIRE(name_bytes <= kMaxTextBytes, "at most ", kMaxTextBytes, " bytes of names",
+               kExpanded);
+    return absl::OkStatus();
+  }
+
+  int depth = 1;
+  int64_t instructions = 0;
+  int64_t values = 0;
+  int64_t name_bytes = 0;
+};
+
 class Verifier {
  public:
   explicit Verifier(DeviceGrid grid) : grid_(grid) {}
@@ -130,11 +164,6 @@ class Verifier {
   }
 
  private:
-  struct Extent {
-    int depth = 1;
-    int64_t instructions = 0;  // With those of each callee, once for each call.
-  };
-
   absl::Status CheckPlace(const HloInstruction& instruction, const std::vector<bool>& defined,
                           Extent& extent) const {
     for (InstructionSpan inputs : {instruction.operands(), instruction.control_predecessors()}) {
@@ -144,27 +173,23 @@ class Verifier {
                    absl::string_view(input->name()), "\"");
       }
     }
-    ++extent.instructions;
+    extent.Add(instruction);
     for (const HloComputation* callee : instruction.called()) {
       XL_REQUIRE(callee != nullptr && callee->parent() == instruction.parent()->parent(),
                  "to call computations of its own module, found another or none");
       const auto known = extents_.find(callee);
       XL_REQUIRE(known != extents_.end(), "no recursion, found a call of \"",
                  absl::string_view(callee->name()), "\"");
-      extent.depth = std::max(extent.depth, known->second.depth + 1);
-      extent.instructions += known->second.instructions;
+      extent.AddCallee(known->second);
     }
-    XL_REQUIRE(extent.depth <= kMaxCallDepth, "calls nested at most ", kMaxCallDepth,
-               " deep, found more");
-    XL_REQUIRE(extent.instructions <= kMaxInstructions, "at most ", kMaxInstructions,
-               " instructions with all calls expanded, found more");
-    return absl::OkStatus();
+    return extent.CheckLimits();
   }
 
   absl::Status CheckOperation(const HloInstruction& instruction) {
     const HloOpcode opcode = SynchronousOpcode(instruction.opcode());
     std::optional<int64_t> group_size;
     if (IsCollective(opcode) || opcode == kSend || opcode == kRecv) {
+      XL_RETURN_IF_ERROR(CountGrouping(instruction));
       XL_ASSIGN_OR_RETURN(group_size, GroupSize(instruction));
     }
     XL_ASSIGN_OR_RETURN(const Shape shape, InferShape(instruction.op(), group_size));
@@ -177,6 +202,18 @@ class Verifier {
       XL_RETURN_IF_ERROR(CheckReducedTypes(instruction));
     }
     return CheckChain(instruction);
+  }
+
+  // A plan holds each distinct grouping spelled out for every device.
+  absl::Status CountGrouping(const HloInstruction& instruction) {
+    const Collective& collective = instruction.collective();
+    groupings_.insert(absl::HashOf(GroupModeOf(instruction), collective.replica_groups.get(),
+                                   collective.source_target_pairs));
+    const auto count = static_cast<int64_t>(groupings_.size());
+    XL_REQUIRE(count * grid_.size() <= kMaxPlacedDevices,
+               "distinct groups and pairs that place at most ", kMaxPlacedDevices,
+               " devices in all, found ", count, " for ", grid_.size(), " devices each");
+    return absl::OkStatus();
   }
 
   // Many collectives share their groups, which are checked once.
@@ -195,6 +232,7 @@ class Verifier {
   }
 
   DeviceGrid grid_;
+  absl::flat_hash_set<size_t> groupings_;  // Their hashes.
   absl::flat_hash_map<const HloComputation*, Extent> extents_;
   absl::flat_hash_map<std::tuple<const IdLists*, HloOpcode, GroupMode>, int64_t> group_sizes_;
 };

@@ -56,7 +56,10 @@ class ModuleLowering {
   absl::StatusOr<int32_t> Lower(HloComputation& computation, Sharing sharing,
                                 absl::Span<const int32_t> shares = {});
 
+  // The copies that inlining makes of a constant share its literal.
   int64_t AddConstant(const Literal& literal) {
+    if (const auto known = constants_.find(&literal); known != constants_.end())
+      return known->second;
     const auto bytes = static_cast<int64_t>(literal.bytes().size());
     const int64_t offset =
         RoundUp(plan_.memory.constants,
@@ -65,7 +68,7 @@ class ModuleLowering {
     plan_.constants.resize(RoundUp(offset + bytes, kCacheLineBytes) / kCacheLineBytes);
     std::ranges::copy(literal.bytes(),
                       reinterpret_cast<std::byte*>(plan_.constants.data()) + offset);
-    return offset;
+    return constants_[&literal] = offset;
   }
 
  private:
@@ -75,6 +78,7 @@ class ModuleLowering {
   const bool reuse_;
   const bool has_transfers_;
   std::map<std::pair<const HloComputation*, Sharing>, int32_t> routines_;
+  std::map<const Literal*, int64_t> constants_;
 };
 
 class ComputationLowering {

@@ -1,6 +1,7 @@
 #include "xla_like/hlo/inference/infer_shape.h"
 
 #include "xla_like/hlo/inference/rules.h"
+#include "xla_like/hlo/size_limits.h"
 
 namespace xla_like {
 namespace {
@@ -164,8 +165,9 @@ absl::StatusOr<Shape> InferShape(const HloOp& op, std::optional<int64_t> group_s
   ShapeOr shape = InferByClass(op, group_size);
   if (!shape.ok()) return shape;
   // Such a tuple may be too large to print.
-  XL_REQUIRE(shape->FitsLimits() || !shape->is_tuple(),
-             "a result within the limits, found a larger tuple");
+  XL_REQUIRE(shape->FitsLimits() || !shape->is_tuple(), "a result within the limits of ",
+             kMaxTupleElements, " tuple elements, a depth of ", kMaxTupleDepth,
+             " and 2^48 bytes, found a larger tuple");
   XL_REQUIRE(shape->FitsLimits(), "a result within the limits, found ", *shape);
   return shape;
 }

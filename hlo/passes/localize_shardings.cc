@@ -11,6 +11,7 @@
 #include "xla_like/hlo/passes/passes.h"
 #include "xla_like/hlo/passes/rewriting.h"
 #include "xla_like/hlo/passes/tiling.h"
+#include "xla_like/hlo/size_limits.h"
 
 namespace xla_like {
 namespace {
@@ -100,6 +101,11 @@ class Localizer {
       if (role != Role::kNone || (at->opcode() == kParameter && &computation == module_.entry())) {
         absl::StatusOr<std::vector<TileAssignment>> tilings = StatedTilings(*at);
         XL_RETURN_IF_ERROR(ErrorAt(*at, tilings.status()));
+        for (const TileAssignment& tiling : *tilings) held_ += tiling.tile_of_partition.size();
+        if (held_ > kMaxPlacedDevices) {
+          return ErrorAt(*at, InvalidArgument("expected shardings that place at most ",
+                                              kMaxPlacedDevices, " devices in all, found more"));
+        }
         if (!tilings->empty()) stated_[at] = *std::move(tilings);
       }
       for (int i = 0; i < at->operand_count(); ++i) {
@@ -172,7 +178,9 @@ class Localizer {
     if (replacement == nullptr) return absl::OkStatus();
     if (replacement->shape() != instruction->shape()) {
       return InvalidArgument("expected the shape ", replacement->shape().ToString(), ", found ",
-                             instruction->shape().ToString());
+                             instruction->shape().ToString(),
+                             ", as in a module that is only partly partitioned. In JAX, save "
+                             "lowered.compile().as_text()");
     }
     instruction->parent()->Replace(instruction, replacement);
     return builder.status();
@@ -270,6 +278,7 @@ class Localizer {
   HloModule& module_;
   DeviceGrid grid_;
   ShardyMeshes meshes_;
+  int64_t held_ = 0;  // Partitions, in all of `stated_`.
   absl::flat_hash_map<const HloInstruction*, std::vector<TileAssignment>> stated_;
   absl::flat_hash_map<const HloInstruction*, TileAssignment> wanted_;
   absl::flat_hash_map<const HloInstruction*, TileAssignment> tiled_;  // For each stand-in.
@@ -280,14 +289,17 @@ absl::Status RefuseShardedValues(const HloModule& module, const Localizer& local
   if (module.header().is_scheduled || absl::StrContains(module.entry()->name(), "_spmd")) {
     return absl::OkStatus();
   }
-  for (const HloInstruction* instruction : module.entry()->instructions()) {
-    const auto tilings = localizer.StatedTilings(*instruction);
-    XL_RETURN_IF_ERROR(ErrorAt(*instruction, tilings.status()));
-    if (std::ranges::all_of(*tilings, &TileAssignment::is_whole)) continue;
-    return ErrorAt(*instruction,
-                   InvalidArgument("expected a program for one device, found a module that is not "
-                                   "yet partitioned: this value is sharded, and there is no "
-                                   "shard_map. In JAX, save lowered.compile().as_text()"));
+  for (const HloComputation* computation : module.Computations()) {
+    for (const HloInstruction* instruction : computation->instructions()) {
+      const auto tilings = localizer.StatedTilings(*instruction);
+      XL_RETURN_IF_ERROR(ErrorAt(*instruction, tilings.status()));
+      if (std::ranges::all_of(*tilings, &TileAssignment::is_whole)) continue;
+      return ErrorAt(
+          *instruction,
+          InvalidArgument("expected a program for one device, found a module that is not yet "
+                          "partitioned: this value is sharded, and there is no shard_map. In JAX, "
+                          "save lowered.compile().as_text()"));
+    }
   }
   return absl::OkStatus();
 }
@@ -300,7 +312,9 @@ absl::Status LocalizeShardings(HloModule& module, const PassContext& context) {
   for (const HloComputation* computation : module.Computations()) {
     for (const HloInstruction* instruction : computation->instructions()) {
       is_global |= IsBoundary(RoleOf(*instruction));
-      is_per_device |= IsCollective(instruction->opcode()) || instruction->opcode() == kPartitionId;
+      // A pmap's collectives, which have no channel, are there before partitioning too.
+      is_per_device |=
+          instruction->collective().channel_id.has_value() || instruction->opcode() == kPartitionId;
     }
   }
   XL_ASSIGN_OR_RETURN(ShardyMeshes meshes, ShardyMeshes::Of(module));

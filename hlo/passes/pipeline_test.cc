@@ -29,6 +29,15 @@ TEST(PipelineTest, RefusesAModuleThatIsNotPartitioned) {
       AfterPasses("main { x = f32[8] parameter(0), sharding={devices=[2]<=[2]} y = abs(x) }")
           .status(),
       {"<hlo>:1:8:", "not yet partitioned", "compile().as_text()"}));
+  for (const char* text : {
+           R"(f { x = f32[8] parameter(0) y = abs(x), sharding={devices=[2]<=[2]} }
+              main { x = f32[8] parameter(0) y = conditional(s32[] constant(0), x), branch_computations={f} })",
+           R"(main {
+                x = f32[8] parameter(0), sharding={devices=[2]<=[2]}
+                y = f32[16] all-gather(x), replica_groups={{0,1}}, dimensions={0}
+              })"}) {
+    EXPECT_TRUE(FailsWith(AfterPasses(text).status(), {"not yet partitioned"})) << text;
+  }
 }
 
 TEST(PipelineTest, LocalizesShardMapsInXlasOwnNotation) {

@@ -89,8 +89,8 @@ Shape ReadShape(Scanner& in, bool before_literal) {
 absl::Status CheckShapeLimits(const Shape& shape) {
   if (shape.FitsLimits()) return absl::OkStatus();
   return InvalidArgument("expected a shape with no negative size, at most ", kMaxRank,
-                         " dimensions and at most 2^48 bytes, found ",
-                         shape.ToString().substr(0, 200));
+                         " dimensions, ", kMaxTupleElements,
+                         " tuple elements and 2^48 bytes, found ", shape.ToString().substr(0, 200));
 }
 
 }  // namespace xla_like

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/size_limits.h"
 
 namespace xla_like {
 namespace {
@@ -11,6 +12,13 @@ using Mesh = ShardyMeshes::Mesh;
 
 TileAssignment Normalized(const TileAssignment& tiling) {
   return Product(tiling.tiles) == 1 ? TileAssignment() : tiling;
+}
+
+// A few bytes of text can stand for a million devices.
+void CountDevices(Scanner& in, DimSpan devices, int64_t& total) {
+  if ((total += std::ssize(devices)) <= kMaxPlacedDevices) return;
+  in.Fail(in.offset(), InvalidArgument("expected shardings that place at most ", kMaxPlacedDevices,
+                                       " devices in all, found more"));
 }
 
 // What follows "devices=".
@@ -191,9 +199,11 @@ absl::StatusOr<std::vector<std::optional<TileAssignment>>> ReadXlaSharding(absl:
   std::vector<std::optional<TileAssignment>> leaves;
   in.Expect('{');
   if (in.Peek() == '{' || in.Peek() == '}') {
+    int64_t devices = 0;
     in.ItemsUntil('}', [&] {
       in.Expect('{');
       leaves.push_back(ReadLeafSharding(in));
+      if (leaves.back()) CountDevices(in, leaves.back()->tile_of_partition, devices);
     });
   } else {
     leaves.push_back(ReadLeafSharding(in));
@@ -207,11 +217,13 @@ absl::StatusOr<ShardyMeshes> ShardyMeshes::Of(const HloModule& module) {
   const SourceText source = {"xla.sdy.meshes", MeshesText(module)};
   Scanner in(source);
   if (in.AtEnd()) return result;
+  int64_t devices = 0;
   in.List('{', '}', [&] {
     const absl::string_view name = in.Name("a mesh");
     in.Expect('=');
     in.Expect("#sdy.mesh");
     result.meshes_.emplace_back(ReadMesh(in)).name = std::string(name);
+    CountDevices(in, result.meshes_.back().device_ids, devices);
   });
   XL_RETURN_IF_ERROR(in.status());
   return result;
@@ -232,7 +244,11 @@ absl::StatusOr<std::vector<TileAssignment>> ShardyMeshes::ReadSharding(
   const SourceText source = {"xla.sdy.sharding", std::string(text)};
   Scanner in(source);
   std::vector<TileAssignment> tilings;
-  const auto read_value = [&] { tilings.push_back(ReadValueSharding(in, meshes_, axes)); };
+  int64_t devices = 0;
+  const auto read_value = [&] {
+    tilings.push_back(ReadValueSharding(in, meshes_, axes));
+    CountDevices(in, tilings.back().tile_of_partition, devices);
+  };
   in.Expect("#sdy.sharding");
   if (in.Consume("_per_value<")) {
     in.List('[', ']', read_value);

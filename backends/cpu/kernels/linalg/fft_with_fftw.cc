@@ -1,6 +1,7 @@
 // Fourier transforms through FFTW. This is the only file that uses that library, which is GPL.
 
 #include <fftw3.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <deque>
@@ -38,6 +39,22 @@ constexpr int64_t kGroupElements = 8192;
 // What FFTW's vector code needs of an array.
 constexpr uintptr_t kAlignment = 16;
 
+// FFTW aborts when it runs out of memory, and its plans for a large prime factor hold tables of
+// several times that length.
+absl::Status CheckTablesFit(int64_t length, int64_t element_bytes) {
+  constexpr int64_t kTables = 16, kAlwaysFits = 1 << 16;
+  int64_t prime = length;
+  for (int64_t factor = 2; factor * factor <= prime;) {
+    prime % factor == 0 ? prime /= factor : ++factor;
+  }
+  if (prime <= kAlwaysFits) return absl::OkStatus();
+  const int64_t bytes = kTables * prime * element_bytes;
+  void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room != MAP_FAILED && munmap(room, bytes) == 0) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat("out of memory: the tables for the length ",
+                                                   length, " may need ", bytes, " bytes"));
+}
+
 // Transforms each row of a matrix.
 template <typename Api>
 class RowTransform {
@@ -53,6 +70,7 @@ class RowTransform {
   }
 
   absl::Status Compile(FftType type, int64_t length, int64_t rows, double scale) {
+    XL_RETURN_IF_ERROR(CheckTablesFit(length, sizeof(Complex)));
     type_ = type;
     int64_t group = std::clamp<int64_t>(kGroupElements / length, 1, rows);
     while (rows % group != 0) --group;
