@@ -9,6 +9,22 @@
 #include "xla_like/core/status.h"
 
 namespace xla_like::hierarchy {
+namespace {
+
+// The paths have one length.
+bool NamesGroupsByLowestRank(const std::vector<std::vector<int>>& paths) {
+  for (int rank = 0; rank < paths.size(); ++rank) {
+    const std::vector<int>& path = paths[rank];
+    for (auto name = path.begin(); name != path.end(); ++name) {
+      if (*name < 0 || *name > rank || !std::equal(path.begin(), name + 1, paths[*name].begin())) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 Placement::Placement(std::span<const int> hosts,
                      std::span<const std::vector<std::string>> locations)
@@ -43,7 +59,8 @@ absl::StatusOr<Placement> Placement::Parse(absl::string_view text, int num_ranks
     }
     valid &= path.size() == placement.paths_.front().size();
   }
-  if (valid && placement.paths_.size() == num_ranks) return placement;
+  if (valid && placement.paths_.size() == num_ranks && NamesGroupsByLowestRank(placement.paths_))
+    return placement;
   return InvalidArgument("the store holds no placement of ", num_ranks, " ranks");
 }
 

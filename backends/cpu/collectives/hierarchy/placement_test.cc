@@ -32,7 +32,8 @@ TEST(PlacementTest, ParsesItsOwnTextAndNothingElse) {
   XL_ASSERT_OK_AND_ASSIGN(const Placement placement, Placement::Parse("0/0 0/1 0/0", 3));
   EXPECT_EQ(placement.RanksOn(0), (std::vector{0, 2}));
   EXPECT_FALSE(placement.IsOneHost());
-  for (const char* text : {"", "0 1", "0/0 1 0/0", "0 x 0"}) {
+  for (const char* text :
+       {"", "0 1", "0/0 1 0/0", "0 x 0", "0 0 22", "0 -1 0", "0 0 1", "0/0 1/0 0/0"}) {
     EXPECT_TRUE(FailsWith(Placement::Parse(text, 3).status(), {"no placement"})) << text;
   }
 }

@@ -205,6 +205,9 @@ absl::Status Meeting::Meet(absl::StatusOr<LocalSocket::Message> message, uint64_
 
 absl::Status Meeting::Record(const Introduction& introduction,
                              const std::shared_ptr<PeerProcess>& process) {
+  if ((introduction.ranks >> clique_.size()).any()) {
+    return InvalidArgument("a caller claims a rank that clique ", clique_.ToString(), " lacks");
+  }
   if ((present_ & introduction.ranks).any()) {
     return InvalidArgument("two callers claim ", Describe(present_ & introduction.ranks));
   }

@@ -32,7 +32,7 @@ struct Introduction {
   uint64_t algorithm;
   RankSet ranks;
   cpu_set_t cores;
-  bool in_crowded_clique;
+  uint8_t in_crowded_clique;  // Not a bool, which not every byte is.
 };
 
 // One caller's part in connecting one clique.
