@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "xl_binary")
+load("//tools:defs.bzl", "xl_binary", "xl_test")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
@@ -43,4 +43,9 @@ filegroup(
         "//tests:__subpackages__",
         "//tools/package:__pkg__",
     ],
+)
+
+xl_test(
+    name = "kit_test",
+    deps = ["//xla_like:testing"],
 )

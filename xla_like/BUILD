@@ -106,6 +106,18 @@ xl_library(
     ],
 )
 
+# The GoogleTest kit, with every backend. //xla_like/testing has its parts.
+xl_library(
+    name = "testing",
+    testonly = True,
+    hdrs = ["testing.h"],
+    deps = [
+        ":client",
+        "//xla_like/testing:conformance",
+        "//xla_like/testing:run_hlo",
+    ],
+)
+
 xl_library(
     name = "version",
     hdrs = ["version.h"],

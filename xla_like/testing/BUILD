@@ -57,3 +57,46 @@ xl_library(
     copts = UNOPTIMISED,
     deps = [":trial"],
 )
+
+xl_library(
+    name = "matchers",
+    srcs = [
+        "matchers.cc",
+        "values.cc",
+    ],
+    hdrs = [
+        "matchers.h",
+        "values.h",
+    ],
+    copts = ["-O1"],
+    deps = [
+        ":ranks",
+        "//xla_like/io",
+    ],
+)
+
+xl_library(
+    name = "run_hlo",
+    srcs = ["run_hlo.cc"],
+    hdrs = ["run_hlo.h"],
+    copts = UNOPTIMISED,
+    deps = [
+        ":matchers",
+        "//backends/gpu/kernels",
+        "//hlo/proto",
+        "//xla_like:executable",
+    ],
+)
+
+xl_test(
+    name = "kit_test",
+    srcs = glob([
+        "*_test.cc",
+        "internal/*_test.cc",
+    ]) + ["test_support.h"],
+    deps = [
+        ":conformance",
+        ":run_hlo",
+        "//backends/cpu/collectives/tcp",
+    ],
+)

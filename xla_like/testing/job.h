@@ -43,6 +43,7 @@ struct Job {
   absl::Duration time_limit = absl::Minutes(2);
   Faults faults;
 
+  bool UsesGpus() const { return backend == "nccl"; }
   RanksAs RunsAs() const {
     return ranks_as.value_or(backend == "threads" ? RanksAs::kThreads : RanksAs::kProcesses);
   }

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "xla_like/testing/internal/fault_plan.h"
 
 namespace xla_like::test {
@@ -44,6 +45,10 @@ absl::Status Outcome::status() const {
     absl::StrAppend(&text, "\nrank ", rank, " of ", size(), ": ", own.message());
   }
   return {first.code(), text + DescribeFaults(*this)};
+}
+
+void PrintTo(const Array& array, std::ostream* out) {
+  *out << ElementTypeName(array.type) << "[" << absl::StrJoin(array.dims, ",") << "]";
 }
 
 void PrintTo(const Outcome& outcome, std::ostream* out) {

@@ -3,9 +3,9 @@
 #ifndef XLA_LIKE_TESTING_OUTCOME_H_
 #define XLA_LIKE_TESTING_OUTCOME_H_
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <iosfwd>
 #include <iterator>
 #include <optional>
@@ -48,13 +48,19 @@ constexpr ElementType ElementTypeOf() {
 }
 
 struct Array {
-  // One-dimensional.
+  // One-dimensional. Give `type` for numbers that hold its bits, such as uint16_t for bf16.
   template <Elements Container>
-  static Array Of(const Container& values) {
+  static Array Of(const Container& values,
+                  ElementType type = ElementTypeOf<typename Container::value_type>()) {
     using T = typename Container::value_type;
-    Array array = {ElementTypeOf<T>(), {static_cast<int64_t>(std::size(values))}, {}};
-    for (const T value : values) {
-      array.bytes.append(reinterpret_cast<const char*>(&value), sizeof(T));
+    Array array = {type, {}, std::string(std::size(values) * sizeof(T), 0)};
+    array.dims = {std::ssize(array.bytes) / ByteWidth(type)};
+    if constexpr (requires { values.data(); }) {
+      std::copy_n(reinterpret_cast<const char*>(values.data()), array.bytes.size(),
+                  array.bytes.data());
+    } else {
+      static_assert(sizeof(T) == 1, "Only std::vector<bool> may lack data().");
+      std::copy(values.begin(), values.end(), array.bytes.data());
     }
     return array;
   }
@@ -95,7 +101,8 @@ struct [[nodiscard]] Outcome : std::vector<absl::Status> {
   std::optional<uint64_t> seed;
 };
 
-// How GoogleTest prints one.
+// How GoogleTest prints them.
+void PrintTo(const Array& array, std::ostream* out);
 void PrintTo(const Outcome& outcome, std::ostream* out);
 
 }  // namespace xla_like::test

@@ -18,6 +18,7 @@ namespace xla_like::test {
 
 struct Rank {
   // Adds an array to this rank's entry of Outcome::results.
+  void Return(Array array) { results.push_back(std::move(array)); }
   template <Elements Container>
   void Return(const Container& values) {
     results.push_back(Array::Of(values));

@@ -208,8 +208,9 @@ void IssuingDoesNotWaitAndABarrierDoes(const Candidate& backend) {
     if (rank.index == 2) XL_RETURN_IF_ERROR(WaitUntil([&] { return *issued == 2; }));
     Trial large(rank, {Form::kAllReduce, 1 << 18});
     const Future barrier = rank.communicator->Barrier();
-    if (rank.index != 2) RANK_CHECK(!barrier.IsReady());
+    const bool passed_too_soon = rank.index != 2 && barrier.IsReady();
     ++*issued;
+    RANK_CHECK(!passed_too_soon);
     XL_RETURN_IF_ERROR(barrier.Await());
     return large.Finish();
   });

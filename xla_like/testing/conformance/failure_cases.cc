@@ -179,6 +179,14 @@ void AbortFromAnotherThreadFailsEverythingPending(const Candidate& backend) {
   });
 }
 
+void ConnectingSucceedsThoughAPeerFailsAtOnce(const Candidate& backend) {
+  for (int quick : {0, 2}) {
+    backend.ExpectSuccess(3, [&](Rank& rank) {
+      if (rank.index == quick) rank.communicator->Abort(absl::AbortedError("too quick"));
+    });
+  }
+}
+
 void DestructionResolvesPendingFutures(const Candidate& backend) {
   const auto destroyed = SharedByAllRanks<std::atomic<bool>>();
   const auto body = [&](Rank& rank) {
@@ -259,6 +267,7 @@ std::vector<Case> FailureCases() {
       {"ATimeoutNamesTheMissingRank", ATimeoutNamesTheMissingRank, {kTimeouts}},
       {"AbortFromAnotherThreadFailsEverythingPending",
        AbortFromAnotherThreadFailsEverythingPending},
+      {"ConnectingSucceedsThoughAPeerFailsAtOnce", ConnectingSucceedsThoughAPeerFailsAtOnce},
       {"DestructionResolvesPendingFutures", DestructionResolvesPendingFutures},
       {"ARankThatLeavesWithWorkPendingIsNamed",
        ARankThatLeavesWithWorkPendingIsNamed,

@@ -8,7 +8,10 @@
 namespace xla_like::test::internal {
 
 Collector::Collector(const JobPlan& plan)
-    : plan_(plan), outcome_(plan.job.num_ranks, absl::OkStatus()), ended_(plan.job.num_ranks) {
+    : plan_(plan),
+      outcome_(plan.job.num_ranks, absl::OkStatus()),
+      returned_(plan.job.num_ranks),
+      ended_(plan.job.num_ranks) {
   if (plan.job.faults.any()) outcome_.seed = plan.job.faults.seed;
 }
 
@@ -27,10 +30,14 @@ void Collector::Take(int rank, News news, const std::string& bytes) {
       [[fallthrough]];
     case News::kFault:
       return outcome_.injected[rank].push_back(bytes);
+    case News::kReturn:
+      returned_[rank] = true;
+      return Record(rank, DecodeStatus(bytes));
     case News::kResult:
       return outcome_.results[rank].push_back(DecodeArray(bytes));
     case News::kEnd:
-      return End(rank, DecodeStatus(bytes));
+      ended_[rank] = true;
+      return Record(rank, DecodeStatus(bytes));
   }
 }
 
@@ -44,8 +51,7 @@ void Collector::TakeAssertion(int rank, const std::string& bytes) {
   if (result.fatally_failed()) plan_.store->Close();
 }
 
-void Collector::End(int rank, const absl::Status& status) {
-  ended_[rank] = true;
+void Collector::Record(int rank, const absl::Status& status) {
   if (outcome_.IsDead(rank)) return;
   outcome_[rank] = status;
   if (!status.ok() && plan_.errors_end_job) plan_.store->Close();
@@ -53,7 +59,13 @@ void Collector::End(int rank, const absl::Status& status) {
 
 void Collector::TakeExit(int rank, const absl::Status& how, bool clean) {
   const std::lock_guard lock(mutex_);
-  if (!clean || !ended_[rank]) End(rank, how);
+  if (clean && ended_[rank]) return;
+  ended_[rank] = true;
+  // What the function returned may be the cause of it all.
+  const absl::Status& returned = outcome_[rank];
+  Record(rank, {how.code(), absl::StrCat(how.message(),
+                                         returned_[rank] ? ", after its function had returned" : "",
+                                         returned.ok() ? "" : ": ", returned.message())});
 }
 
 std::vector<int> Collector::RunningRanks() const {

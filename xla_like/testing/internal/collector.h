@@ -29,13 +29,13 @@ class Collector {
 
  private:
   void TakeAssertion(int rank, const std::string& bytes);
-  void End(int rank, const absl::Status& status);
+  void Record(int rank, const absl::Status& status);
 
   const JobPlan& plan_;
   mutable std::mutex mutex_;
   AssertionOutlet outlet_;
   Outcome outcome_;
-  std::vector<bool> ended_;
+  std::vector<bool> returned_, ended_;
 };
 
 }  // namespace xla_like::test::internal

@@ -19,6 +19,7 @@ enum class News : uint8_t {
   kAssertion,  // A TestPartResult.
   kFault,      // A line for Outcome::injected.
   kDeath,      // The same, for the rank's last.
+  kReturn,     // The Status of the rank's function. Its backend is still there.
   kResult,     // An Array.
   kEnd,        // A Status.
 };

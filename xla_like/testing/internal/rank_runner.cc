@@ -21,7 +21,8 @@ namespace {
 
 using Backend = std::shared_ptr<Collectives>;
 
-thread_local const JobStore* store_of_this_thread = nullptr;
+thread_local const JobPlan* plan_of_this_thread = nullptr;
+thread_local int rank_of_this_thread = 0;
 
 absl::Status MakeBackend(const JobPlan& plan, int rank, Backend& backend) {
   const Job& job = plan.job;
@@ -52,7 +53,8 @@ class RankRunner {
       tell_(index_, News::kAssertion, Encode(result, trace));
       if (result.fatally_failed()) AbortBeforeUnwinding();
     });
-    store_of_this_thread = plan_.store.get();
+    plan_of_this_thread = &plan_;
+    rank_of_this_thread = index_;
     absl::Status status = backend == nullptr ? MakeBackend(plan_, index_, backend) : absl::Status();
     if (status.ok()) {
       status = Catching([&] {
@@ -60,7 +62,7 @@ class RankRunner {
       });
     }
     backend.reset();
-    store_of_this_thread = nullptr;
+    plan_of_this_thread = nullptr;
     tell_(index_, News::kEnd, Encode(status));
   }
 
@@ -90,26 +92,17 @@ class RankRunner {
     if (plan_.job.RunsAs() == RanksAs::kProcesses) raise(SIGKILL);
   }
 
-  // So that a death before the first operation finds the others past their connects.
-  absl::Status AwaitAllConnected() {
-    const auto key = [](int rank) { return absl::StrCat("test/connected/", rank); };
-    XL_RETURN_IF_ERROR(plan_.store->Set(key(index_), ""));
-    for (int rank = 0; rank < plan_.job.num_ranks; ++rank) {
-      XL_RETURN_IF_ERROR(plan_.store->Get(key(rank), plan_.job.timeout).status());
-    }
-    return absl::OkStatus();
-  }
-
   absl::Status ConnectAndRun(Collectives& backend) {
     const int size = plan_.job.num_ranks;
     XL_ASSIGN_OR_RETURN(
         Communicators own,
         backend.CreateCommunicators(CliqueKey::FirstDevices(size), std::array{RankId(index_)}));
-    if (!plan_.job.faults.deaths.empty()) XL_RETURN_IF_ERROR(AwaitAllConnected());
+    XL_RETURN_IF_ERROR(GatherBeforeDeaths("connected"));
     Rank rank = {backend, std::move(own.at(0)), index_, size};
     rank_ = &rank;
     absl::Status status = Catching([&] { return plan_.body(rank); });
     rank_ = nullptr;
+    tell_(index_, News::kReturn, Encode(status));
     if (abort_.valid()) abort_.wait();
     if (injector_ != nullptr) injector_->DieIfDue();
     for (const Array& result : rank.results) tell_(index_, News::kResult, Encode(result));
@@ -143,7 +136,7 @@ void RunOneRank(const JobPlan& plan, int rank, const Tell& tell) {
 void RunRanksOnThreads(const JobPlan& plan, const Tell& tell) {
   Backend shared;
   // A GPU backend serves one device.
-  absl::Status status = plan.job.backend == "nccl" ? absl::Status() : MakeBackend(plan, 0, shared);
+  absl::Status status = plan.job.UsesGpus() ? absl::Status() : MakeBackend(plan, 0, shared);
   std::vector<std::jthread> threads;
   for (int rank = 0; rank < plan.job.num_ranks; ++rank) {
     try {
@@ -162,7 +155,24 @@ void RunRanksOnThreads(const JobPlan& plan, const Tell& tell) {
 }
 
 absl::Status CheckJobOfThisThread() {
-  return store_of_this_thread != nullptr ? store_of_this_thread->CheckOpen() : absl::OkStatus();
+  return plan_of_this_thread != nullptr ? plan_of_this_thread->store->CheckOpen()
+                                        : absl::OkStatus();
+}
+
+absl::Status GatherBeforeDeaths(absl::string_view place) {
+  const JobPlan& plan = *plan_of_this_thread;
+  if (plan.job.faults.deaths.empty()) return absl::OkStatus();
+  const auto key = [&](int rank) { return absl::StrCat("test/", place, "/", rank); };
+  XL_RETURN_IF_ERROR(plan.store->Set(key(rank_of_this_thread), ""));
+  for (int rank = 0; rank < plan.job.num_ranks; ++rank) {
+    XL_RETURN_IF_ERROR(plan.store->Get(key(rank), plan.job.timeout).status());
+  }
+  return absl::OkStatus();
+}
+
+std::pair<int, int> PlaceOfThisThread() {
+  if (plan_of_this_thread == nullptr) return {0, 1};
+  return {rank_of_this_thread, plan_of_this_thread->job.num_ranks};
 }
 
 }  // namespace xla_like::test::internal

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "xla_like/testing/internal/fault_plan.h"
@@ -33,6 +34,11 @@ void RunRanksOnThreads(const JobPlan& plan, const Tell& tell);
 
 // An error if this thread runs a rank whose job has failed.
 absl::Status CheckJobOfThisThread();
+// On a rank's thread. If deaths are planned, it waits until every rank has come to `place`, so that
+// none is still connecting when another dies.
+absl::Status GatherBeforeDeaths(absl::string_view place);
+// The rank that this thread runs, and the number of ranks. Outside a job, rank 0 of 1.
+std::pair<int, int> PlaceOfThisThread();
 
 }  // namespace xla_like::test::internal
 

@@ -30,14 +30,16 @@ absl::Status OutOfTime(const Job& job) {
 }
 
 // A stuck thread uses the test's variables, so the test can never return.
-[[noreturn]] void EndProgram(const Job& job, const std::vector<int>& stuck) {
-  ADD_FAILURE_AT(nullptr, -1)
-      << CliqueKey::FirstDevices(job.num_ranks).DescribeRanks(stuck) << ": "
-      << OutOfTime(job).message()
-      << ". A thread cannot be stopped, so the test program ends here; with "
-         "RanksAs::kThreadsOfAChild it would go on."
-      << (job.faults.any() ? "\n" + DescribeSeed(job.faults.seed) : "");
+[[noreturn]] void EndProgram(const JobPlan& plan, const std::vector<int>& stuck) {
+  const Job& job = plan.job;
+  const std::string text =
+      absl::StrCat("Failure: ", CliqueKey::FirstDevices(job.num_ranks).DescribeRanks(stuck), ": ",
+                   OutOfTime(job).message(),
+                   ". A thread cannot be stopped, so the test program ends here; with "
+                   "RanksAs::kThreadsOfAChild it would go on.",
+                   plan.trace, "\n", job.faults.any() ? DescribeSeed(job.faults.seed) + "\n" : "");
   std::fflush(nullptr);
+  std::fputs(text.c_str(), stderr);
   std::_Exit(1);
 }
 
@@ -47,14 +49,14 @@ void SuperviseThreads(const JobPlan& plan, Collector& collector) {
   const std::jthread timer([&, ended = all_ended.get_future()] {
     pthread_setname_np(pthread_self(), "xla_like.limit");
     const auto ends_within = [&](absl::Duration time) {
-      return ended.wait_for(absl::ToChronoSeconds(std::min(time, absl::Hours(1e5))) +
-                            std::chrono::seconds(1)) == std::future_status::ready;
+      return ended.wait_for(absl::ToChronoNanoseconds(std::min(time, absl::Hours(1e5)))) ==
+             std::future_status::ready;
     };
     if (ends_within(plan.job.time_limit)) return;
     const std::vector<int> late = collector.RunningRanks();
     plan.store->Close();
     if (!ends_within(std::min(plan.job.timeout, plan.job.time_limit) + kGrace)) {
-      EndProgram(plan.job, collector.RunningRanks());
+      EndProgram(plan, collector.RunningRanks());
     }
     for (int rank : late) collector.TakeExit(rank, OutOfTime(plan.job), /*clean=*/false);
   });
