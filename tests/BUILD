@@ -26,6 +26,7 @@ xl_test(
         "failures_test.cc",
         "inspection_test.cc",
         "proto_test.cc",
+        "record_test.cc",
         "run_command_test.cc",
         "test_command_test.cc",
     ],

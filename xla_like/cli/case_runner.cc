@@ -64,8 +64,8 @@ class CaseRunner {
     for (int i = 0; i < std::ssize(shapes); ++i) {
       std::vector<std::byte> want(shapes[i].byte_size());
       XL_RETURN_IF_ERROR(expected[i].Read(context.rank, want.data()));
-      if (const auto mismatch =
-              DescribeMismatch(shapes[i], execution.result(i), want.data(), settings_.tolerance)) {
+      if (const auto mismatch = DescribeMismatch(shapes[i], execution.result(i), want.data(),
+                                                 settings_.ToleranceOf(i))) {
         absl::StrAppend(&findings, findings.empty() ? "" : "\n", "out", i, " ",
                         shapes[i].ToString(), " on rank ", context.rank, " ", *mismatch);
       }

@@ -68,13 +68,15 @@ CompileOptions ModuleSource::options() const {
   return options;
 }
 
-absl::StatusOr<std::unique_ptr<HloModule>> ModuleSource::Parse() const {
-  XL_ASSIGN_OR_RETURN(const std::string content, ReadModuleFile(path_));
-  return ReadModule(content, path_ == "-" ? kStandardInputName : path_);
+absl::StatusOr<std::unique_ptr<HloModule>> ModuleSource::Parse(std::string* content) const {
+  XL_ASSIGN_OR_RETURN(const std::string bytes, ReadModuleFile(path_));
+  if (content != nullptr) *content = bytes;
+  return ReadModule(bytes, path_ == "-" ? kStandardInputName : path_);
 }
 
-absl::StatusOr<Executable> ModuleSource::Compile(const LaunchOptions& launch) const {
-  XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, Parse());
+absl::StatusOr<Executable> ModuleSource::Compile(const LaunchOptions& launch,
+                                                 std::string* content) const {
+  XL_ASSIGN_OR_RETURN(std::unique_ptr<HloModule> module, Parse(content));
   CompileOptions compile = options();
   compile.device = DeviceFor(launch);
   return Executable::Compile(std::move(module), compile);

@@ -36,8 +36,10 @@ class ModuleSource {
   bool given() const { return !path_.empty(); }
 
   CompileOptions options() const;
-  absl::StatusOr<std::unique_ptr<HloModule>> Parse() const;
-  absl::StatusOr<Executable> Compile(const LaunchOptions& launch = {}) const;
+  // With `content`, these also give the module's bytes, as standard input can be read only once.
+  absl::StatusOr<std::unique_ptr<HloModule>> Parse(std::string* content = nullptr) const;
+  absl::StatusOr<Executable> Compile(const LaunchOptions& launch = {},
+                                     std::string* content = nullptr) const;
 
  private:
   std::string path_;

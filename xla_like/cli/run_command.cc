@@ -1,6 +1,9 @@
 #include "xla_like/cli/run_command.h"
 
+#include <optional>
+
 #include "absl/strings/str_format.h"
+#include "xla_like/cli/case_recorder.h"
 #include "xla_like/cli/median.h"
 #include "xla_like/cli/module_source.h"
 #include "xla_like/cli/rank_execution.h"
@@ -23,6 +26,7 @@ each writes its own ranks' results under DIR/task<I>, and its trace to FILE.task
 Examples:
   xla_like run examples/all_reduce.hlo
   xla_like run step.hlo --inputs data --outputs results
+  xla_like run step.hlo --record cases/step
   xla_like run step.hlo --backend gloo --num_repeats 100 --json
   xla_like run step.hlo --profile --trace step.json
   xla_like run step.hlo --task_id 1 --num_nodes 2 --address 127.0.0.1:7000)";
@@ -41,6 +45,7 @@ class RunCommand : public Command {
   void DeclareFlags(Flags& flags) override {
     flags.AddText("--inputs", "DIR", inputs_, "Read the arguments there; default: random ones");
     flags.AddText("--outputs", "DIR", outputs_, "Write the results there; default: show a few");
+    flags.AddText("--record", "DIR", record_, "Write a case there, for `xla_like test` to replay");
     flags.AddInteger("--seed", seed_, 0, "For the random arguments");
     flags.AddInteger("--num_repeats", num_repeats_, 1, "Execute N times and report the median");
     flags.AddSwitch("--profile", profile_, "Show the time per instruction and the peak memory");
@@ -49,10 +54,19 @@ class RunCommand : public Command {
     flags.AddLaunchOptions(launch_);
   }
 
-  absl::Status CheckUsage() override { return CheckSparesInputs({trace_}, {module_.path()}); }
+  absl::Status CheckUsage() override {
+    if (!record_.empty() && launch_.num_nodes > 1) {
+      return InvalidArgument("--record needs every rank's results, but this is one of ",
+                             launch_.num_nodes,
+                             " tasks; record on one host, and give that case to the job's `test`");
+    }
+    return CheckSparesInputs({trace_}, {module_.path()});
+  }
 
   absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
-    XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile(launch_));
+    std::string content;
+    XL_ASSIGN_OR_RETURN(const Executable executable,
+                        module_.Compile(launch_, record_.empty() ? nullptr : &content));
     XL_RETURN_IF_ERROR(FindCertainDeadlock(executable.module(), executable.grid()));
     local_ranks_ = launch_.LocalRanks(executable.num_devices());
     XL_RETURN_IF_ERROR(executable.CheckMemoryFits(local_ranks_.count));
@@ -60,6 +74,9 @@ class RunCommand : public Command {
                         inputs_.empty() ? RandomArguments(seed_, executable)
                                         : ArgumentsFromFolder(inputs_, executable));
     XL_RETURN_IF_ERROR(CreateFiles(executable.result_shapes().size()));
+    if (!record_.empty()) {
+      XL_ASSIGN_OR_RETURN(recorder_, CaseRecorder::Create(record_, content, executable, files_));
+    }
     if (launch_.joins_job()) {
       launch_.fingerprint = absl::StrFormat(
           "module %016x, --num_repeats %d, %s", Fingerprint(*executable.module().entry()),
@@ -102,6 +119,10 @@ class RunCommand : public Command {
     if (launch_.num_nodes > 1) {
       XL_RETURN_IF_ERROR(TakeSlowestOfAllRanks(context, report.microseconds));
     }
+    if (recorder_.has_value()) {
+      XL_ASSIGN_OR_RETURN(report.magnitudes,
+                          recorder_->RecordRank(context.rank, arguments, execution));
+    }
     if (profile_) report.instruction_times = execution.device().InstructionTimes();
     if (!trace_.empty()) report.timeline = execution.device().Timeline();
     for (int i = 0; i < std::ssize(executable.result_shapes()); ++i) {
@@ -124,8 +145,18 @@ class RunCommand : public Command {
       XL_ASSIGN_OR_RETURN(const std::string trace, MergeTimelines(timelines));
       XL_RETURN_IF_ERROR(trace_file_->Write(trace));
     }
-    if (outputs_.empty()) return files_.Publish();
-    return files_.Publish(ArraysFrom(outputs_, kResultStem, result_files_.size()));
+    std::vector<std::string> stale;
+    if (recorder_.has_value()) {
+      const std::string about =
+          absl::StrCat("recorded over ", launch_.BackendName(), ", with ",
+                       inputs_.empty() ? absl::StrCat("--seed ", seed_) : "--inputs");
+      XL_ASSIGN_OR_RETURN(stale, recorder_->Finish(reports, about));
+    }
+    if (!outputs_.empty()) {
+      const std::vector<std::string> more = ArraysFrom(outputs_, kResultStem, result_files_.size());
+      stale.insert(stale.end(), more.begin(), more.end());
+    }
+    return files_.Publish(stale);
   }
 
   CommandResult Summarize(const Executable& executable, std::span<const RankReport> reports) const {
@@ -148,6 +179,10 @@ class RunCommand : public Command {
     }
     json.emplace_back("outputs", Json::Array(written));
     if (trace_file_ != nullptr) absl::StrAppend(&text, "Wrote ", trace_, "\n");
+    if (recorder_.has_value()) {
+      absl::StrAppend(&text, "Recorded ", record_, "\n");
+      json.emplace_back("record", record_);
+    }
     if (profile_) {
       const InstructionProfile profile(reports);
       absl::StrAppend(&text, profile.Table(), DescribeMemory(executable), "\n");
@@ -163,6 +198,7 @@ class RunCommand : public Command {
   LaunchOptions launch_;
   std::string inputs_;
   std::string outputs_;
+  std::string record_;
   std::string trace_;
   int seed_ = 0;
   int num_repeats_ = 1;
@@ -172,6 +208,7 @@ class RunCommand : public Command {
   PendingFiles files_;
   std::vector<const File*> result_files_;
   const File* trace_file_ = nullptr;
+  std::optional<CaseRecorder> recorder_;
 };
 
 }  // namespace

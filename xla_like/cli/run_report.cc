@@ -24,7 +24,8 @@ void VisitFields(Value& value, Visitor& visit) {
   if constexpr (std::is_arithmetic_v<Value>) {
     visit(&value, sizeof(value));
   } else if constexpr (std::is_same_v<Value, RankReport>) {
-    visit_all(value.microseconds, value.previews, value.instruction_times, value.timeline);
+    visit_all(value.microseconds, value.previews, value.instruction_times, value.timeline,
+              value.magnitudes);
   } else if constexpr (std::is_same_v<Value, Preview>) {
     visit_all(value.text, value.hash_of_all);
   } else if constexpr (std::is_same_v<Value, InstructionTime>) {

@@ -33,6 +33,7 @@ struct RankReport {
   std::vector<Preview> previews;
   std::vector<InstructionTime> instruction_times;
   std::string timeline;
+  std::vector<double> magnitudes;  // TypicalMagnitude of each result, for --record.
 };
 
 // The slowest rank's time for each execution, sorted.

@@ -17,6 +17,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kModuleNames[] = {"module.hlo", "module.pb", "module.hlo.pb"};
+constexpr char kSettingsName[] = "case.json";
+// And the result's number.
+constexpr absl::string_view kAbsoluteOfResult = "atol_out";
 
 using JsonMembers = std::map<std::string, JsonScalar>;
 
@@ -52,6 +55,14 @@ absl::StatusOr<CaseSettings> ParseCaseSettings(absl::string_view text) {
   }
   XL_RETURN_IF_ERROR(ReadMember(members, "rtol", "a number", settings.tolerance.relative));
   XL_RETURN_IF_ERROR(ReadMember(members, "atol", "a number", settings.tolerance.absolute));
+  for (const auto& member : members) {
+    absl::string_view name = member.first;
+    if (int i = 0; absl::ConsumePrefix(&name, kAbsoluteOfResult) && absl::SimpleAtoi(name, &i)) {
+      XL_RETURN_IF_ERROR(
+          ReadMember(members, member.first, "a number", settings.absolute_of_result[i]));
+    }
+  }
+  XL_RETURN_IF_ERROR(ReadMember(members, "oracle", "a string", settings.oracle));
   XL_RETURN_IF_ERROR(ReadMember(members, "about", "a string", settings.about));
   XL_RETURN_IF_ERROR(ReadMember(members, "error", "true or false", settings.expects_error));
   return settings;
@@ -116,11 +127,53 @@ absl::StatusOr<std::vector<StackedArrayReader>> OpenArrays(const std::string& fo
 }
 
 absl::StatusOr<CaseSettings> ReadCaseSettings(const std::string& folder) {
-  XL_ASSIGN_OR_RETURN(const File file, File::OpenToRead(fs::path(folder) / "case.json"));
+  XL_ASSIGN_OR_RETURN(const File file, File::OpenToRead(fs::path(folder) / kSettingsName));
   XL_ASSIGN_OR_RETURN(const std::string text, file.ReadToEnd(kMaxCaseSettingsBytes));
   absl::StatusOr<CaseSettings> settings = ParseCaseSettings(text);
   if (!settings.ok()) return WithContext(settings.status(), file.name());
   return settings;
+}
+
+Tolerance CaseSettings::ToleranceOf(int result) const {
+  const auto own = absolute_of_result.find(result);
+  return {tolerance.relative, own != absolute_of_result.end() ? own->second : tolerance.absolute};
+}
+
+std::string FormatCaseSettings(const CaseSettings& settings) {
+  Json::Members members = {{"replicas", settings.replicas},
+                           {"partitions", settings.partitions},
+                           {"rtol", settings.tolerance.relative},
+                           {"atol", settings.tolerance.absolute}};
+  for (const auto& [result, absolute] : settings.absolute_of_result) {
+    members.emplace_back(absl::StrCat(kAbsoluteOfResult, result), absolute);
+  }
+  if (settings.expects_error) members.emplace_back("error", true);
+  members.emplace_back("about", settings.about);
+  members.emplace_back("oracle", settings.oracle);
+  return Json::Object(members).text() + "\n";
+}
+
+std::vector<std::string> NewCaseFiles(const std::string& folder, int num_arguments, int num_results,
+                                      bool module_is_proto) {
+  std::vector<std::string> paths;
+  paths.reserve(num_arguments + num_results + 2);
+  for (int i = 0; i < num_arguments; ++i) paths.push_back(ArrayPath(folder, kArgumentStem, i));
+  for (int i = 0; i < num_results; ++i) paths.push_back(ArrayPath(folder, kResultStem, i));
+  paths.push_back(fs::path(folder) / kModuleNames[module_is_proto ? 1 : 0]);
+  paths.push_back(fs::path(folder) / kSettingsName);
+  return paths;
+}
+
+std::vector<std::string> ExistingCaseFiles(const std::string& folder) {
+  std::vector<std::string> paths = ArraysFrom(folder, kArgumentStem, 0);
+  for (std::string& path : ArraysFrom(folder, kResultStem, 0)) paths.push_back(std::move(path));
+  const auto look_for = [&](const char* name) {
+    const fs::path path = fs::path(folder) / name;
+    if (std::error_code error; fs::exists(fs::symlink_status(path, error))) paths.push_back(path);
+  };
+  std::ranges::for_each(kModuleNames, look_for);
+  look_for(kSettingsName);
+  return paths;
 }
 
 absl::StatusOr<std::vector<std::string>> FindCases(const std::string& root) {
@@ -131,7 +184,7 @@ absl::StatusOr<std::vector<std::string>> FindCases(const std::string& root) {
        end;
        !error && entry != end; entry.increment(error)) {
     const fs::path& path = entry->path();
-    if (path.filename() == "case.json" || std::ranges::count(kModuleNames, path.filename()) > 0) {
+    if (path.filename() == kSettingsName || std::ranges::count(kModuleNames, path.filename()) > 0) {
       folders.insert(path.parent_path());
     }
   }

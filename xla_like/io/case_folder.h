@@ -3,6 +3,7 @@
 #ifndef XLA_LIKE_IO_CASE_FOLDER_H_
 #define XLA_LIKE_IO_CASE_FOLDER_H_
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,14 +35,25 @@ absl::StatusOr<std::vector<StackedArrayReader>> OpenArrays(const std::string& fo
 
 // The contents of case.json.
 struct CaseSettings {
+  Tolerance ToleranceOf(int result) const;
+
   int replicas = 1;
   int partitions = 1;
   Tolerance tolerance;
+  std::map<int, double> absolute_of_result;  // In place of `tolerance.absolute`.
   std::string about;
+  std::string oracle;  // What produced the expected results.
   bool expects_error = false;
 };
 
 absl::StatusOr<CaseSettings> ReadCaseSettings(const std::string& folder);
+std::string FormatCaseSettings(const CaseSettings& settings);
+
+// The paths of a case's arguments, results, module and settings, in that order.
+std::vector<std::string> NewCaseFiles(const std::string& folder, int num_arguments, int num_results,
+                                      bool module_is_proto);
+// All that `folder` has under the names that any case could use.
+std::vector<std::string> ExistingCaseFiles(const std::string& folder);
 
 // The folders at or under `root` that have a case.json or a module, sorted.
 absl::StatusOr<std::vector<std::string>> FindCases(const std::string& root);
