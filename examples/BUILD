@@ -37,6 +37,7 @@ filegroup(
     name = "files",
     srcs = glob(["**"]) + [
         "//examples/alignment:files",
+        "//examples/backend:files",
         "//examples/poisson:files",
     ],
     visibility = [

@@ -14,3 +14,9 @@ xl_test(
         "//xla_like/testing:conformance",
     ],
 )
+
+filegroup(
+    name = "files",
+    srcs = glob(["**"]),
+    visibility = ["//examples:__pkg__"],
+)
