@@ -1,0 +1,5 @@
+filegroup(
+    name = "package_lists",
+    srcs = glob(["*packages.txt"]),
+    visibility = ["//tests/docs:__pkg__"],
+)

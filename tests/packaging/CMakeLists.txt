@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.20)
+project(user CXX)
+
+find_package(xla_like 99 QUIET)
+if(xla_like_FOUND)
+  message(FATAL_ERROR "A version that does not exist was found")
+endif()
+find_package(xla_like REQUIRED COMPONENTS client testing)
+add_subdirectory(examples)
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_library(plugin_code OBJECT plugin.cc)
+target_link_libraries(plugin_code PRIVATE xla_like::xla_like)
+
+foreach(component client fftw)
+  if(TARGET xla_like::${component})
+    add_library(plugin_${component} MODULE $<TARGET_OBJECTS:plugin_code>)
+    target_link_libraries(plugin_${component} PRIVATE xla_like::${component})
+    target_link_options(plugin_${component} PRIVATE -Wl,--as-needed,-z,defs)
+  endif()
+endforeach()
