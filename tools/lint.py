@@ -35,6 +35,25 @@ def check_python(files: list[Path], fix: bool, cache: Path) -> bool:
     return all(verdicts)
 
 
+def queried_files(expression: str) -> set[Path]:
+    labels = output_of("bazel", "query", f'kind("source file", {expression})').split()
+    return {Path(label.removeprefix("//").replace(":", "/")) for label in labels}
+
+
+def check_examples(files: list[Path]) -> bool:
+    """Each must be packaged and tested. //tests/docs runs the modules and CMakeLists.txt."""
+    packaged = queried_files("deps(//examples:files)")
+    tests = "let tests = tests(//...) in let code = $tests + kind(cc_, deps($tests)) in "
+    tested = queried_files(tests + "labels(srcs, $code) + labels(hdrs, $code) + labels(data, $code)")
+    tested |= {f for f in files if f.suffix == ".hlo" or f.name in ("BUILD", "CMakeLists.txt")}
+    for file in files:
+        if file not in packaged:
+            print(f"{file}: not in //examples:files")
+        if file not in tested:
+            print(f"{file}: no test runs it")
+    return set(files) <= packaged & tested
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
@@ -46,6 +65,7 @@ def main() -> int:
     files = [f for f in project_files() if any((ROOT / f).is_relative_to(p) for p in chosen)]
     cpp = [file for file in files if file.suffix in (".h", ".cc")]
     python = [file for file in files if file.suffix == ".py"]
+    examples = [file for file in files if file.parts[0] == "examples"]
     sources = {file for file in cpp if file.suffix == ".cc"}
     # A header is checked through a source that includes it.
     for header in set(cpp).difference(*map(with_headers, sources)):
@@ -58,6 +78,7 @@ def main() -> int:
     verdicts = [
         not cpp or succeeds("clang-format", *format_mode, *cpp),
         not python or check_python(python, arguments.fix, arguments.cache),
+        not examples or check_examples(examples),
         tidy(sorted(sources), arguments.cache / "clang-tidy"),
     ]
     print(f"lint: {len(cpp) + len(python)} files, {'clean' if all(verdicts) else 'FAILED'}")
