@@ -59,6 +59,7 @@ TEST_F(Futures, WorkIsDoneWithNobodyWaitingAlsoAfterManyPromptWaits) {
 
 TEST_F(Futures, CallbacksMayIssueMoreAndDestroyTheExecutable) {
   std::promise<int> done;
+  std::future<int> result = done.get_future();
   std::function<void(int)> step = [&](int count) {
     if (count < 100) {
       return Issue(Twice(0), one_, a_).OnReady([&, count](auto&) { step(count + 1); });
@@ -66,13 +67,13 @@ TEST_F(Futures, CallbacksMayIssueMoreAndDestroyTheExecutable) {
     twice_.reset();
     sum_.reset();
     client_.reset();
-    done.set_value(a_);
+    std::promise<int>(std::move(done)).set_value(a_);
   };
   // Held up behind the sum, so that this thread has left the executable before the chain starts.
   const Future gate = Issue(Sum(0), one_, b_);
   step(0);
   std::ignore = Issue(Sum(1), one_, c_);
-  EXPECT_EQ(done.get_future().get(), 2);
+  EXPECT_EQ(result.get(), 2);
   XL_EXPECT_OK(gate.Await());
 }
 
