@@ -75,6 +75,7 @@ xl_library(
         "device_mirrors.cc",
         "end_markers.cc",
         "execution_queue.cc",
+        "execution_queue_threads.cc",
         "fused_thunk.cc",
         "joint_future.cc",
         "local_thunks.cc",

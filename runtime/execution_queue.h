@@ -6,7 +6,6 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -15,6 +14,7 @@
 #include <thread>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
 #include "xla_like/core/buffer_view.h"
 #include "xla_like/core/future.h"
@@ -76,6 +76,12 @@ class ExecutionQueue final : public ProgressSource,
   using Jobs = std::list<Job>;
 
   ExecutionQueue() = default;
+
+  static std::optional<Clock::time_point> DeadlineOf(const Call& call, Clock::time_point issued);
+  // When the timer steps in.
+  static Clock::time_point AlarmFor(const Call& call, Clock::time_point issued);
+  // Stays awake for a moment, without the lock.
+  static void Linger(Lock& lock, absl::FunctionRef<bool()> is_over);
 
   void Poll() override { DriveInBackground(); }
   void DriveInBackground() override;

@@ -19,6 +19,7 @@
 #include "xla_like/communicator.h"            // IWYU pragma: export
 #include "xla_like/executable.h"              // IWYU pragma: export
 #include "xla_like/hlo/builder.h"             // IWYU pragma: export
+#include "xla_like/hlo/printer.h"             // IWYU pragma: export
 #include "xla_like/hlo/proto/module_proto.h"  // IWYU pragma: export
 #include "xla_like/loaded_executable.h"       // IWYU pragma: export
 
