@@ -135,6 +135,8 @@ absl::Status Meeting::Gather(uint64_t secret) {
     for (size_t i = 0; known == guests_.size() && i < known; ++i) {
       if (guests_[i].IsClosed()) return absl::UnavailableError(DescribeGuest(i) + " has left");
     }
+    // Whoever keeps talking ends every wait early, and would otherwise outlast the deadline.
+    if (status.ok() && known == guests_.size()) status = watch_.Check();
     XL_RETURN_IF_ERROR(WithContext(status, "waiting for ", Describe(~present_)));
   }
   callers_.clear();
