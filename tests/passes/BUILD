@@ -1,4 +1,4 @@
-load("//tools:defs.bzl", "xl_library", "xl_test")
+load("//tools:defs.bzl", "UNOPTIMISED", "xl_library", "xl_test")
 
 xl_library(
     name = "comparison",
@@ -11,8 +11,21 @@ xl_library(
     ],
 )
 
+xl_library(
+    name = "random_module",
+    testonly = True,
+    srcs = ["random_module.cc"],
+    hdrs = ["random_module.h"],
+    copts = UNOPTIMISED,
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//hlo"],
+)
+
 xl_test(
     name = "passes_test",
     srcs = glob(["*_test.cc"]),
-    deps = [":comparison"],
+    deps = [
+        ":comparison",
+        ":random_module",
+    ],
 )

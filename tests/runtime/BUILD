@@ -52,3 +52,15 @@ xl_test(
         "//backends/gpu/nccl",
     ],
 )
+
+xl_test(
+    name = "backends_test",
+    deps = [
+        ":support",
+        "//backends/cpu/collectives/gloo",
+        "//backends/cpu/collectives/hierarchy",
+        "//backends/cpu/collectives/tcp",
+        "//tests/passes:random_module",
+        "//xla_like/testing:run_hlo",
+    ],
+)
