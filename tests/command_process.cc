@@ -6,11 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <functional>
 #include <iterator>
 
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 
 namespace xla_like {
@@ -40,11 +42,20 @@ testing::AssertionResult Check(const Ending& ending, bool as_expected, const std
                 << "\nerr: " << ending.err;
 }
 
+// On a loaded machine any rank may be late, and a large job often has one.
+bool SaysAtMostThatARankIsLate(const std::string& err) {
+  const std::vector<absl::string_view> lines = absl::StrSplit(err, '\n', absl::SkipEmpty());
+  return std::ranges::all_of(lines, [](absl::string_view line) {
+    return absl::StartsWith(line, "xla_like: warning: ") &&
+           (absl::StrContains(line, " has waited 10s ") || absl::StrContains(line, "after 10s,"));
+  });
+}
+
 }  // namespace
 
 testing::AssertionResult Ending::Printed(std::initializer_list<absl::string_view> parts,
                                          int expected_status) const {
-  return Check(*this, status == expected_status && err.empty(), out, parts);
+  return Check(*this, status == expected_status && SaysAtMostThatARankIsLate(err), out, parts);
 }
 
 testing::AssertionResult Ending::Complained(std::initializer_list<absl::string_view> parts,

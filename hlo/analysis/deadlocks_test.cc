@@ -185,6 +185,11 @@ TEST(DeadlocksTest, APredicateFromDataMustBeAgreedOn) {
   }
 }
 
+TEST(DeadlocksTest, ACustomCallMayDifferWhateverItsOperands) {
+  const std::string fork = Switch("f", R"(custom-call(two), custom_call_target="x")", "sum, skip");
+  EXPECT_TRUE(Warns(Analyse(2, fork, {"f"}), {"ranks 0 and 1", "f_fork"}));
+}
+
 TEST(DeadlocksTest, CountsTrips) {
   EXPECT_TRUE(FailsWith(Analyse(2, Loop("repeat", "add(id, two)", "sum"), {"repeat"}).certain,
                         {"rank 1 waits", "part ways at while \"repeat_loop\""}));

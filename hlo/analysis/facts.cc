@@ -131,6 +131,8 @@ std::optional<Fact> Facts::Calculate(const HloInstruction& instruction,
 }
 
 Fact Facts::Evaluate(const HloInstruction& instruction, std::span<const Fact* const> operands) {
+  // An embedder's function may give each device something else.
+  if (instruction.opcode() == kCustomCall) return Different();
   if (operands.empty()) return EvaluateSource(instruction);
   if (std::optional<Fact> known = Calculate(instruction, operands)) return *std::move(known);
   Fact fact = Same();
