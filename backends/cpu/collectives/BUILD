@@ -48,6 +48,7 @@ xl_library(
     deps = [
         ":cache_lines",
         "//core",
+        "//core:stored_operation",
     ],
 )
 

@@ -15,14 +15,13 @@
 #include "xla_like/core/future.h"
 #include "xla_like/core/operation.h"
 #include "xla_like/core/signature.h"
+#include "xla_like/core/stored_operation.h"
 
 namespace xla_like {
 
 class alignas(kApart) Request {
  public:
-  // Copies `operation` together with what its spans point to.
-  void Assign(const Operation& operation);
-  const Operation& operation() const { return operation_; }
+  const Operation& operation() const { return *operation_; }
 
   flight::Record record;
   Promise promise;
@@ -34,10 +33,7 @@ class alignas(kApart) Request {
  private:
   friend class RequestQueues;
 
-  Operation operation_;
-  ApartVector<RankId> targets_;
-  ApartVector<BufferView> sends_, recvs_;
-  ApartVector<int64_t> input_offsets_, send_sizes_, output_offsets_, recv_sizes_;
+  StoredOperation<ApartAllocator> operation_;
 };
 
 // A first-in first-out queue for each lane. Requests are reused, so steady use allocates nothing.
