@@ -44,7 +44,9 @@ def check_examples(files: list[Path]) -> bool:
     """Each must be packaged and tested. //tests/docs runs the modules and CMakeLists.txt."""
     packaged = queried_files("deps(//examples:files)")
     tests = "let tests = tests(//...) in let code = $tests + kind(cc_, deps($tests)) in "
-    tested = queried_files(tests + "labels(srcs, $code) + labels(hdrs, $code) + labels(data, $code)")
+    tested = queried_files(
+        tests + "labels(srcs, $code) + labels(hdrs, $code) + labels(data, $code)"
+    )
     tested |= {f for f in files if f.suffix == ".hlo" or f.name in ("BUILD", "CMakeLists.txt")}
     for file in files:
         if file not in packaged:

@@ -35,9 +35,13 @@ def run_page(root, page_blocks, have):
 
 def modules_not_shown(root, shown):
     """A block for each module in examples/ that no page's commands use."""
-    scripts = "".join(b.text for page in shown for b in page if b.language != "text" and not b.needs)
+    scripts = "".join(
+        b.text for page in shown for b in page if b.language != "text" and not b.needs
+    )
     modules = [str(path.relative_to(root)) for path in sorted(root.glob("examples/**/*.hlo"))]
-    return [Block(name, "sh", f"xla_like run {name}\n", {}) for name in modules if name not in scripts]
+    return [
+        Block(name, "sh", f"xla_like run {name}\n", {}) for name in modules if name not in scripts
+    ]
 
 
 def main():
@@ -56,7 +60,9 @@ def main():
     if not arguments.pages:
         work.append(modules_not_shown(root, work))
     with ThreadPoolExecutor(2) as pool:
-        results = pool.map(lambda page: run_page(root, page, set(arguments.have)), filter(None, work))
+        results = pool.map(
+            lambda page: run_page(root, page, set(arguments.have)), filter(None, work)
+        )
         counts = Counter(verdict for page in results for verdict in page)
     print(f"{counts['PASS']} passed, {counts['FAIL']} failed, {counts['SKIP']} skipped")
     return 1 if counts["FAIL"] or not counts else 0

@@ -58,7 +58,9 @@ def checks_of(page, usage, sources):
             yield place, check_commands, (usage, span, True)
         elif " " not in span:
             yield place, usage.check_references, ([span],)
-    for place, link in find_in_prose(page, r"(?<!`)\[[^]`]*(?:`[^`]*`[^]`]*)*\]\(((?!\w+:)[^ )]+)\)"):
+    for place, link in find_in_prose(
+        page, r"(?<!`)\[[^]`]*(?:`[^`]*`[^]`]*)*\]\(((?!\w+:)[^ )]+)\)"
+    ):
         yield place, check_link, (page, link)
 
 

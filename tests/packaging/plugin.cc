@@ -13,7 +13,8 @@ ENTRY e {
 })";
 
 extern "C" void Report() {
-  for (const std::string& name : xla_like::RegisteredCollectives()) std::printf("%s ", name.c_str());
+  for (const std::string& name : xla_like::RegisteredCollectives())
+    std::printf("%s ", name.c_str());
   const absl::Status status = xla_like::Executable::Compile(kOnlyFftwCanDoThis).status();
   std::printf("| %s\n", status.ToString().c_str());
 }
