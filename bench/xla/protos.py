@@ -1,8 +1,8 @@
 """Checks xla_like's binary protos against XLA's, in both directions.
 
 Compares hlo.proto with the descriptors inside jaxlib. Then, for each valid case: XLA reads the proto
-that xla_like writes, and must find the module that it parses from the text; and xla_like runs both
-that proto and the one that XLA writes.
+that xla_like writes, and must find the module that it parses from the text; and xla_like runs that
+proto, XLA's copy of it, and the one that XLA makes of the text.
 """
 
 import argparse
@@ -92,13 +92,26 @@ def compare_schemas() -> list[str]:
 
 
 def canonical_text(module: Any) -> list[str]:
-    """Leaves out what a proto from xla_like spells otherwise: names, and compact groups."""
+    """The entry with its callees inline, but for names, ids and the spelling of groups."""
     options = HLO.HloPrintOptions.canonical()
     options.print_large_constants = options.print_metadata = True
     options.print_backend_config = options.print_control_dependencies = True
-    text = module.to_string(options)
-    text = re.sub(r"replica_groups=(\{[\d,{}]*\}|mesh\[.*?\{.*?\}|\S*<=[^ \n]*[])])", "groups", text)
-    return [re.sub(r"\._\d+", "", line) for line in text.splitlines()[1:]]
+    head, entry = module.to_string(options).split("\nENTRY ")
+    tables = {table.split()[0]: table.splitlines() for table in head.split("\n\n") if table.strip()}
+
+    def place(frame: re.Match[str]) -> str:
+        location = re.findall(r"=(\d+)", tables["StackFrames"][int(frame[1])])[0]
+        file, function, *span = re.findall(r"=(\d+)", tables["FileLocations"][int(location)])
+        names = tables["FileNames"][int(file)], tables["FunctionNames"][int(function)]
+        return " ".join([name.split(maxsplit=1)[1] for name in names] + span)
+
+    entry = re.sub(r"stack_frame_id=(\d+)", place, entry)
+    entry = re.sub(r"replica_groups=(\{[\d,{}]*\}|mesh\[.*?\{.*?\}|\S*<=\S*[])])", "groups", entry)
+    return re.sub(r"\._\d+", "", entry).splitlines()
+
+
+def read(proto: bytes) -> Any:
+    return HLO.HloModule.from_serialized_hlo_module_proto(proto)
 
 
 def copy_case(case: Path, folder: Path) -> Path:
@@ -109,19 +122,21 @@ def copy_case(case: Path, folder: Path) -> Path:
     return folder / "module.pb"
 
 
-def exchange(binary: Path, case: Path, ours: Path, theirs: Path) -> str:
-    """Writes the case with each side's proto, and returns how XLA's reading of ours differs."""
+def exchange(binary: Path, case: Path, folder: Path) -> str:
+    """Writes the case with each proto, and returns how XLA's reading of ours differs."""
     settings = json.loads((case / "case.json").read_text())
-    proto = copy_case(case, ours)
+    ours = copy_case(case, folder / "ours")
     counts = [f"--num_{name}={settings[name]}" for name in ("replicas", "partitions")]
-    subprocess.run([binary, "dump", case / "module.hlo", "--proto", proto, *counts], check=True)
+    subprocess.run([binary, "dump", case / "module.hlo", "--proto", ours, *counts], check=True)
     try:
-        read = HLO.HloModule.from_serialized_hlo_module_proto(proto.read_bytes())
+        found = read(ours.read_bytes())
         parsed = HLO.hlo_module_from_text((case / "module.hlo").read_text())
     except RuntimeError as error:
         return str(error)
-    copy_case(case, theirs).write_bytes(parsed.as_serialized_hlo_module_proto())
-    lines = difflib.unified_diff(canonical_text(parsed), canonical_text(read), n=0, lineterm="")
+    theirs = parsed.as_serialized_hlo_module_proto()
+    copy_case(case, folder / "xla").write_bytes(theirs)
+    copy_case(case, folder / "ours_through_xla").write_bytes(found.as_serialized_hlo_module_proto())
+    lines = difflib.unified_diff(canonical_text(parsed), canonical_text(found), n=0)
     return "\n".join(list(lines)[2:8])
 
 
@@ -139,8 +154,8 @@ def main() -> None:
     ]
     with tempfile.TemporaryDirectory() as scratch:
         for number, case in enumerate(cases):
-            folders = (Path(scratch, side, f"{number}_{case.name}") for side in ("ours", "xla"))
-            if difference := exchange(options.binary, case, *folders):
+            folder = Path(scratch, f"{number}_{case.name}")
+            if difference := exchange(options.binary, case, folder):
                 problems.append(f"{case}: {difference}")
         print(*problems, f"{len(cases)} modules, {len(problems)} differences", sep="\n", flush=True)
         command = [options.binary, "test", "--backend=threads", scratch]
