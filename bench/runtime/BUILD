@@ -17,3 +17,12 @@ xl_binary(
         "//xla_like/cli:median",
     ],
 )
+
+xl_binary(
+    name = "formats",
+    srcs = ["formats.cc"],
+    deps = [
+        "//hlo/proto",
+        "//xla_like/cli:median",
+    ],
+)
