@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "xla_like/core/narrow_float.h"
+#include "xla_like/hlo/elements.h"
 
 namespace xla_like {
 namespace {
@@ -21,13 +22,6 @@ T Load(const std::byte* source, size_t bytes = sizeof(T)) {
 template <typename T>
 void Store(T value, std::byte* destination, size_t bytes = sizeof(T)) {
   std::memcpy(destination, &value, bytes);
-}
-
-// Keeps the bits that `type` has, and extends them as its signedness says.
-int64_t Wrap(ElementType type, uint64_t value) {
-  const int spare = 64 - BitWidth(type);
-  value <<= spare;
-  return IsSigned(type) ? static_cast<int64_t>(value) >> spare : value >> spare;
 }
 
 bool HoldsIntegers(ElementType type) { return !IsFloat(type) && !IsComplex(type); }
@@ -47,7 +41,8 @@ Literal Literal::Scalar(ElementType type, double value) {
 
 int64_t Literal::GetInteger(int64_t index) const {
   const int64_t width = ByteWidth(shape_.type());
-  return Wrap(shape_.type(), Load<uint64_t>(&bytes_[index * width], std::min<int64_t>(width, 8)));
+  return WrapInteger(shape_.type(),
+                     Load<uint64_t>(&bytes_[index * width], std::min<int64_t>(width, 8)));
 }
 
 void Literal::SetInteger(int64_t index, int64_t value) {
@@ -55,7 +50,7 @@ void Literal::SetInteger(int64_t index, int64_t value) {
   if (!HoldsIntegers(type)) return SetDouble(index, static_cast<double>(value));
   if (type == ElementType::kPred) value = value != 0;
   const int64_t width = ByteWidth(type);
-  Store(Wrap(type, value), &bytes_[index * width], std::min<int64_t>(width, 8));
+  Store(WrapInteger(type, value), &bytes_[index * width], std::min<int64_t>(width, 8));
 }
 
 double Literal::GetDouble(int64_t index) const {

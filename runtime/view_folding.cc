@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "xla_like/hlo/copy_body.h"
+#include "xla_like/hlo/only_user.h"
 #include "xla_like/runtime/element_order.h"
 
 namespace xla_like::runtime {
@@ -10,11 +11,6 @@ namespace {
 
 // With shorter runs, a tiled kernel and a dense collective are faster than a strided collective.
 constexpr int64_t kMinFoldedRunBytes = 256;
-
-const HloInstruction* OnlyUser(const HloInstruction& instruction) {
-  return instruction.uses().size() == 1 && !instruction.is_root() ? instruction.uses()[0].user
-                                                                  : nullptr;
-}
 
 // The dimension along which one side of a collective is a block for each rank.
 std::optional<int64_t> BlockDimension(const HloInstruction& collective, bool receiving) {

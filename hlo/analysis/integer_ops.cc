@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "xla_like/hlo/elements.h"
+
 namespace xla_like::analysis {
 namespace {
 
@@ -14,10 +16,7 @@ Wide Widen(ElementType type, int64_t value) {
 }
 
 int64_t Narrow(ElementType type, Wide value) {
-  if (type == ElementType::kPred) return value != 0;
-  const int spare = 64 - BitWidth(type);
-  const uint64_t high = static_cast<uint64_t>(value) << spare;
-  return IsSigned(type) ? static_cast<int64_t>(high) >> spare : static_cast<int64_t>(high >> spare);
+  return type == ElementType::kPred ? value != 0 : WrapInteger(type, static_cast<uint64_t>(value));
 }
 
 bool Compare(ComparisonDirection direction, Wide a, Wide b) {

@@ -1,11 +1,13 @@
 #include "xla_like/hlo/analysis/transfers.h"
 
+#include "xla_like/hlo/only_user.h"
+
 namespace xla_like {
 
 bool IsDirectTransfer(const HloInstruction& start) {
+  const HloInstruction* user = OnlyUser(start);
   return (start.opcode() == HloOpcode::kSend || start.opcode() == HloOpcode::kRecv) &&
-         !start.is_root() && start.uses().size() == 1 &&
-         IsPointToPoint(start.uses()[0].user->opcode());
+         user != nullptr && IsPointToPoint(user->opcode());
 }
 
 std::vector<const HloInstruction*> TokenOrder::ReceivesBefore(const HloInstruction& start) {

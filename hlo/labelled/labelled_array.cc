@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/algorithm/container.h"
+
 namespace xla_like::labelled {
 namespace {
 
@@ -10,14 +12,10 @@ using enum HloOpcode;
 
 constexpr Label kPeers = -1;
 
-bool Contains(DimSpan labels, Label label) { return std::ranges::count(labels, label) > 0; }
-
-Dims Without(DimSpan labels, DimSpan removed) {
-  Dims rest;
-  for (const Label label : labels) {
-    if (!Contains(removed, label)) rest.push_back(label);
-  }
-  return rest;
+Dims Without(Dims labels, DimSpan removed) {
+  const auto is_removed = [&](Label label) { return absl::c_linear_search(removed, label); };
+  labels.erase(std::remove_if(labels.begin(), labels.end(), is_removed), labels.end());
+  return labels;
 }
 
 }  // namespace
@@ -163,7 +161,7 @@ void LabelledArray::Align(LabelledArray& other) {
   value_ = builder_->Broadcast(value_, dims, own);
   Dims shared, mapping;
   for (const Label label : labels_) {
-    if (!Contains(other.labels_, label)) continue;
+    if (!absl::c_linear_search(other.labels_, label)) continue;
     shared.push_back(label);
     mapping.push_back(PositionOf(label));
   }

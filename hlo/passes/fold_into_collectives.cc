@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/only_user.h"
 #include "xla_like/hlo/passes/passes.h"
 #include "xla_like/hlo/passes/simplify_rules.h"
 
@@ -10,10 +11,6 @@ namespace xla_like {
 namespace {
 
 using enum HloOpcode;
-
-HloInstruction* OnlyUser(const HloInstruction& x, HloOpcode opcode) {
-  return HasOneUse(x) && x.uses()[0].user->opcode() == opcode ? x.uses()[0].user : nullptr;
-}
 
 // `collective` becomes `op`, in its place. `result` was the last of the steps after it.
 void Become(HloInstruction* collective, HloOp op, HloInstruction* result) {

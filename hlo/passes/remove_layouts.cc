@@ -1,17 +1,12 @@
 #include <algorithm>
 
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/elements.h"
 #include "xla_like/hlo/passes/passes.h"
 #include "xla_like/hlo/passes/rewriting.h"
 
 namespace xla_like {
 namespace {
-
-Dims MajorToMinor(const Shape& shape) {
-  Dims order = shape.minor_to_major();
-  std::ranges::reverse(order);
-  return order;
-}
 
 // The bytes of `x`, in row-major order, as elements of `type`.
 HloInstruction* Reinterpret(HloBuilder& builder, HloInstruction* x, ElementType type) {

@@ -90,26 +90,19 @@ bool FoldTranspose(HloInstruction*& operand, Dims& batch, Dims& contracting) {
   return true;
 }
 
-// Whether any number of `initial` values leaves a reduction as it is.
-bool IsIdempotent(ReductionKind kind, const HloInstruction& initial) {
-  switch (kind) {
-    case ReductionKind::kSum:
-    case ReductionKind::kXor:
-      return RealSplat(initial) == 0;
-    case ReductionKind::kProduct:
-      return RealSplat(initial) == 1;
-    default:
-      return kind != ReductionKind::kCustom;
-  }
+// Whether it makes no difference to `reduce` how often `stage` takes in its own initial value.
+bool AbsorbsInitialValue(const HloInstruction& reduce, const HloInstruction& stage,
+                         ReductionKind kind) {
+  const HloInstruction& initial = *stage.operand(1);
+  if (kind == ReductionKind::kSum || kind == ReductionKind::kXor) return RealSplat(initial) == 0;
+  if (kind == ReductionKind::kProduct) return RealSplat(initial) == 1;
+  const Literal* own = SplatValue(*reduce.operand(1));
+  return own != nullptr && SplatValue(initial) != nullptr && *own == *SplatValue(initial);
 }
 
 // XLA:CPU splits a long reduction into windows that tile the array, and a reduce of their results.
 bool IsFirstStageOf(const HloInstruction& reduce, const HloInstruction& stage, ReductionKind kind) {
-  const Literal* initial = SplatValue(*reduce.operand(1));
-  const Literal* stage_initial = SplatValue(*stage.operand(1));
-  if (MatchReductionKind(*stage.to_apply()) != kind || initial == nullptr ||
-      stage_initial == nullptr || *initial != *stage_initial ||
-      !IsIdempotent(kind, *reduce.operand(1))) {
+  if (MatchReductionKind(*stage.to_apply()) != kind || !AbsorbsInitialValue(reduce, stage, kind)) {
     return false;
   }
   for (int i = 0; i < stage.shape().rank(); ++i) {

@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "xla_like/hlo/text/spelling.h"
 
 namespace xla_like::hlo_proto {
@@ -63,6 +64,10 @@ void ScanText(absl::string_view name, absl::string_view text, absl::Status& stat
   read(in);
   if (!in.AtEnd()) in.FailExpecting("no more");
   status.Update(in.status());
+}
+
+std::string Braced(const std::vector<std::string>& items, absl::string_view separator) {
+  return absl::StrCat("{", absl::StrJoin(items, separator), "}");
 }
 
 std::string RawOrQuoted(absl::string_view value) {

@@ -19,6 +19,9 @@ using NamedValues = std::vector<std::pair<std::string, std::string>>;
 void ScanText(absl::string_view name, absl::string_view text, absl::Status& status,
               absl::FunctionRef<void(Scanner&)> read);
 
+// "{a, b}".
+std::string Braced(const std::vector<std::string>& items, absl::string_view separator = ", ");
+
 // As XLA prints a backend_config or a frontend attribute: in quotes, unless it is one `{...}`.
 std::string RawOrQuoted(absl::string_view value);
 

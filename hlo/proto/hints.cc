@@ -18,10 +18,6 @@ namespace {
 
 namespace aliasing = pb::OutputOperandAliasing;
 
-std::string Braced(const std::vector<std::string>& items, absl::string_view separator = ", ") {
-  return absl::StrCat("{", absl::StrJoin(items, separator), "}");
-}
-
 template <typename T>
 std::string TypedText(Message& in, const Field& field) {
   T value;

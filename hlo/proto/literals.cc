@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/elements.h"
 #include "xla_like/hlo/proto/values.h"
 
 namespace xla_like::hlo_proto {
@@ -22,48 +23,28 @@ const Field& ElementsField(ElementType type) {
   return *kFields[static_cast<size_t>(type)];
 }
 
-// The array `from`, of `dims`, with dimension `permutation[i]` as its dimension i.
-std::vector<std::byte> Transposed(ConstBytes from, size_t width, DimSpan dims,
+std::vector<std::byte> Transposed(ConstBytes from, ElementType type, DimSpan dims,
                                   DimSpan permutation) {
-  const Dims sizes = SelectDims(dims, permutation);
-  const Dims strides = SelectDims(RowMajorStrides(dims), permutation);
   std::vector<std::byte> to(from.size());
-  Dims index(sizes.size());
-  for (size_t target = 0, source = 0; target < to.size(); target += width) {
-    std::memcpy(&to[target], &from[source * width], width);
-    for (int64_t d = std::ssize(sizes) - 1; d >= 0; index[d--] = 0) {
-      source += strides[d];
-      if (++index[d] < sizes[d]) break;
-      source -= strides[d] * sizes[d];
-    }
-  }
+  TransposeElements(from.data(), ByteWidth(type), dims, permutation, to.data());
   return to;
 }
 
-Dims MajorToMinor(const Shape& shape) {
-  Dims order = shape.minor_to_major();
-  std::ranges::reverse(order);
-  return order;
-}
-
-// XLA keeps the spare bits of a narrow element zero. Here a signed one is extended.
-void SetSpareBits(absl::Span<std::byte> bytes, int bits, bool extend_sign) {
+// XLA keeps the spare bits of a narrow element zero. Here those of a signed one repeat its sign.
+void SetSpareBits(absl::Span<std::byte> bytes, ElementType type) {
   for (std::byte& byte : bytes) {
-    const auto shifted = static_cast<uint8_t>(byte << (8 - bits));
-    byte = static_cast<std::byte>((extend_sign ? static_cast<int8_t>(shifted) : shifted) >>
-                                  (8 - bits));
+    byte = static_cast<std::byte>(WrapInteger(type, static_cast<uint8_t>(byte)));
   }
 }
 
 void DecodeElements(Message& in, const Shape& shape, absl::Span<std::byte> to) {
   const ElementType type = shape.type();
   in.ReadArray(ElementsField(type), ByteWidth(type), to);
-  if (BitWidth(type) < 8) SetSpareBits(to, BitWidth(type), IsSigned(type));
+  if (BitWidth(type) < 8) SetSpareBits(to, type);
   if (shape.has_default_layout()) return;
   const Dims order = MajorToMinor(shape);
   std::ranges::copy(
-      Transposed(to, ByteWidth(type), SelectDims(shape.dims(), order), InversePermutation(order)),
-      to.begin());
+      Transposed(to, type, SelectDims(shape.dims(), order), InversePermutation(order)), to.begin());
 }
 
 // `shape` is the message's own.
@@ -101,8 +82,11 @@ void EncodeElements(Encoder& out, const Shape& shape, ConstBytes bytes) {
   const ElementType type = shape.type();
   std::vector<std::byte> changed;
   if (!shape.has_default_layout() || BitWidth(type) < 8) {
-    changed = Transposed(bytes, ByteWidth(type), shape.dims(), MajorToMinor(shape));
-    if (BitWidth(type) < 8) SetSpareBits(absl::MakeSpan(changed), BitWidth(type), false);
+    changed = Transposed(bytes, type, shape.dims(), MajorToMinor(shape));
+    if (BitWidth(type) < 8) {
+      SetSpareBits(absl::MakeSpan(changed),
+                   BitWidth(type) == 2 ? ElementType::kU2 : ElementType::kU4);
+    }
     bytes = changed;
   }
   const Field& field = ElementsField(type);

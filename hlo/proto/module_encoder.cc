@@ -119,10 +119,11 @@ class ModuleEncoder {
     }
   }
 
-  // In a proto, a channel below 1 is none, which would change what the groups' ids mean.
+  // In a proto, a channel below 1 is none, which would change what a collective's ids mean.
+  // To a send or a recv it is none already.
   int64_t ChannelOf(const HloInstruction& instruction) {
     const int64_t channel = instruction.collective().channel_id.value_or(1);
-    if (channel > 0) return channel;
+    if (channel > 0 || IsPointToPoint(instruction.opcode())) return std::max<int64_t>(channel, 0);
     const auto [entry, is_new] = renumbered_.try_emplace(channel);
     if (is_new) {
       while (channels_.contains(++last_new_channel_)) {

@@ -141,6 +141,11 @@ TEST(ModuleProtoTest, GivesChannelZeroAnotherNumber) {
                   "(%a), channel_id=2");
 }
 
+TEST(ModuleProtoTest, ASendOnChannelZeroStaysBetweenReplicas) {
+  EXPECT_CONTAINS(
+      ThroughProto("e { t = after-all() s = send(f32[] constant(1), t), channel_id=0 }"), "%t)\n");
+}
+
 TEST(ModuleProtoTest, ErrorsNameTheFileAndTheProgramsLine) {
   const std::string frames =
       Bytes(17, Bytes(1, "train.py") + Bytes(3, Int(1, 1) + Int(3, 12)) + Bytes(4, Int(1, 1)));

@@ -22,10 +22,6 @@ constexpr AxisList kAxisLists[] = {{"replicated", named::replicated_axes},
                                    {"unreduced", named::unreduced_axes},
                                    {"manual", named::manual_axes}};
 
-std::string Braced(const std::vector<std::string>& items) {
-  return absl::StrCat("{", absl::StrJoin(items, ", "), "}");
-}
-
 std::vector<std::string> MetadataTexts(Message& in, const Field& field) {
   std::vector<std::string> texts;
   in.Each(field, kMaxTupleElements,

@@ -4,22 +4,15 @@
 
 #include "absl/strings/ascii.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/elements.h"
 #include "xla_like/hlo/size_limits.h"
 
 namespace xla_like {
 namespace {
 
 Dims Transposed(DimSpan ids, DimSpan dims, DimSpan permutation) {
-  const Dims sizes = SelectDims(dims, permutation);
-  const Dims strides = SelectDims(RowMajorStrides(dims), permutation);
   Dims result(ids.size());
-  for (size_t i = 0; i < ids.size(); ++i) {
-    int64_t source = 0;
-    for (int64_t rest = i, d = std::ssize(sizes) - 1; rest > 0; rest /= sizes[d--]) {
-      source += rest % sizes[d] * strides[d];
-    }
-    result[i] = ids[source];
-  }
+  TransposeElements(ids.data(), sizeof(int64_t), dims, permutation, result.data());
   return result;
 }
 

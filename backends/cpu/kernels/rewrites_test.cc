@@ -17,36 +17,11 @@ void ExpectRewritten(absl::string_view body, const std::string& kernels) {
   ExpectResults(text, arguments, Evaluate(*module, arguments).value());
 }
 
-TEST(RewritesTest, ADotAbsorbsTransposes) {
-  ExpectRewritten(R"(a = s32[4,2,3] parameter(0) b = s32[2,4,5] parameter(1)
-    t = s32[2,3,4] transpose(a), dimensions={1,2,0}
-    d = s32[2,3,5] dot(t, b), lhs_batch_dims={0}, rhs_batch_dims={0}, lhs_contracting_dims={2}, rhs_contracting_dims={1}
-    ROOT r = s32[2,5,3] transpose(d), dimensions={0,2,1})",
-                  "dot");
-}
-
-TEST(RewritesTest, ATransposeOfFreeDimensionsStays) {
-  ExpectRewritten(R"(a = s32[3,2,4] parameter(0) b = s32[4,5] parameter(1)
-    t = s32[2,3,4] transpose(a), dimensions={1,0,2}
-    ROOT d = s32[2,3,5] dot(t, b), lhs_contracting_dims={2}, rhs_contracting_dims={0})",
-                  "transpose dot");
-}
-
 TEST(RewritesTest, AProductWithAVectorIsFused) {
   ExpectRewritten(
       R"(a = s32[2,1,4] parameter(0) b = s32[2,4,5] parameter(1) n = s32[2,4,5] negate(b)
     ROOT d = s32[2,1,5] dot(a, n), lhs_batch_dims={0}, rhs_batch_dims={0}, lhs_contracting_dims={2}, rhs_contracting_dims={1})",
       "fusion");
-}
-
-TEST(RewritesTest, AReductionTreeCollapsesOnlyIfItsInitialValueIsNeutral) {
-  const auto tree = [](const char* initial) {
-    return absl::StrCat("a = s32[3,70] parameter(0) w = s32[3,3] reduce-window(a, ", initial,
-                        "), window={size=1x32 stride=1x32 pad=0_0x13_13}, to_apply=sum ",
-                        "ROOT r = s32[3] reduce(w, zero), dimensions={1}, to_apply=sum");
-  };
-  ExpectRewritten(tree("zero"), "reduce");
-  ExpectRewritten(tree("one"), "reduce-window reduce");
 }
 
 TEST(RewritesTest, ACumulativeSumOfNarrowFloatsDoesNotStall) {

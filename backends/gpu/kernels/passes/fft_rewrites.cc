@@ -10,6 +10,7 @@
 #include "xla_like/backends/gpu/kernels/linalg/fft.h"
 #include "xla_like/backends/gpu/kernels/passes/passes.h"
 #include "xla_like/core/status.h"
+#include "xla_like/hlo/only_user.h"
 #include "xla_like/hlo/passes/rewriting.h"
 
 namespace xla_like::kernels::cuda {
@@ -18,10 +19,6 @@ namespace {
 using enum HloOpcode;
 
 constexpr size_t kMaxFftRank = 3;
-
-HloInstruction* OnlyUser(const HloInstruction& x) {
-  return HasOneUse(x) ? x.uses()[0].user : nullptr;
-}
 
 // A chain of transposes and ffts from one array, as the axes of that array that it transforms.
 struct Chain {
