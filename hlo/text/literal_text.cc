@@ -14,9 +14,9 @@ namespace {
 
 constexpr absl::string_view kElidedConstant =
     "expected the constant's values, found '{...}', which XLA prints in place of a large constant. "
-    "For the full text, run JAX with XLA_FLAGS='--xla_dump_to=DIR --xla_dump_large_constants=true' "
-    "and take DIR/*after_optimizations.txt; for a shard_map or pmap, lowered.as_text(\"hlo\") is "
-    "also complete";
+    "A binary proto is complete: in JAX, save compiled.runtime_executable().hlo_modules()[0]"
+    ".as_serialized_hlo_module_proto(). So is DIR/*after_optimizations.txt with "
+    "XLA_FLAGS='--xla_dump_to=DIR --xla_dump_large_constants=true'";
 
 // The mantissa bits of a type whose NaNs can differ in them, or else 0.
 int PayloadBits(ElementType type) {

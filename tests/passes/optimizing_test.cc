@@ -97,6 +97,10 @@ TEST(SimplifyTest, JoinsTheStagesOfAReduction) {
   Check("simplify", staged("0", "size=1x3 stride=1x3 pad=0_0x0_1"), "reduce");
   Check("simplify", staged("0", "size=1x3 stride=1x3"), "reduce-window reduce");
   Check("simplify", staged("1", "size=1x4 stride=1x4"), "reduce-window reduce");
+  Check("simplify", R"(
+    w = reduce-window(x, f32[] constant(0)), window={size=1x2 stride=1x2}, to_apply=sum
+    r = reduce(w, f32[] constant(5)), dimensions={1}, to_apply=sum)",
+        "reduce");
 }
 
 TEST(SimplifyTest, TakesTheBranchOfAConstant) {
