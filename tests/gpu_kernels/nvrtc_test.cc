@@ -1,9 +1,10 @@
-// The real NVRTC compiles every kernel that the corpus generates. It needs no GPU.
+// The real NVRTC compiles the generated kernels. It needs no GPU.
 
 #include <cstdio>
 #include <cstdlib>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/substitute.h"
 #include "xla_like/backends/gpu/cuda/compiler.h"
 #include "xla_like/backends/gpu/kernels/codegen/source_pool.h"
 #include "xla_like/backends/gpu/kernels/cuda_device.h"
@@ -40,9 +41,40 @@ absl::Status Generate(const std::string& folder, const std::shared_ptr<const Dev
   return absl::OkStatus();
 }
 
-TEST(NvrtcTest, CompilesEveryKernelOfTheCorpus) {
-  if (const auto nvrtc = gpu::Load<gpu::Nvrtc>(); !nvrtc.ok())
-    GTEST_SKIP() << nvrtc.status().message();
+class NvrtcTest : public testing::Test {
+  void SetUp() override {
+    if (const auto nvrtc = gpu::Load<gpu::Nvrtc>(); !nvrtc.ok())
+      GTEST_SKIP() << nvrtc.status().message();
+  }
+};
+
+// The double has no limit on shared memory.
+TEST_F(NvrtcTest, RowsWithManyReducersFitInSharedMemory) {
+  std::string reducers, entry = "x0 = s64[3,8200] parameter(0)\n";
+  int step = 0;
+  for (const char* type : {"s64", "u64", "f64"}) {
+    for (const char* op : {"add", "multiply", "maximum", "minimum", "or"}) {
+      if (type[0] == 'f' && op[0] == 'o') continue;
+      absl::SubstituteAndAppend(
+          &reducers, "f$0 { a = $1[] parameter(0) b = $1[] parameter(1) c = $1[] $2(a, b) }\n", step,
+          type, op);
+      absl::SubstituteAndAppend(&entry, R"(c$0 = $2[3,8200] convert(x$0)  z$0 = $2[] constant(1)
+          r$0 = $2[3] reduce(c$0, z$0), dimensions={1}, to_apply=f$0
+          b$0 = $2[3,8200] broadcast(r$0), dimensions={0}  x$1 = $2[3,8200] subtract(c$0, b$0)
+          )",
+                                step, step + 1, type);
+      ++step;
+    }
+  }
+  const auto pool = std::make_shared<kernels::cuda::SourcePool>();
+  XL_ASSERT_OK(Executable::Compile(absl::StrCat("HloModule m\n", reducers, "ENTRY e {", entry, "}"),
+                                   {.device = CreateCudaDevice(pool)})
+                   .status());
+  ASSERT_EQ(pool->Programs(0).back().end, 1);
+  XL_EXPECT_OK(gpu::Compile(pool->Programs(0)[0].source, kHopper).status());
+}
+
+TEST_F(NvrtcTest, CompilesEveryKernelOfTheCorpus) {
   const char* corpus = std::getenv("XLA_LIKE_CORPUS");
   ASSERT_NE(corpus, nullptr) << "XLA_LIKE_CORPUS is not set";
   XL_ASSERT_OK_AND_ASSIGN(const std::vector<std::string> folders, FindCases(corpus));

@@ -64,6 +64,13 @@ XL_INLINE T FromLane(T value, int lane) {
   return both.value;
 }
 
+// One array serves all of a kernel's folds with states of one size, however many reducers they have.
+template <int kBytes>
+XL_INLINE void* SharedBytes() {
+  __shared__ __align__(16) char bytes[kBytes];
+  return bytes;
+}
+
 // Gives each of kTeam threads, which are kStride apart, the fold of their states in order. The
 // whole block of kThreads must call.
 template <typename R, int kTeam, int kStride, int kThreads>
@@ -77,7 +84,7 @@ XL_INLINE typename R::State FoldTeam(typename R::State state) {
     state = R::Combine(is_later ? other : state, is_later ? state : other);
   }
   if constexpr (kSpan > kWarp) {
-    __shared__ typename R::State states[kThreads];
+    auto* states = &At<typename R::State>(SharedBytes<kThreads * sizeof(state)>());
     states[threadIdx.x] = state;
     __syncthreads();
     const auto* first = states + threadIdx.x / kSpan * kSpan + lane;
