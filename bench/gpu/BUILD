@@ -3,7 +3,10 @@ load("//tools:defs.bzl", "xl_binary")
 xl_binary(
     name = "nccl_overhead",
     srcs = ["nccl_overhead.cc"],
-    deps = ["//xla_like/cli:launcher"],
+    deps = [
+        "//xla_like/cli:launcher",
+        "//xla_like/cli:median",
+    ],
 )
 
 xl_binary(
@@ -14,5 +17,6 @@ xl_binary(
         "//backends/gpu/nccl",
         "//programs/fft",
         "//xla_like:executable",
+        "//xla_like/cli:median",
     ],
 )

@@ -41,7 +41,7 @@ class Contest:
                 with jax.default_matmul_precision(setting):
                     traced = jax.jit(function, keep_unused=True).trace(*self._arguments)
                     self._lowered[precision] = traced.lower()
-                    # As in the corpus. For a GPU, JAX writes a cumulative sum as a `scan`.
+                    # As in the corpus. For a GPU, JAX may write calls of its own libraries.
                     portable = traced.lower(lowering_platforms=("cpu",))
                     self._texts[precision] = portable.as_text("hlo")
         self.has_products = F32_PRODUCT.search(self._texts["f32"]) is not None

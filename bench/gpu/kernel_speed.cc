@@ -13,6 +13,7 @@
 #include "xla_like/backends/gpu/cuda/gpu.h"
 #include "xla_like/backends/gpu/cuda/libraries.h"
 #include "xla_like/backends/gpu/kernels/cuda_device.h"
+#include "xla_like/cli/median.h"
 #include "xla_like/core/alignment.h"
 #include "xla_like/core/collectives_registry.h"
 #include "xla_like/core/status.h"
@@ -129,8 +130,7 @@ absl::StatusOr<std::pair<double, double>> MedianMicroseconds(const Work& ours, c
         std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
             .count());
   }
-  for (std::vector<double>& each : times) std::ranges::sort(each);
-  return std::pair(times[0][kRounds / 2], times[1][kRounds / 2]);
+  return std::pair(Median(times[0]), Median(times[1]));
 }
 
 class Bench {

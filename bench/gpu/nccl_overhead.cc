@@ -1,13 +1,13 @@
 // What a Communicator adds to a bare NCCL all-reduce of 1 KiB. The two take turns, each on a stream
 // that has nothing else to do.
 
-#include <algorithm>
 #include <chrono>
 #include <cstdio>
 
 #include "absl/strings/str_format.h"
 #include "xla_like/backends/gpu/nccl/nccl_handle.h"
 #include "xla_like/cli/launcher.h"
+#include "xla_like/cli/median.h"
 #include "xla_like/core/status.h"
 
 namespace xla_like::gpu {
@@ -22,29 +22,30 @@ struct Samples {
   // `issue` returns what waits for its work and all before it.
   template <typename Issue>
   absl::Status Add(Issue issue) {
-    Clock::time_point start = Clock::now();
+    Clock::time_point start;
     const auto microseconds = [&] {
       return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
     };
-    const auto wait = issue();
-    to_issue.push_back(microseconds());
-    XL_RETURN_IF_ERROR(wait());
-    to_finish.push_back(microseconds());
+    // The first call wakes the threads that went to sleep during the other side's turn.
     issue();
     start = Clock::now();
     for (int call = 1; call < kBurst; ++call) issue();
     const auto wait_for_burst = issue();
     in_burst.push_back(microseconds() / kBurst);
-    return wait_for_burst();
+    XL_RETURN_IF_ERROR(wait_for_burst());
+    start = Clock::now();
+    const auto wait = issue();
+    to_issue.push_back(microseconds());
+    XL_RETURN_IF_ERROR(wait());
+    to_finish.push_back(microseconds());
+    return absl::OkStatus();
   }
 
   std::vector<double> to_issue, to_finish, in_burst;
 };
 
-std::string Compare(const char* what, std::vector<double> ours, std::vector<double> bare) {
-  std::ranges::sort(ours);
-  std::ranges::sort(bare);
-  const double our_median = ours[ours.size() / 2], bare_median = bare[bare.size() / 2];
+std::string Compare(const char* what, const std::vector<double>& ours, const std::vector<double>& bare) {
+  const double our_median = Median(ours), bare_median = Median(bare);
   return absl::StrFormat("  %s: %.2f us, bare NCCL %.2f us, added %.2f us\n", what, our_median,
                          bare_median, our_median - bare_median);
 }
