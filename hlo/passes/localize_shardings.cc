@@ -77,10 +77,7 @@ class Localizer {
                                     annotations.FindFrontendAttribute("xla.sdy.manual_axes"));
       }
     }
-    if (IsCustomCall(instruction, "SPMDFullToShardShape") && instruction.operand_count() == 1 &&
-        RoleOf(*instruction.operand(0)) != Role::kToLocal) {
-      return StatedTilings(*instruction.operand(0));
-    }
+    if (RoleOf(instruction) == Role::kToLocal) return TilingsOfOperands(instruction);
     std::vector<TileAssignment> tilings;
     // Beside Shardy's, XLA's notation also says "replicated" of what is left open.
     if (annotations.sharding.empty() || !meshes_.empty()) return tilings;
@@ -93,6 +90,18 @@ class Localizer {
   }
 
  private:
+  // In XLA's notation, the way into a shard_map says only "manual". Its operands state the tiles.
+  absl::StatusOr<std::vector<TileAssignment>> TilingsOfOperands(const HloInstruction& call) const {
+    std::vector<TileAssignment> tilings;
+    for (const HloInstruction* operand : call.operands()) {
+      if (RoleOf(*operand) == Role::kToLocal) break;
+      XL_ASSIGN_OR_RETURN(const std::vector<TileAssignment> own, StatedTilings(*operand));
+      if (own.size() != 1) break;
+      tilings.push_back(own[0]);
+    }
+    return tilings;
+  }
+
   // Reads the shardings before anything changes. Backwards, so that a parameter that states none
   // learns how it is used.
   absl::Status Survey(const HloComputation& computation) {

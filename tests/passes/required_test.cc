@@ -129,6 +129,21 @@ TEST(CanonicalizeTest, InPlacePermute) {
     r = select(is_target, joined, y))");
 }
 
+TEST(ShardingsTest, NamedAxesInXlasNotation) {
+  XL_ASSERT_OK_AND_ASSIGN(const RankResults results, RunOnSampleInputs(R"(ENTRY main {
+    x = s32[4] iota(), iota_dimension=0
+    s = s32[4] custom-call(x), custom_call_target="Sharding",
+        sharding={mesh['a'=2,'b'=2], [{'b', 'a'}]}
+    own = s32[1] custom-call(s), custom_call_target="xla.sdy.GlobalToLocalShape",
+        sharding={mesh['a'=2,'b'=2], manual}
+    r = s32[4] custom-call(own), custom_call_target="xla.sdy.LocalToGlobalShape",
+        sharding={mesh['a'=2,'b'=2], [{'a', 'b'}]} })",
+                                                                       {}));
+  std::vector<int64_t> values;
+  for (const std::vector<Literal>& rank : results) values.push_back(rank[0].GetInteger(0));
+  EXPECT_EQ(values, std::vector<int64_t>({0, 2, 1, 3}));
+}
+
 constexpr absl::string_view kScanSteps = R"(
 plus { x = f32[2] parameter(0) c = f32[2] parameter(1) r = add(c, x) ROOT t = tuple(r, r) }
 larger { x = f32[2] parameter(0) c = f32[2] parameter(1) r = maximum(c, x) ROOT t = tuple(r, r) }
