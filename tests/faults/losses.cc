@@ -141,9 +141,9 @@ void KillBeforeConnecting(int rank, CollectivesOptions& options, Stage& stage) {
   if (rank == kCulprit) stage.Kill();
 }
 
-void NeverStart(int rank, CollectivesOptions& options, Stage&) {
+void NeverStart(int rank, CollectivesOptions& options, Stage& stage) {
   options.timeout = absl::Seconds(14);
-  if (rank == kCulprit) _exit(0);
+  if (rank == kCulprit) Exit(stage);
 }
 
 absl::Status Late(Rank& rank, Stage& stage) {

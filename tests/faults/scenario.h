@@ -49,6 +49,7 @@ struct Stage {
     ++gathered;
     while (gathered < count) absl::SleepFor(absl::Milliseconds(20));
   }
+  bool is_starting() const { return struck_at == 0 && gathered < kRanks; }
 
   const Hosts* hosts;
   std::atomic<int64_t> struck_at;

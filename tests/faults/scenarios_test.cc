@@ -1,4 +1,5 @@
-// Runs every scenario on every backend. They mostly wait, so they all run at once.
+// Runs every scenario on every backend. They mostly wait, so they run side by side. Only a few
+// start at a time, as that is what keeps the cores busy.
 //
 // The times are printed. As the machine may be loaded, a test fails only far past a limit.
 // XLA_LIKE_SCENARIO picks those whose names contain it.
@@ -23,6 +24,7 @@ namespace {
 // With it, what should be noticed at once is still told from what is noticed by its silence.
 constexpr absl::Duration kSlack = absl::Seconds(13);
 constexpr int kSecondsUntilHang = 100;
+constexpr int kMostStarting = 3;
 
 absl::Status CheckText(absl::string_view text, const std::vector<std::string>& parts) {
   for (const std::string& part : parts) {
@@ -69,23 +71,22 @@ absl::Status CheckWarnings(const Scenario& scenario, const Stage& stage, int ran
   return CheckText(stage.last_warning[counter].data(), scenario.warning);
 }
 
-absl::Status Run(const Scenario& scenario, Placement placement) {
+absl::Status Run(const Scenario& scenario, Placement placement, Stage& stage) {
   std::unique_ptr<Hosts> own_hosts;
   if (scenario.needs == Scenario::kHostsOfItsOwn) {
     XL_ASSIGN_OR_RETURN(own_hosts, Hosts::Create({}));
     placement.hosts = own_hosts.get();
   }
-  const std::shared_ptr<Stage> stage = SharedByAllRanks<Stage>();
-  stage->hosts = placement.hosts;
-  const std::vector<absl::Status> results = Perform(scenario, placement, *stage);
+  stage.hosts = placement.hosts;
+  const std::vector<absl::Status> results = Perform(scenario, placement, stage);
   absl::Duration slowest;
   for (int rank = 0; rank < kRanks; ++rank) {
     if (rank == kCulprit && !scenario.checks_culprit) continue;
     absl::Status status =
         scenario.error.empty() ? results[rank] : CheckText(results[rank].message(), scenario.error);
-    status.Update(CheckWarnings(scenario, *stage, rank, placement.backend == "threads"));
+    status.Update(CheckWarnings(scenario, stage, rank, placement.backend == "threads"));
     XL_RETURN_IF_ERROR(WithContext(status, "on rank ", rank));
-    slowest = std::max(slowest, absl::Nanoseconds(stage->noticed_at[rank] - stage->struck_at));
+    slowest = std::max(slowest, absl::Nanoseconds(stage.noticed_at[rank] - stage.struck_at));
   }
   if (scenario.limit == absl::ZeroDuration()) return absl::OkStatus();
   absl::PrintF("%9.3f s of %2d  %s, %s\n", absl::ToDoubleSeconds(slowest),
@@ -93,12 +94,13 @@ absl::Status Run(const Scenario& scenario, Placement placement) {
   return slowest < scenario.limit + kSlack ? absl::OkStatus() : InvalidArgument("too slow");
 }
 
-pid_t Start(const Scenario& scenario, const Placement& placement) {
+pid_t Start(const Scenario& scenario, const Placement& placement, Stage& stage) {
   std::fflush(nullptr);
   if (const pid_t child = fork(); child != 0) return child;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   alarm(kSecondsUntilHang);
-  const absl::Status status = Run(scenario, placement);
+  const absl::Status status = Run(scenario, placement, stage);
+  stage.Strike();
   if (!status.ok()) absl::PrintF("%s, %s: %s\n", scenario.name, placement.Name(), status.message());
   std::fflush(nullptr);
   _exit(status.ok() ? 0 : 1);
@@ -124,9 +126,13 @@ class ScenariosTest : public testing::Test {
     const bool cuts = scenario.needs == Scenario::kHostsOfItsOwn;
     if (placement.backend == "threads" && scenario.needs != Scenario::kNothing) return;
     if (cuts && (placement.backend == "shm" || !hosts_.ok())) return;
+    const auto is_starting = [](const Started& other) { return other.stage->is_starting(); };
+    XL_EXPECT_OK(
+        WaitUntil([&] { return std::ranges::count_if(started_, is_starting) < kMostStarting; }));
+    const std::shared_ptr<Stage> stage = SharedByAllRanks<Stage>();
     started_.push_back({absl::StrCat(scenario.name, ", ", placement.Name()),
-                        cuts || placement.hosts != nullptr, Start(scenario, placement)});
-    absl::SleepFor(absl::Milliseconds(25));
+                        cuts || placement.hosts != nullptr, stage,
+                        Start(scenario, placement, *stage)});
   }
 
   static void ExpectSuccess(bool on_several_hosts) {
@@ -141,6 +147,7 @@ class ScenariosTest : public testing::Test {
   struct Started {
     std::string name;
     bool on_several_hosts;
+    std::shared_ptr<Stage> stage;
     pid_t process;
   };
   static inline absl::StatusOr<std::unique_ptr<Hosts>> hosts_ = absl::UnknownError("");

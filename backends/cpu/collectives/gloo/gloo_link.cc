@@ -130,6 +130,7 @@ absl::Status GlooLink::AwaitConnected(ConnectWatch& watch) {
   std::unique_lock lock(mutex_);
   size_t last_missing = peers_.size();
   while (!changed_.wait_for(lock, absl::ToChronoNanoseconds(ConnectWatch::kInterval), connected)) {
+    XL_RETURN_IF_ERROR(shortage_);
     XL_RETURN_IF_ERROR(watcher_->failure());
     XL_RETURN_IF_ERROR(failure_);
     lock.unlock();
@@ -178,6 +179,8 @@ void GlooLink::Attend(int peer, const std::string& address) {
     status = absl::ResourceExhaustedError(
         absl::StrCat(clique_.DescribeRank(rank_), " ", status.message(), "; ",
                      DescriptorAdvice("this clique", DescriptorsFor(clique_.size()))));
+    const std::lock_guard lock(mutex_);
+    shortage_.Update(status);
   }
   if (status.ok()) {
     Greet(peer);
