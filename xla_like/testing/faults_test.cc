@@ -64,6 +64,20 @@ TEST_P(FaultsTest, WorkStillFinishesWithNobodyWaiting) {
   });
 }
 
+TEST_P(FaultsTest, ACallbackMayDestroyACommunicatorThatIsFailing) {
+  Job job = JobWith({.max_delay = absl::Hours(1000)});
+  job.num_ranks = 1;
+  OnRanks(job, [](Rank& rank) {
+    std::vector<Future> barriers(20);
+    for (Future& barrier : barriers) barrier = rank.communicator->Barrier();
+    barriers[15].OnReady([&](const absl::Status&) { rank.communicator.reset(); });
+    ASSERT_FALSE(barriers[15].resolved());
+    rank.communicator->Abort(absl::AbortedError("my reason"));
+    EXPECT_TRUE(FailsWith(barriers[15].Await(), {"my reason"}));
+    EXPECT_TRUE(barriers.back().resolved());
+  });
+}
+
 TEST_P(FaultsTest, CatchesAResultThatIsReadTooSoon) {
   EXPECT_TRUE(Catches([](Rank& rank) {
     int32_t first = 1, second = 1;

@@ -39,9 +39,12 @@ class Converter {
 
  private:
   bool ToFloat() {
-    for (int part : {0, 1}) to_.SetDouble(part, from_.GetDouble(part));
-    return (IsComplex(to_type_) || from_.GetDouble(1) == 0) &&
-           std::isfinite(to_.GetDouble(0)) == std::isfinite(from_.GetDouble(0));
+    const double real = from_.GetDouble(0);
+    const double imaginary = IsComplex(from_type_) ? from_.GetDouble(1) : 0;
+    to_.SetDouble(0, real);
+    if (IsComplex(to_type_)) to_.SetDouble(1, imaginary);
+    return (IsComplex(to_type_) || imaginary == 0) &&
+           std::isfinite(to_.GetDouble(0)) == std::isfinite(real);
   }
 
   bool ToInteger() {

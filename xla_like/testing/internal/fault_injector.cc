@@ -1,7 +1,5 @@
 #include "xla_like/testing/internal/fault_injector.h"
 
-#include <algorithm>
-#include <set>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -11,19 +9,11 @@
 namespace xla_like::test::internal {
 namespace {
 
-// Work must also finish with nobody waiting for it.
-constexpr absl::Duration kLongestHold = absl::Milliseconds(20);
-
 // Empty for a collective.
 std::string LaneOf(const Operation& operation) {
   if (!IsPointToPoint(operation.kind)) return "";
   return absl::StrCat(operation.kind == OperationKind::kSend ? " to" : " from", " rank ",
                       operation.peer);
-}
-
-absl::Time Due(const Setback& setback, absl::Time since, absl::Time wanted) {
-  return std::max(since + setback.delay,
-                  setback.held ? std::min(wanted, since + kLongestHold) : since);
 }
 
 absl::Status DeathOf(int rank) {
@@ -33,8 +23,7 @@ absl::Status DeathOf(int rank) {
 }  // namespace
 
 // The injector's mutex guards what changes.
-class FaultInjector::Pending final : public ProgressSource,
-                                     public std::enable_shared_from_this<Pending> {
+class FaultInjector::Pending final : public ProgressSource {
  public:
   Pending(std::shared_ptr<FaultInjector> injector, Channel& channel, const Operation& operation,
           const CallOptions& options)
@@ -45,12 +34,12 @@ class FaultInjector::Pending final : public ProgressSource,
 
   void Poll() override {
     const std::lock_guard lock(injector->mutex_);
-    injector->Want(*this, treatment.linger);
+    if (injector->agenda_.Want(number, /*awaits=*/false)) injector->changed_.notify_all();
   }
   void DriveInBackground() override { Poll(); }
   void DriveUntilResolved(const Future& future) override {
     std::unique_lock lock(injector->mutex_);
-    injector->Want(*this, absl::ZeroDuration());
+    if (injector->agenda_.Want(number, /*awaits=*/true)) injector->changed_.notify_all();
     injector->changed_.wait(lock, [&] { return future.resolved(); });
   }
 
@@ -58,14 +47,12 @@ class FaultInjector::Pending final : public ProgressSource,
   Channel& channel;
   const std::string lane;
   HeldOperation call;
+  int64_t number = 0;  // Among all the rank's calls.
   std::string name;
   Treatment treatment;
   bool is_last = false;  // The rank dies once it has started.
   Promise promise;
   std::optional<Future> started;
-  const absl::Time submitted_at = absl::Now();
-  absl::Time start_wanted_at = absl::InfiniteFuture(), finish_wanted_at = absl::InfiniteFuture();
-  std::optional<absl::Time> finished_at;
 };
 
 std::shared_ptr<FaultInjector::Channel> FaultInjector::Open(std::unique_ptr<Communicator> backend) {
@@ -94,7 +81,8 @@ Future FaultInjector::Submit(Channel& channel, const Operation& operation,
   pending->treatment = PlanTreatment(setting_.faults, setting_.rank, pending->name);
   const bool on_stream = options.stream != nullptr || options.graph_use != GraphUse::kNone;
   if (on_stream) pending->treatment = {.start = {pending->treatment.start.delay}};
-  pending->is_last = setting_.death.has_value() && setting_.death->operation == num_submitted_++;
+  pending->number = num_submitted_++;
+  pending->is_last = setting_.death.has_value() && setting_.death->operation == pending->number;
   if (pending->is_last && !setting_.death->begins_operation) {
     lock.unlock();
     Die("before " + pending->name);
@@ -108,7 +96,9 @@ Future FaultInjector::Submit(Channel& channel, const Operation& operation,
     return RunInStreamOrder(pending);
   }
   pending->promise = Promise::Create(pending);
-  pending_.push_back(pending);
+  pending_[pending->number] = pending;
+  agenda_.Add(pending->number, {pending->lane.empty() ? nullptr : &channel, pending->lane},
+              pending->treatment);
   changed_.notify_all();
   return pending->promise.future();
 }
@@ -119,44 +109,14 @@ Future FaultInjector::RunInStreamOrder(const std::shared_ptr<Pending>& pending) 
   const std::lock_guard turn(turn_);
   while (true) {
     std::unique_lock lock(mutex_);
-    const Step earlier = NextStep(/*starts_only=*/true);
+    const std::optional<Agenda::Step> step = agenda_.NextStart();
+    if (!step.has_value()) break;
+    const std::shared_ptr<Pending> earlier = pending_.at(step->operation);
     lock.unlock();
-    if (earlier.pending == nullptr) break;
-    Start(*earlier.pending);
+    Start(*earlier);
   }
   Start(*pending);
   return pending->started.value_or(Future());
-}
-
-// Whatever the program waits for may depend, through its peers, on any operation's start.
-void FaultInjector::Want(Pending& pending, absl::Duration after) {
-  const absl::Time now = absl::Now();
-  bool sooner = false;
-  const auto want = [&](absl::Time& wanted_at, absl::Time time) {
-    sooner |= time < wanted_at;
-    wanted_at = std::min(wanted_at, time);
-  };
-  want(pending.start_wanted_at, now + after);
-  want(pending.finish_wanted_at, now + after);
-  for (const auto& other : pending_) want(other->start_wanted_at, now + other->treatment.linger);
-  if (sooner) changed_.notify_all();
-}
-
-FaultInjector::Step FaultInjector::NextStep(bool starts_only) const {
-  Step next;
-  std::set<std::pair<const Channel*, absl::string_view>> lanes_seen;
-  for (const std::shared_ptr<Pending>& pending : pending_) {
-    absl::Time due = absl::InfiniteFuture();
-    if (!pending->started.has_value()) {
-      const Channel* channel = pending->lane.empty() ? nullptr : &pending->channel;
-      if (!lanes_seen.emplace(channel, pending->lane).second) continue;
-      due = Due(pending->treatment.start, pending->submitted_at, pending->start_wanted_at);
-    } else if (pending->finished_at.has_value() && !starts_only) {
-      due = Due(pending->treatment.finish, *pending->finished_at, pending->finish_wanted_at);
-    }
-    if (due < next.due) next = {pending, due};
-  }
-  return next;
 }
 
 void FaultInjector::Work() {
@@ -164,17 +124,18 @@ void FaultInjector::Work() {
     std::unique_lock turn(turn_);
     std::unique_lock lock(mutex_);
     if (stopped_) return;
-    const Step step = NextStep(/*starts_only=*/false);
-    if (step.due <= absl::Now()) {
+    const std::optional<Agenda::Step> step = agenda_.NextStep();
+    if (step.has_value() && step->due <= absl::Now()) {
+      const std::shared_ptr<Pending> pending = pending_.at(step->operation);
       lock.unlock();
-      step.pending->started.has_value() ? Finish(step.pending) : Start(*step.pending);
+      pending->started.has_value() ? Finish(*pending) : Start(*pending);
       continue;
     }
     turn.unlock();
-    if (step.pending == nullptr) {
-      changed_.wait(lock);
+    if (step.has_value()) {
+      changed_.wait_until(lock, absl::ToChronoTime(step->due));
     } else {
-      changed_.wait_until(lock, absl::ToChronoTime(step.due));
+      changed_.wait(lock);
     }
   }
 }
@@ -188,39 +149,41 @@ void FaultInjector::Start(Pending& pending) {
   {
     const std::lock_guard lock(mutex_);
     pending.started = started;
+    agenda_.MarkStarted(pending.number);
   }
-  started.OnReady([self = pending.shared_from_this()](const absl::Status&) {
-    const std::lock_guard lock(self->injector->mutex_);
-    self->finished_at = absl::Now();
-    self->injector->changed_.notify_all();
+  started.OnReady([self = shared_from_this(), number = pending.number](const absl::Status&) {
+    const std::lock_guard lock(self->mutex_);
+    self->agenda_.MarkFinished(number);
+    self->changed_.notify_all();
   });
   if (pending.is_last) Die("during " + pending.name);
 }
 
-void FaultInjector::Finish(const std::shared_ptr<Pending>& pending) {
-  const absl::Status status = pending->started.value_or(Future()).Await();
-  if (status.ok()) pending->call.RevealOutput();
-  std::unique_lock lock(mutex_);
-  pending_.remove(pending);
-  lock.unlock();
-  pending->promise.Set(status);
-  lock.lock();
-  changed_.notify_all();
+void FaultInjector::Finish(Pending& pending) {
+  const absl::Status status = pending.started.value_or(Future()).Await();
+  if (status.ok()) pending.call.RevealOutput();
+  Resolve(pending, status);
 }
 
 void FaultInjector::FailPending(Channel& channel, const absl::Status& reason) {
-  std::vector<std::shared_ptr<Pending>> failing;
   std::unique_lock lock(mutex_);
-  pending_.remove_if([&](const std::shared_ptr<Pending>& pending) {
-    if (&pending->channel == &channel) failing.push_back(pending);
-    return &pending->channel == &channel;
-  });
+  const auto all = pending_;
   lock.unlock();
-  for (const std::shared_ptr<Pending>& pending : failing) {
+  for (const auto& [number, pending] : all) {
+    if (&pending->channel != &channel) continue;
     absl::Status status = pending->started.value_or(Future()).Await();
     status.Update(reason);
-    pending->promise.Set(status);
+    Resolve(*pending, status);
   }
+}
+
+void FaultInjector::Resolve(Pending& pending, const absl::Status& status) {
+  std::unique_lock lock(mutex_);
+  // An earlier operation's callback may have closed the channel.
+  if (pending_.erase(pending.number) == 0) return;
+  agenda_.Remove(pending.number);
+  lock.unlock();
+  pending.promise.Set(status);
   lock.lock();
   changed_.notify_all();
 }

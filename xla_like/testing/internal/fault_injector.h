@@ -5,7 +5,6 @@
 
 #include <condition_variable>
 #include <functional>
-#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -14,7 +13,7 @@
 #include <vector>
 
 #include "xla_like/core/communicator.h"
-#include "xla_like/testing/internal/fault_plan.h"
+#include "xla_like/testing/internal/agenda.h"
 
 namespace xla_like::test::internal {
 
@@ -62,19 +61,12 @@ class FaultInjector : public std::enable_shared_from_this<FaultInjector> {
 
  private:
   class Pending;
-  struct Step {
-    std::shared_ptr<Pending> pending;
-    absl::Time due = absl::InfiniteFuture();
-  };
-
-  // These need `mutex_`. With `starts_only`, finishes are left out.
-  Step NextStep(bool starts_only) const;
-  void Want(Pending& pending, absl::Duration after);
 
   // These need `turn_`, and not `mutex_`.
   void Start(Pending& pending);
-  void Finish(const std::shared_ptr<Pending>& pending);
+  void Finish(Pending& pending);
   void FailPending(Channel& channel, const absl::Status& reason);
+  void Resolve(Pending& pending, const absl::Status& status);
 
   Future RunInStreamOrder(const std::shared_ptr<Pending>& pending);
   void Die(const std::string& when);
@@ -85,7 +77,8 @@ class FaultInjector : public std::enable_shared_from_this<FaultInjector> {
   std::recursive_mutex turn_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::list<std::shared_ptr<Pending>> pending_;  // In the order of their calls.
+  std::map<int64_t, std::shared_ptr<Pending>> pending_;  // By number.
+  Agenda agenda_;
   std::vector<std::weak_ptr<Channel>> channels_;
   int64_t num_submitted_ = 0;
   bool dead_ = false, stopped_ = false;

@@ -31,6 +31,7 @@ absl::Status MakeBackend(const JobPlan& plan, int rank, Backend& backend) {
                                 .timeout = std::min(job.timeout, job.time_limit),
                                 .algorithm = job.algorithm,
                                 .reproducible = job.reproducible,
+                                .gpu = job.RunsAs() == RanksAs::kProcesses ? 0 : rank,
                                 .share_gpu = true};
   return Catching([&] {
     if (job.prepare_process) XL_RETURN_IF_ERROR(job.prepare_process(rank, options));
