@@ -3,6 +3,7 @@ load("//tools:defs.bzl", "xl_binary")
 xl_binary(
     name = "poisson",
     srcs = ["poisson.cc"],
+    visibility = ["//tests/docs:__pkg__"],
     deps = ["//xla_like:fft"],
 )
 

@@ -17,7 +17,12 @@ sh_test(
     data = [
         ":checker",
         "//:manual",
+        "//examples:all_reduce",
+        "//examples:communicator",
+        "//examples:extensions",
+        "//examples:steps",
         "//examples/alignment",
+        "//examples/poisson",
         "//tools:package_lists",
         "//tools/package:packages",
     ],

@@ -4,6 +4,7 @@
 import argparse
 import sys
 import tempfile
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,7 +18,8 @@ def verdict_on(block, scratch, have):
         block.validate()
         if missing := sorted(block.needs - have):
             return "SKIP", "; ".join(NEEDS[need] for need in missing)
-        return ("PASS", "") if scratch.run(block) else None
+        start = time.monotonic()
+        return ("PASS", f"in {time.monotonic() - start:.1f} s") if scratch.run(block) else None
     except (Mistake, ValueError) as error:
         return "FAIL", str(error)
 

@@ -24,6 +24,12 @@ def built_files(root):
     return root / "bazel-bin" if (root / "bazel-bin").exists() else root
 
 
+def programs_among(folder, names):
+    """Those in the runfiles' examples/, which are large and not in a checkout's."""
+    paths = [Path(folder, name) for name in names]
+    return [path.name for path in paths if path.is_file() and "bazel-out" in path.resolve().parts]
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -46,7 +52,7 @@ class Scratch:
         self.seconds = 3600 if "minutes" in have else 240
         self.port = f":{free_port()}"
         self.checkout = folder / "checkout"
-        shutil.copytree(root / "examples", self.checkout / "examples", ignore=self._built(root))
+        shutil.copytree(root / "examples", self.checkout / "examples", ignore=programs_among)
         shutil.copy(root / "dev", self.checkout)
         for name in ("bench", "tests", "tools"):
             (self.checkout / name).symlink_to(root / name)
@@ -64,13 +70,6 @@ class Scratch:
         self.environment = {"HOME": str(folder)} | os.environ | {"HYDRA_IFACE": "lo", "PATH": path}
         if built_files(root) != root:
             self.environment |= {"REAL_BAZEL": shutil.which("bazel"), "REAL_CHECKOUT": str(root)}
-
-    @staticmethod
-    def _built(root):
-        """Programs among the runfiles are not part of a checkout."""
-        return lambda folder, names: [
-            name for name in names if "/bazel-out/" in os.path.realpath(Path(folder, name))
-        ]
 
     def shell(self, script, must_fail=False):
         """Returns what the script printed. Its folder and exported variables last to the next."""
