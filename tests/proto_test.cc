@@ -37,6 +37,8 @@ TEST(ProtoTest, DumpWritesOneThatIsACase) {
     EXPECT_TRUE(RunCommand({"check", proto}).Printed({"3 replicas"}));
     EXPECT_TRUE(RunCommand({"test", folder.Path(), "--backend=threads"}).Printed({"1 passed"}));
   }
+  EXPECT_TRUE(RunCommand({"check", "-"}, RunCommand({"dump", proto, "--proto", "-"}).out)
+                  .Printed({"3 replicas"}));
   EXPECT_TRUE(RunCommand({"dump", proto, "--proto", proto}).Complained({"module.pb"}));
 }
 

@@ -13,6 +13,9 @@ namespace {
 
 namespace index = pb::StackFrameIndexProto;
 
+// Two bytes on the wire can stand for a row of eighty.
+constexpr int64_t kMaxTableRows = 1'000'000;
+
 struct Table {
   absl::string_view title;
   const Field& field;
@@ -115,10 +118,10 @@ std::string StackFramesText(Message& in) {
       absl::StrAppend(&text, "\n", ++number, " ", row);
     };
     if (table.field.type == "string") {
-      in.EachBytes(table.field, kMaxInstructions,
+      in.EachBytes(table.field, kMaxTableRows,
                    [&](absl::string_view name) { add_row(Quoted(name)); });
     } else {
-      in.Each(table.field, kMaxInstructions,
+      in.Each(table.field, kMaxTableRows,
               [&](Message& row) { add_row(FieldsText(row, " ", /*with_zeros=*/true)); });
     }
   }

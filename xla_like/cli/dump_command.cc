@@ -52,9 +52,9 @@ class DumpCommand : public Command {
     std::vector<std::string> passes;
     for (const HloPass& pass : AllPasses()) passes.emplace_back(pass.name);
     flags.AddChoice("--after", after_, passes, "Show only the HLO, as this pass leaves it");
-    flags.AddText(
-        "--proto", "FILE", proto_path_,
-        "Only write the module as a binary proto: as it was read, or as --after leaves it");
+    flags.AddText("--proto", "FILE", proto_path_,
+                  "Only write a binary proto, of the module as read or --after a pass; - for "
+                  "standard output");
     flags.AddChoice("--proto_kind", proto_kind_, {"HloModuleProto", "HloProto"},
                     "The message that --proto writes");
     flags.AddChoice("--backend", launch_.backend, RegisteredCollectives(),
@@ -62,7 +62,12 @@ class DumpCommand : public Command {
     module_.DeclareFlags(flags);
   }
 
-  absl::StatusOr<CommandResult> Run(const ProgressPrinter&) override {
+  absl::StatusOr<CommandResult> Run(const ProgressPrinter& progress) override {
+    if (proto_path_ == "-") {
+      if (progress.silent())
+        return InvalidArgument("--json needs standard output, so --proto needs a file");
+      proto_path_ = "/dev/stdout";
+    }
     if (!proto_path_.empty()) return WriteProto();
     if (!after_.empty()) return DumpAfterPass();
     XL_ASSIGN_OR_RETURN(const Executable executable, module_.Compile(launch_));
