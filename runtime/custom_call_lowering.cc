@@ -11,12 +11,6 @@
 namespace xla_like::runtime {
 namespace {
 
-Shape OperandsAsTuple(const HloInstruction& call) {
-  std::vector<Shape> shapes;
-  for (const HloInstruction* operand : call.operands()) shapes.push_back(operand->shape());
-  return Shape::Tuple(std::move(shapes));
-}
-
 // Lists the leaves that are arrays, and returns each leaf's position among them.
 std::vector<int32_t> KeepArrays(const Shape& shape, const ValueIds& leaves,
                                 std::vector<Shape>& shapes, ValueIds& values) {
@@ -60,7 +54,7 @@ const HloInstruction* RegisteredCallInside(const HloInstruction& instruction,
 absl::Status LowerCustomCall(const HloInstruction& call, const CustomCallTarget& target,
                              DeviceGrid grid, RoutineBuilder& builder) {
   XL_ASSIGN_OR_RETURN(CustomCallOptions options, ReadCustomCallOptions(call));
-  const Shape operands = OperandsAsTuple(call);
+  const Shape operands = TupleOfShapes(call.operands());
   XL_ASSIGN_OR_RETURN(
       const std::vector<int32_t> aliased,
       AliasedLeaves("output_to_operand_aliasing", options.aliases, operands, call.shape()));

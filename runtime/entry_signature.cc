@@ -7,12 +7,6 @@
 namespace xla_like::runtime {
 namespace {
 
-Shape ParametersAsTuple(const HloComputation& entry) {
-  std::vector<Shape> shapes;
-  for (const HloInstruction* parameter : entry.parameters()) shapes.push_back(parameter->shape());
-  return Shape::Tuple(std::move(shapes));
-}
-
 struct Subshape {
   const Shape* shape;
   int64_t first_leaf = 0;
@@ -44,6 +38,12 @@ std::vector<int32_t> ListArrays(const Shape& shape, std::vector<Plan::Array>& ar
 
 }  // namespace
 
+Shape TupleOfShapes(InstructionSpan instructions) {
+  std::vector<Shape> shapes;
+  for (const HloInstruction* instruction : instructions) shapes.push_back(instruction->shape());
+  return Shape::Tuple(std::move(shapes));
+}
+
 absl::StatusOr<std::vector<int32_t>> AliasedLeaves(absl::string_view attribute,
                                                    const std::vector<InputOutputAlias>& aliases,
                                                    const Shape& parameters, const Shape& result) {
@@ -70,14 +70,14 @@ absl::StatusOr<std::vector<int32_t>> AliasedLeaves(absl::string_view attribute,
 
 absl::StatusOr<std::vector<int32_t>> DonatedLeaves(const HloModule& module) {
   const HloComputation& entry = *module.entry();
-  return AliasedLeaves("input_output_alias", module.header().aliases, ParametersAsTuple(entry),
-                       entry.root()->shape());
+  return AliasedLeaves("input_output_alias", module.header().aliases,
+                       TupleOfShapes(entry.parameters()), entry.root()->shape());
 }
 
 void DescribeEntry(const std::vector<int32_t>& donated_leaves, Plan& plan) {
   const HloComputation& entry = *plan.module->entry();
   const std::vector<int32_t> argument_of_leaf =
-      ListArrays(ParametersAsTuple(entry), plan.arguments, plan.argument_shapes);
+      ListArrays(TupleOfShapes(entry.parameters()), plan.arguments, plan.argument_shapes);
   ListArrays(entry.root()->shape(), plan.results, plan.result_shapes);
   for (const Shape& shape : plan.argument_shapes) plan.memory.arguments += shape.byte_size();
   for (size_t i = 0; i < plan.results.size(); ++i) {

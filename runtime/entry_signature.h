@@ -10,6 +10,8 @@
 
 namespace xla_like::runtime {
 
+Shape TupleOfShapes(InstructionSpan instructions);
+
 // For each leaf of `result`, the leaf of the tuple `parameters` that an alias pairs it with, or
 // kNone. An error names `attribute`.
 absl::StatusOr<std::vector<int32_t>> AliasedLeaves(absl::string_view attribute,

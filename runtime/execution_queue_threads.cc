@@ -23,8 +23,8 @@ constexpr auto kGrace = 100ms;
 
 absl::Status TimedOut(const ExecutionQueue::Call& call, absl::string_view state) {
   return absl::DeadlineExceededError(absl::StrCat(
-      "timed out after ", absl::FormatDuration(*call.timeout), ": the execution on device ",
-      call.executor->device().value(), " was still ", state));
+      "timed out after ", absl::FormatDuration(call.timeout.value_or(absl::ZeroDuration())),
+      ": the execution on device ", call.executor->device().value(), " was still ", state));
 }
 
 }  // namespace

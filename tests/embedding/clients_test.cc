@@ -6,7 +6,6 @@
 #include <array>
 #include <atomic>
 #include <functional>
-#include <optional>
 #include <thread>
 
 #include "tests/embedding/support.h"
@@ -62,8 +61,9 @@ TEST(Client, HandsTheCallersOwnMemoryToItsOwnBackendAndToCustomCalls) {
   std::array<Operation, 2> last;
   XL_ASSERT_OK_AND_ASSIGN(
       const auto client,
-      Client::Create({.make_backend = [&](auto) { return std::make_unique<SpyCollectives>(last); },
-                      .num_devices = 2}));
+      Client::Create(
+          {.make_backend = [&](const auto&) { return std::make_unique<SpyCollectives>(last); },
+           .num_devices = 2}));
   std::array<std::array<const void*, 2>, 2> called;
   const auto function = [&](const CustomCallFrame& call) {
     called[call.device.value()] = {call.operands[0].data(), call.results[0].data()};
@@ -147,15 +147,15 @@ struct Job {
   }
 
   std::array<std::unique_ptr<Client>, 2> clients;
-  std::array<std::optional<LoadedExecutable>, 2> loaded;
+  std::vector<absl::StatusOr<LoadedExecutable>> loaded{2};
 };
 
 TEST(Clients, OfDifferentJobsAndBackendsRunAtOnceAndOutliveOneAnother) {
   const char* const backends[] = {"auto", "shm", "tcp", "gloo"};
   std::array<Job, 4> jobs;
   const auto on_all = [&](const std::function<void(Job&, int)>& function) {
-    std::vector<std::jthread> threads;
-    for (int i = 0; i < jobs.size(); ++i) threads.emplace_back(function, std::ref(jobs[i]), i);
+    std::array<std::jthread, 4> threads;
+    for (int i = 0; i < jobs.size(); ++i) threads[i] = std::jthread(function, std::ref(jobs[i]), i);
   };
   on_all([&](Job& job, int i) {
     XL_ASSERT_OK(job.Join({.backend = backends[i], .num_devices = 2 + i % 2}));
@@ -166,13 +166,13 @@ TEST(Clients, OfDifferentJobsAndBackendsRunAtOnceAndOutliveOneAnother) {
     for (int step = 0; step < 5; ++step) XL_ASSERT_OK(job.CheckSum());
     if (i == 0) job.clients[1]->Abort(absl::InternalError("out of ideas"));
     if (i == 1) job.clients = {};
-    if (i == 2) job = {};
+    if (i == 2) job = Job();
     for (int step = 0; i % 2 == 1 && step < 5; ++step) XL_ASSERT_OK(job.CheckSum());
   });
   EXPECT_TRUE(FailsWith(RunOnAll(*jobs[0].loaded[0], 1).status(), {"rank 1", "out of ideas"}));
   EXPECT_TRUE(FailsWith(jobs[0].clients[0]->Finish(), {"task 1", "out of ideas"}));
   EXPECT_TRUE(FailsWith(Load(*jobs[0].clients[1], kSum).status(), {"out of ideas"}));
-  jobs[0] = {};
+  jobs[0] = Job();
   XL_EXPECT_OK(jobs[1].CheckSum());
   XL_EXPECT_OK(jobs[3].CheckSum());
   XL_EXPECT_OK(jobs[3].Finish());

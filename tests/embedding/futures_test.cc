@@ -1,7 +1,6 @@
 // The contract of ExecuteAsync.
 
 #include <functional>
-#include <optional>
 #include <thread>
 #include <tuple>
 
@@ -13,6 +12,8 @@ namespace {
 const std::string kEndless = Module("ROOT loop = s32[] while(x), condition=positive, body=same", R"(
 positive { i = s32[] parameter(0) zero = s32[] constant(0) ROOT c = pred[] compare(i, zero), direction=GT }
 same { i = s32[] parameter(0) ROOT j = s32[] multiply(i, i) })");
+
+void Destroy(absl::StatusOr<LoadedExecutable>& loaded) { loaded = absl::NotFoundError(""); }
 
 // Device 1 is late until the test issues on it.
 class Futures : public testing::Test {
@@ -28,7 +29,7 @@ class Futures : public testing::Test {
   const int32_t one_ = 1;
   int32_t a_ = 0, b_ = 0, c_ = 0;
   std::unique_ptr<Client> client_;
-  std::optional<LoadedExecutable> sum_, twice_;
+  absl::StatusOr<LoadedExecutable> sum_, twice_;
 };
 
 TEST_F(Futures, IssuingDoesNotWaitAndExecutablesOfADeviceRunInOrder) {
@@ -64,8 +65,8 @@ TEST_F(Futures, CallbacksMayIssueMoreAndDestroyTheExecutable) {
     if (count < 100) {
       return Issue(Twice(0), one_, a_).OnReady([&, count](auto&) { step(count + 1); });
     }
-    twice_.reset();
-    sum_.reset();
+    Destroy(twice_);
+    Destroy(sum_);
     client_.reset();
     std::promise<int>(std::move(done)).set_value(a_);
   };
@@ -102,10 +103,10 @@ TEST_F(Futures, AbortResolvesAllThatIsPendingAndReachesThePeer) {
 
 TEST_F(Futures, DestructionResolvesThemWithoutWaitingForWhatIsAhead) {
   const Future ahead = Issue(Sum(0), one_, a_), behind = Issue(Twice(0), a_, b_);
-  twice_.reset();
+  Destroy(twice_);
   EXPECT_TRUE(behind.resolved() && absl::IsCancelled(behind.Await()));
   EXPECT_FALSE(ahead.IsReady());
-  sum_.reset();
+  Destroy(sum_);
   client_.reset();
   EXPECT_TRUE(FailsWith(ahead.Await(), {"was destroyed"}));
 }
