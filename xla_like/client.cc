@@ -93,7 +93,7 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Join(const JoinOptions& job,
   const RankRange own = RankRange::OfTask(task.id, task.job.num_tasks, task.job.num_ranks);
   for (int i = 0; i < own.count; ++i) options.devices.emplace_back(own.first + i);
   std::unique_ptr<Client> client(new Client);
-  const absl::Status opened = Catching([&] { return client->Open(task, std::move(options)); });
+  absl::Status opened = Catching([&] { return client->Open(task, std::move(options)); });
   if (opened.ok()) return client;
   client->Abort(opened);
   return opened;
