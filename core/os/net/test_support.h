@@ -33,7 +33,8 @@ inline std::string FreeAddress() {
 // Of the first 1,024.
 inline int DescriptorsInUse() {
   int count = 0;
-  for (int descriptor = 0; descriptor < 1024; ++descriptor) count += fcntl(descriptor, F_GETFD) >= 0;
+  for (int descriptor = 0; descriptor < 1024; ++descriptor)
+    count += fcntl(descriptor, F_GETFD) >= 0;
   return count;
 }
 

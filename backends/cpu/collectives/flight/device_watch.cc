@@ -130,7 +130,8 @@ std::vector<DeviceWatch::Wait> DeviceWatch::WriteLog(Clock::time_point now) {
                               of_removed_cliques_.lower_bound(oldest->first));
   }
   log_.entries.clear();
-  uint64_t content = absl::HashOf(log_.version, log_.stakes, log_.blocked, log_.one_issuer, log_.idle_creator);
+  uint64_t content =
+      absl::HashOf(log_.version, log_.stakes, log_.blocked, log_.one_issuer, log_.idle_creator);
   for (auto& [order, entry] : entries) {
     MixInto(content, entry.waits_for);
     for (const Need& need : entry.needs) MixInto(content, need.id, need.version);

@@ -94,7 +94,8 @@ void Watchdog::Run() {
 }
 
 DeviceWatch& Watchdog::WatchOf(DeviceId device) {
-  return devices_.try_emplace(device, first_id_ + device.value(), device, waiting_logs_).first->second;
+  return devices_.try_emplace(device, first_id_ + device.value(), device, waiting_logs_)
+      .first->second;
 }
 
 std::shared_ptr<Issuers> Watchdog::IssuersOf(DeviceId device) {

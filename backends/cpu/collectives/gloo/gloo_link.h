@@ -100,7 +100,7 @@ class GlooLink final : public Link {
   std::condition_variable changed_;
   std::optional<absl::Status> farewell_;
   absl::Status shortage_;  // Of descriptors. Peers take it for a death, and may say so first.
-  absl::Status failure_;  // Constant once `failed_`.
+  absl::Status failure_;   // Constant once `failed_`.
   std::atomic<bool> failed_ = false;
 
   std::unique_ptr<Link> watcher_;  // Its thread rings the doorbell.

@@ -41,7 +41,8 @@ absl::StatusOr<std::unique_ptr<HostPort>> HostPort::Open(std::shared_ptr<HostMem
   XL_ASSIGN_OR_RETURN(const std::string random, RandomBytes());
   const std::string name = absl::BytesToHexString(random);
   const SocketAddress address = SocketAddress::OfUnixName(name);
-  if (bind(bell.get(), address.get(), address.size()) != 0) return ErrnoError("naming a Unix socket");
+  if (bind(bell.get(), address.get(), address.size()) != 0)
+    return ErrnoError("naming a Unix socket");
   RankState& state = memory->rank(self);
   name.copy(state.bell.data(), state.bell.size() - 1);
   state.stage = RankState::kPresent;

@@ -69,7 +69,8 @@ absl::StatusOr<Switchboard> Switchboard::Listen(const SocketAddress& address, st
     return absl::ErrnoToStatus(error, absl::StrCat("cannot listen at ", address.host()));
   }
   XL_ASSIGN_OR_RETURN(const std::string secret, RandomBytes());
-  board.endpoint_ = {SocketAddress::OwnEndOf(board.listener_.get()), absl::BytesToHexString(secret)};
+  board.endpoint_ = {SocketAddress::OwnEndOf(board.listener_.get()),
+                     absl::BytesToHexString(secret)};
   board.token_ = std::move(token);
   board.self_ = self;
   board.num_peers_ = num_peers;
