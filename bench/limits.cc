@@ -67,7 +67,6 @@ double RoundTripSeconds() {
 
 // Each side sends, and then spins until it has what the other sent. Nothing is computed.
 absl::Status PrintSocketExchanges() {
-  constexpr ssize_t kPieceBytes = 512 << 10;
   XL_ASSIGN_OR_RETURN(const auto loopback, network::ListeningAddress({}));
   const Descriptor listener(socket(AF_INET, SOCK_STREAM, 0));
   Descriptor ends[2] = {Descriptor(socket(AF_INET, SOCK_STREAM, 0))};
@@ -84,15 +83,13 @@ absl::Status PrintSocketExchanges() {
   if (connect(ends[0].get(), address.get(), address.size()) != 0)
     return ErrnoError("cannot connect");
   ends[1] = Descriptor(accept(listener.get(), nullptr, nullptr));
-  for (const ssize_t bytes : {64, 4 << 10, 64 << 10, 1 << 20, 16 << 20, 64 << 20}) {
+  for (const ssize_t bytes : {64, 4 << 10, 64 << 10, 1 << 20}) {
     std::vector memory(4, std::vector<std::byte>(bytes));
-    const double seconds = MedianSeconds(bytes > 1 << 20 ? 21 : 501, [&](int side, int) {
+    const double seconds = MedianSeconds(501, [&](int side, int) {
       const int end = ends[side].get();
       for (ssize_t sent = 0, received = 0; sent < bytes || received < bytes;) {
-        // Pieces that stay in the caches are fastest.
-        if (sent < bytes && sent < received + 2 * kPieceBytes) {
-          const ssize_t piece = std::min(bytes - sent, kPieceBytes);
-          sent += std::max<ssize_t>(0, send(end, &memory[side][sent], piece, MSG_DONTWAIT));
+        if (sent < bytes) {
+          sent += std::max<ssize_t>(0, send(end, &memory[side][sent], bytes - sent, MSG_DONTWAIT));
         }
         if (received < bytes) {
           received += std::max<ssize_t>(

@@ -28,6 +28,7 @@ std::string AddressExchange::KeyOf(int peer) const { return absl::StrCat(id_, "/
 std::string AddressExchange::FailureKey() const { return absl::StrCat(id_, "/failure"); }
 
 absl::Status AddressExchange::Publish(int peer, absl::string_view address) const {
+  watch_.NoteProgress();
   return WithContext(options_.store->Set(KeyOf(peer), absl::StrCat(settings_, "\n", address)),
                      roster_.Describe(peer));
 }
