@@ -77,6 +77,7 @@ xl_library(
         "//backends/cpu/simd",
         "//hlo",
         "//hlo/passes",
+        "@highway_sort",
     ],
     "fusion": [":tile"],
     "ops": [

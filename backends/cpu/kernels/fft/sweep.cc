@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "hwy/contrib/sort/vqsort.h"
+
 namespace xla_like::kernels::fft {
 namespace {
 
@@ -141,7 +143,7 @@ void Sweep::PlanPrefetch() {
       if (footprint_.empty() || footprint_.back() != line) footprint_.push_back(line);
     }
   }
-  std::ranges::sort(footprint_);
+  hwy::Sorter()(footprint_.data(), footprint_.size(), hwy::SortAscending());
   footprint_.erase(std::unique(footprint_.begin(), footprint_.end()), footprint_.end());
 }
 
