@@ -1,7 +1,6 @@
 """Each collective on each kind of link, beside MPI."""
 
 import functools
-from statistics import median
 
 import numpy as np
 from case_folder import Array, Case
@@ -9,11 +8,17 @@ from feature import RANKS, Feature, Seconds, Setting, check_command_results, rep
 from peers import MPI_PACKAGES, Mpi, Times, Workload, time_ours
 
 SIZES = (152, 1_481_480, 14_814_800)
-ROUNDS = 3
-OPS = (
-    "all-reduce all-gather reduce-scatter all-to-all broadcast reduce permute ragged-all-to-all "
-    "send-recv"
-).split()
+OPS = [
+    "all-reduce",
+    "all-gather",
+    "reduce-scatter",
+    "all-to-all",
+    "broadcast",
+    "reduce",
+    "permute",
+    "ragged-all-to-all",
+    "send-recv",
+]
 # The backend and the buffers.
 LINKS = {"shm": ("shm", "library"), "shm, plain": ("shm", "plain"), "tcp": ("tcp", "library")}
 SUM = "sum { a = f32[] parameter(0) b = f32[] parameter(1) ROOT c = f32[] add(a, b) }"
@@ -54,31 +59,28 @@ ENTRY main {{ x = f32[{operand.shape[1]}] parameter(0)
 
 
 @functools.cache
-def time_in_turns(setting: Setting, backend: str) -> list[dict[str, Times]]:
+def time_in_turns(setting: Setting, backend: str) -> dict[str, Times]:
     """All the selected operations of a backend at once, since MPI is slow to start."""
     links = [link for link, (used, _) in LINKS.items() if used == backend]
     ops = [op for op in OPS if any(f"{op} ({link})" in setting.selected for link in links)]
     workload = Workload(RANKS, ops, list(SIZES), milliseconds=5, read_output=False)
     over_tcp = backend == "tcp"
-    mpis = [Mpi(name, setting.cache, over_tcp) for name in list(MPI_PACKAGES)[: 1 if over_tcp else 2]]
-    return [
-        {
-            link: time_ours(workload, [f"--backend={backend}", f"--buffers={LINKS[link][1]}"])
-            for link in links
-        }
-        | {mpi.name: mpi.time(workload) for mpi in mpis}
-        for _ in range(ROUNDS)
+    mpis = [
+        Mpi(name, setting.cache, over_tcp) for name in list(MPI_PACKAGES)[: 1 if over_tcp else 2]
     ]
+    return {
+        link: time_ours(workload, [f"--backend={backend}", f"--buffers={LINKS[link][1]}"])
+        for link in links
+    } | {mpi.name: mpi.time(workload) for mpi in mpis}
 
 
 def measure(op: str, link: str, setting: Setting, size: int) -> Seconds:
     backend, buffers = LINKS[link]
-    rounds, cell = time_in_turns(setting, backend), (op, size)
-    best_mpi = [min(r[n][cell] for n in MPI_PACKAGES if cell in r.get(n, {})) for r in rounds]
+    times, cell = time_in_turns(setting, backend), (op, size)
     return Seconds(
         time_as_module(setting, op, backend, size) if buffers == "library" else None,
-        median(times[link][cell] for times in rounds) / 1e6,
-        median(best_mpi) / 1e6,
+        times[link][cell] / 1e6,
+        min(times[name][cell] for name in MPI_PACKAGES if cell in times.get(name, {})) / 1e6,
     )
 
 

@@ -31,6 +31,7 @@ class Setting:
     folder: Path  # For scratch files.
     cache: Path
     seed: int
+    round: int
     selected: tuple[str, ...]  # The names of the rows that will be asked for.
 
 
@@ -106,7 +107,9 @@ def time_runs(case: Case, folder: Path) -> tuple[float, float]:
     """From the text to checked results: `run`, with files, and the API, with memory."""
     write_case(case, folder)
     outputs = folder / "outputs"
-    by_command = time_command("run", folder / "module.hlo", "--inputs", folder, "--outputs", outputs)
+    by_command = time_command(
+        "run", folder / "module.hlo", "--inputs", folder, "--outputs", outputs
+    )
     check_command_results(case, outputs)
     by_api = time_api("run", folder)
     check_api_results(case.results, folder, case.tolerance)

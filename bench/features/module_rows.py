@@ -21,7 +21,7 @@ from feature import (
 from generated_module import generate
 from jaxlib import xla_client
 
-SIZES = (53, 20_011, 200_110)
+SIZES = (53, 10_007, 100_070)
 XLA: Any = xla_client
 # XLA takes minutes beyond this.
 LONGEST_FOR_XLA = 1000
@@ -29,7 +29,7 @@ LONGEST_FOR_XLA = 1000
 
 def module_file(setting: Setting, size: int) -> Path:
     file = setting.folder / "generated.hlo"
-    file.write_text(generate(setting.seed, size).hlo)
+    file.write_text(str(generate(setting.seed, size).hlo))
     return file
 
 
@@ -45,7 +45,7 @@ def parse(setting: Setting, size: int) -> Seconds:
 
 def read_proto(setting: Setting, size: int) -> Seconds:
     file = setting.folder / "generated.pb"
-    file.write_bytes(proto := as_proto(generate(setting.seed, size).hlo))
+    file.write_bytes(proto := as_proto(module_file(setting, size).read_text()))
     peer = median_seconds(partial(XLA.hlo.HloModule.from_serialized_hlo_module_proto, proto))
     return Seconds(None, time_api("read", file), peer)
 

@@ -5,6 +5,7 @@ import ctypes
 import random
 import re
 import tempfile
+from dataclasses import astuple
 from pathlib import Path
 
 import array_rows
@@ -12,9 +13,11 @@ import collective_rows
 import jax
 import module_rows
 import rank_rows
-from feature import RANKS, Feature, Setting
+from feature import RANKS, Feature, Seconds, Setting
 
-FEATURES = array_rows.FEATURES + module_rows.FEATURES + rank_rows.FEATURES + collective_rows.FEATURES
+FEATURES = (
+    array_rows.FEATURES + module_rows.FEATURES + rank_rows.FEATURES + collective_rows.FEATURES
+)
 HEADER = "| Feature | Sizes | Command | API | Peer |\n|---|---|---|---|---|"
 
 
@@ -26,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for the rows")
     parser.add_argument("--seed", type=int, help="of the programs and data; default: a new one")
+    parser.add_argument("--rounds", type=int, default=2, help="each figure is the best of these")
     parser.add_argument("--cache", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     arguments.features = [each for each in FEATURES if re.search(arguments.filter, each.name)]
@@ -35,7 +39,9 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def milliseconds(seconds: float | None) -> str:
-    return "-" if seconds is None else f"{float(f'{seconds * 1e3:.3g}'):,.6f}".rstrip("0").rstrip(".")
+    return (
+        "-" if seconds is None else f"{float(f'{seconds * 1e3:.3g}'):,.6f}".rstrip("0").rstrip(".")
+    )
 
 
 def cell(times: list[float | None]) -> str:
@@ -46,8 +52,13 @@ def cell(times: list[float | None]) -> str:
     return " / ".join(map(milliseconds, times)) + growth
 
 
-def row(feature: Feature, setting: Setting) -> str:
-    measured = [feature.measure(setting, size) for size in feature.sizes]
+def best(rounds: list[Seconds]) -> Seconds:
+    columns = zip(*map(astuple, rounds), strict=True)
+    return Seconds(*(min(filter(None, column), default=None) for column in columns))
+
+
+def row(feature: Feature, settings: list[Setting]) -> str:
+    measured = [best([feature.measure(each, size) for each in settings]) for size in feature.sizes]
     cells = (
         feature.name,
         " / ".join(f"{size:,}" for size in feature.sizes) + " " + feature.unit,
@@ -74,9 +85,12 @@ def main() -> None:
     print(f"Milliseconds, with the growth from the second size to the third. Seed {seed}.\n")
     print(HEADER, flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        setting = Setting(Path(folder), arguments.cache, seed, names)
+        settings = [
+            Setting(Path(folder), arguments.cache, seed, turn, names)
+            for turn in range(arguments.rounds)
+        ]
         for feature in arguments.features:
-            print(row(feature, setting), flush=True)
+            print(row(feature, settings), flush=True)
 
 
 if __name__ == "__main__":

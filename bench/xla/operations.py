@@ -113,9 +113,7 @@ OPERATIONS: dict[str, Callable[[], Program]] = {
     "op-sort-short-rows": each(jnp.sort, real(20_001, 7)),
     "op-sort-two-keys": each(lambda i, x: jnp.lexsort((x, i)), whole(99, 30_011), real(30_011)),
     "op-top-k": each(lambda x: lax.top_k(x, 12)[0], MATRIX),
-    "op-searchsorted": each(
-        lambda x: jnp.searchsorted(jnp.linspace(-4, 4, 1025), x), real(70_001)
-    ),
+    "op-searchsorted": each(lambda x: jnp.searchsorted(jnp.linspace(-4, 4, 1025), x), real(70_001)),
     "op-matmul": each(jnp.matmul, real(517, 771), scaled(771, 643)),
     "op-matmul-bf16": each(
         jnp.matmul, real(517, 771, **BF16), scaled(771, 643, **BF16), tolerance=2e-2
