@@ -10,8 +10,8 @@
 
 namespace xla_like::shm {
 
-inline const absl::Status& StatusOf(const absl::Status& status) { return status; }
-const absl::Status& StatusOf(const auto& result) { return result.status(); }
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
+absl::Status StatusOf(const auto& result) { return result.status(); }
 
 // Repeats `wait`, which takes a deadline, for as long as the watch allows, and then for `grace`.
 template <typename Wait>
