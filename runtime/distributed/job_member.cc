@@ -1,5 +1,7 @@
 #include "xla_like/runtime/distributed/job_member.h"
 
+#include <sys/mman.h>
+
 #include "xla_like/core/os/core_shares.h"
 #include "xla_like/core/os/net/interfaces.h"
 #include "xla_like/core/status.h"
@@ -17,6 +19,15 @@ JobOptions WithTimeout(JobOptions job, absl::Duration limit) {
   return job;
 }
 
+// gRPC has no way to report that one of its threads got no stack.
+absl::Status CheckRoomForThreads() {
+  constexpr size_t kBytes = 128 << 20;
+  void* room = mmap(nullptr, kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (room != MAP_FAILED && munmap(room, kBytes) == 0) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      "out of memory: the threads that join a job need 128 MiB of addresses (ulimit -v)");
+}
+
 }  // namespace
 
 absl::Status CheckInterface(const std::string& name) {
@@ -24,6 +35,7 @@ absl::Status CheckInterface(const std::string& name) {
 }
 
 absl::StatusOr<std::unique_ptr<JobMember>> JobMember::Join(const TaskOptions& task) {
+  XL_RETURN_IF_ERROR(CheckRoomForThreads());
   if (absl::Status unknown = CheckInterface(task.interface); !unknown.ok()) {
     Decline(task, unknown);
     return unknown;
@@ -38,7 +50,7 @@ absl::StatusOr<std::unique_ptr<JobMember>> JobMember::Join(const TaskOptions& ta
 }
 
 void JobMember::Decline(const TaskOptions& task, const absl::Status& error) {
-  if (task.job.num_tasks == 1) return;
+  if (task.job.num_tasks == 1 || !CheckRoomForThreads().ok()) return;
   const JobOptions job = WithTimeout(task.job, kTimeForLatecomers);
   if (task.id != 0) return CoordinatorClient::Decline(job, task.id, error);
   const absl::StatusOr<std::unique_ptr<Coordinator>> coordinator = Coordinator::Start(job, error);

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -24,10 +25,18 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Each of malloc's arenas takes 64 MiB of addresses, which under `ulimit -v` would leave none for
+// threads and arrays.
+void SpareAddresses() {
+  rlimit limit = {};
+  if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   RaiseDescriptorLimit();
+  SpareAddresses();
   // A file that outgrows `ulimit -f` is then an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   std::vector<std::unique_ptr<xla_like::Command>> commands;
