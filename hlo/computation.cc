@@ -18,7 +18,7 @@ std::vector<HloInstruction*> HloComputation::InstructionList() const {
 }
 
 void HloComputation::Prefetch(size_t id) const {
-  if (id >= storage_.size()) return;
+  if (id >= storage_.size() || storage_[id] == nullptr) return;
   const auto* bytes = reinterpret_cast<const std::byte*>(storage_[id].get());
   for (size_t offset = 0; offset < sizeof(HloInstruction); offset += kCacheLineBytes) {
     __builtin_prefetch(bytes + offset);

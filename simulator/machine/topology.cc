@@ -87,7 +87,7 @@ absl::StatusOr<Lengths> ParseLengths(absl::string_view text) {
     product *= lengths.back();
   }
   if (product <= std::numeric_limits<int>::max()) return lengths;
-  return InvalidArgument("it has too many devices");
+  return InvalidArgument("it has too many devices: over ", std::numeric_limits<int>::max());
 }
 
 std::string DescribeWrapping(std::span<const Axis> axes) {

@@ -15,7 +15,9 @@ std::string Counted(int count, absl::string_view noun) {
 std::string BytesText(int64_t bytes) {
   if (bytes < 10 << 10) return absl::StrCat(bytes, " B");
   if (bytes < 10 << 20) return absl::StrFormat("%.0f KiB", bytes / 1024.0);
-  return absl::StrFormat("%.1f MiB", bytes / 1024.0 / 1024.0);
+  if (bytes < int64_t{10} << 30) return absl::StrFormat("%.1f MiB", bytes / 0x1p20);
+  if (bytes < int64_t{10} << 40) return absl::StrFormat("%.1f GiB", bytes / 0x1p30);
+  return absl::StrFormat("%.1f TiB", bytes / 0x1p40);
 }
 
 std::string WithUnit(double value, absl::string_view unit) {

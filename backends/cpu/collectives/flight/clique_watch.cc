@@ -38,7 +38,9 @@ std::string SourceText(const Label& label) {
   const std::string source = label.source();
   if (source.empty()) return "";
   if (source.size() <= kMostSourceBytes) return absl::StrCat(" [", source, "]");
-  return absl::StrCat(" [..", source.substr(source.size() - kMostSourceBytes), "]");
+  size_t begin = source.size() - kMostSourceBytes;
+  while ((source[begin] & 0xC0) == 0x80) ++begin;  // To the start of a character.
+  return absl::StrCat(" [..", source.substr(begin), "]");
 }
 
 }  // namespace
