@@ -44,7 +44,8 @@ struct Samples {
   std::vector<double> to_issue, to_finish, in_burst;
 };
 
-std::string Compare(const char* what, const std::vector<double>& ours, const std::vector<double>& bare) {
+std::string Compare(const char* what, const std::vector<double>& ours,
+                    const std::vector<double>& bare) {
   const double our_median = Median(ours), bare_median = Median(bare);
   return absl::StrFormat("  %s: %.2f us, bare NCCL %.2f us, added %.2f us\n", what, our_median,
                          bare_median, our_median - bare_median);

@@ -15,14 +15,14 @@ constexpr int64_t kMaxSteps = 30'000'000;
 absl::Status CheckFinished(const RunContext& context, const std::vector<RankRun>& ranks) {
   const auto stuck = std::ranges::find(ranks, false, &RankRun::finished);
   if (stuck == ranks.end()) return absl::OkStatus();
-  return ErrorAt(stuck->position(),
-                 context.steps_left > 0
-                     ? InvalidArgument("rank ", stuck - ranks.begin(), " would wait here for ever")
-                     : absl::ResourceExhaustedError(absl::StrCat(
-                           "the simulation has not ended after ", kMaxSteps, " steps",
-                           ranks.size() == 1
-                               ? ": a loop without a fixed count is followed to its end"
-                               : absl::StrCat(" of ", ranks.size(), " ranks that differ"))));
+  return ErrorAt(
+      stuck->position(),
+      context.steps_left > 0
+          ? InvalidArgument("rank ", stuck - ranks.begin(), " would wait here for ever")
+          : absl::ResourceExhaustedError(absl::StrCat(
+                "the simulation has not ended after ", kMaxSteps, " steps",
+                ranks.size() == 1 ? ": a loop without a fixed count is followed to its end"
+                                  : absl::StrCat(" of ", ranks.size(), " ranks that differ"))));
 }
 
 absl::Status RunRanks(RunContext& context, int num_ranks) {

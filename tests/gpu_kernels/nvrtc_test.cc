@@ -56,8 +56,8 @@ TEST_F(NvrtcTest, RowsWithManyReducersFitInSharedMemory) {
     for (const char* op : {"add", "multiply", "maximum", "minimum", "or"}) {
       if (type[0] == 'f' && op[0] == 'o') continue;
       absl::SubstituteAndAppend(
-          &reducers, "f$0 { a = $1[] parameter(0) b = $1[] parameter(1) c = $1[] $2(a, b) }\n", step,
-          type, op);
+          &reducers, "f$0 { a = $1[] parameter(0) b = $1[] parameter(1) c = $1[] $2(a, b) }\n",
+          step, type, op);
       absl::SubstituteAndAppend(&entry, R"(c$0 = $2[3,8200] convert(x$0)  z$0 = $2[] constant(1)
           r$0 = $2[3] reduce(c$0, z$0), dimensions={1}, to_apply=f$0
           b$0 = $2[3,8200] broadcast(r$0), dimensions={0}  x$1 = $2[3,8200] subtract(c$0, b$0)

@@ -45,7 +45,6 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
 
   const Driver& driver() const { return driver_; }
   int architecture() const { return architecture_; }  // 90 for sm_90.
-  int multiprocessors() const { return multiprocessors_; }
   int num_visible_gpus() const { return num_visible_gpus_; }
   const std::array<char, Driver::kUuidBytes>& uuid() const { return uuid_; }
 

@@ -1,6 +1,8 @@
 // NCCL's communicators and groups, with its rules. Like the real one it checks no arguments against
 // the peers': a kernel that disagrees or loses a peer waits until it is aborted.
 
+#include "xla_like/backends/gpu/double/fake_nccl.h"
+
 #include <algorithm>
 #include <cstdlib>
 #include <future>
@@ -9,7 +11,6 @@
 
 #include "absl/strings/escaping.h"
 #include "xla_like/backends/gpu/double/fake_driver.h"
-#include "xla_like/backends/gpu/double/fake_nccl.h"
 #include "xla_like/backends/gpu/double/fake_nccl_kernel.h"
 #include "xla_like/backends/gpu/nccl/nccl.h"
 #include "xla_like/core/os/random_bytes.h"

@@ -11,6 +11,7 @@
 #include "xla_like/backends/gpu/kernels/codegen/scalar_code.h"
 #include "xla_like/backends/gpu/kernels/fusion/fold_kernel.h"
 #include "xla_like/backends/gpu/kernels/fusion/loop_kernel.h"
+#include "xla_like/backends/gpu/kernels/fusion/row_kernel.h"
 #include "xla_like/backends/gpu/kernels/host_kernel.h"
 #include "xla_like/backends/gpu/kernels/linalg/fft.h"
 #include "xla_like/backends/gpu/kernels/linalg/gemm.h"

@@ -56,7 +56,8 @@ std::shared_ptr<CleanUp> Start(std::packaged_task<void()> task) {
   CleanUps& all = CleanUps::OfProcess();
   const std::lock_guard lock(all.mutex);
   std::erase_if(all.started, [](const auto& earlier) { return earlier->EndsBy(Clock::now()); });
-  // The last handler runs first, and the libraries add theirs whenever a part of them is first used.
+  // The last handler runs first, and the libraries add theirs whenever a part of them is first
+  // used.
   std::atexit(AwaitCleanUps);
   return all.started.emplace_back(std::make_shared<CleanUp>(std::move(task)));
 }

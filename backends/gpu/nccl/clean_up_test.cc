@@ -56,7 +56,8 @@ void ExitDuringSlowCleanUp() {
 void FailToCopy() {
   NcclFaults::OfProcess().fails_to_copy = true;
   bool has_failed = false;
-  WithTwoRanks([&](const absl::Status& status) { has_failed = FailsWith(status, {"NCCL failed"}); });
+  WithTwoRanks(
+      [&](const absl::Status& status) { has_failed = FailsWith(status, {"NCCL failed"}); });
   ExitOnceAllAreFreed(has_failed);
 }
 

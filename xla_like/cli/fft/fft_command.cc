@@ -82,7 +82,8 @@ class FftCommand : public Command {
     if (!predicts() && !(target_.options.topology.empty() && target_.html_path.empty())) {
       return InvalidArgument("--topology and --html need --machine");
     }
-    if (predicts() && emits_hlo_) return InvalidArgument("expected --machine or --emit_hlo, not both");
+    if (predicts() && emits_hlo_)
+      return InvalidArgument("expected --machine or --emit_hlo, not both");
     XL_RETURN_IF_ERROR(CheckNoFlagIsIdle());
     return CheckSparesInputs({picture_path_, target_.html_path}, {input_path_, target_.machine});
   }

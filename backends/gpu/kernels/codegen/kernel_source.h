@@ -17,6 +17,7 @@
 
 namespace xla_like::kernels::cuda {
 
+inline constexpr int64_t kWarp = 32;
 // The size of a block, unless a kernel has a reason for another.
 inline constexpr int kThreads = 256;
 // Enough to keep the memory of a large GPU busy.

@@ -8,6 +8,7 @@
 #include "xla_like/backends/common/fusion/fusion_emitter.h"
 #include "xla_like/backends/gpu/kernels/codegen/loop_writer.h"
 #include "xla_like/backends/gpu/kernels/codegen/scalar_code.h"
+#include "xla_like/backends/gpu/kernels/fusion/loop_kernel.h"
 #include "xla_like/core/alignment.h"
 #include "xla_like/core/status.h"
 
@@ -16,7 +17,6 @@ namespace {
 
 using absl::StrCat;
 
-constexpr int64_t kWarp = 32;
 // A block keeps a state for each thread in shared memory.
 constexpr int64_t kMaxStateBytes = 128;
 constexpr int64_t kMaxSegments = 4096;
@@ -94,8 +94,7 @@ class FoldCompiler {
     if (segments_ > 1) AddSecondPass(outputs);
     // With one point, an initial value could be read where a term is.
     if (reduce_.operand(0)->shape().element_count() > static_cast<int64_t>(parts_.size())) {
-      for (const auto& [operand, result] : SafeOverwrites(loops_))
-        kernel_.AllowOverwrite(operand, result);
+      AllowOverwrites(kernel_, loops_);
     }
     return absl::OkStatus();
   }

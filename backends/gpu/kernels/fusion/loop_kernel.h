@@ -11,14 +11,14 @@
 
 namespace xla_like::kernels::cuda {
 
+// Lets results take the place of operands where that is safe in all `parts`.
+void AllowOverwrites(GpuKernel& kernel, absl::Span<const Loop> parts);
+
 // Launches loops that do not depend on one another, as few kernels.
 void AddLoops(GpuKernel& kernel, absl::Span<const Loop> loops);
 
 // For a fusion or an instruction whose first root is neither a reduce nor reads one.
 absl::Status CompileLoop(const HloInstruction& instruction, GpuKernel& kernel);
-
-// For a fusion that FuseRows made. A team of threads keeps each row in registers.
-absl::Status CompileRows(const HloInstruction& fusion, GpuKernel& kernel);
 
 }  // namespace xla_like::kernels::cuda
 

@@ -108,9 +108,7 @@ std::optional<Matrices> AsMatrices(const Shape& shape, DimSpan batch, DimSpan co
 }
 
 bool HasGemm(ElementType operands, ElementType result) {
-  if (operands == ElementType::kF16 || operands == ElementType::kBF16) {
-    return result == operands || result == ElementType::kF32;
-  }
+  if (IsHalf(operands)) return result == operands || result == ElementType::kF32;
   return result == operands && IsFloat(LaneTypeOf(result)) && !IsNarrowFloat(result);
 }
 

@@ -20,6 +20,10 @@ struct Matrices {
 // Nothing if cuBLAS cannot walk these dimensions where they are.
 std::optional<Matrices> AsMatrices(const Shape& shape, DimSpan batch, DimSpan contracting);
 
+inline bool IsHalf(ElementType type) {
+  return type == ElementType::kF16 || type == ElementType::kBF16;
+}
+
 // Whether cuBLAS multiplies two arrays of `operands` into one of `result`.
 bool HasGemm(ElementType operands, ElementType result);
 

@@ -12,7 +12,7 @@
 namespace xla_like::kernels::cuda {
 namespace {
 
-constexpr int64_t kWarp = 32, kItems = 8;
+constexpr int64_t kItems = 8;
 
 // The operands and results, or else totals in scratch memory, which are scanned in place.
 struct Lines {

@@ -10,8 +10,6 @@
 namespace xla_like::kernels::cuda {
 namespace {
 
-bool IsHalf(ElementType type) { return type == ElementType::kF16 || type == ElementType::kBF16; }
-
 // XLA:CPU widens 16-bit operands. Their products are exact in f32 either way.
 HloInstruction* BeforeWidening(HloInstruction* x) {
   const bool widens = x->opcode() == HloOpcode::kConvert &&

@@ -6,6 +6,7 @@
 #include "xla_like/backends/common/elemental/elementwise.h"
 #include "xla_like/backends/common/fusion/fusion_emitter.h"
 #include "xla_like/backends/common/fusion/fusion_pass.h"
+#include "xla_like/backends/gpu/kernels/fusion/row_kernel.h"
 #include "xla_like/backends/gpu/kernels/passes/passes.h"
 
 namespace xla_like::kernels::cuda {
@@ -16,12 +17,6 @@ using enum HloOpcode;
 // What the registers of a block hold.
 constexpr int64_t kMaxColumns = 16384;
 constexpr size_t kMaxMembers = 160;
-
-Dims LongDims(const Shape& shape) {
-  Dims dims = shape.dims();
-  dims.erase(std::remove(dims.begin(), dims.end(), 1), dims.end());
-  return dims;
-}
 
 bool IsRowFold(const HloInstruction& x) {
   if (x.opcode() != kReduce || !x.shape().is_array() || x.dimensions().size() != 1) return false;
