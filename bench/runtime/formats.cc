@@ -2,10 +2,10 @@
 
 #include <chrono>
 #include <cstdio>
-#include <cstdlib>
 #include <random>
 #include <vector>
 
+#include "absl/strings/numbers.h"
 #include "xla_like/cli/median.h"
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/builder.h"
@@ -89,8 +89,9 @@ absl::Status Time(absl::string_view kind, int64_t size) {
 }  // namespace xla_like
 
 int main(int argc, char** argv) {
-  const absl::Status status =
-      argc == 3 ? xla_like::Time(argv[1], std::atoll(argv[2])) : xla_like::Time("", 0);
+  int64_t size = 0;
+  const bool has_size = argc == 3 && absl::SimpleAtoi(argv[2], &size);
+  const absl::Status status = xla_like::Time(has_size ? argv[1] : "", size);
   if (!status.ok()) std::fprintf(stderr, "%s\n", std::string(status.message()).c_str());
   return status.ok() ? 0 : 1;
 }

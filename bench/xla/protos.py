@@ -1,8 +1,8 @@
 """Checks xla_like's binary protos against XLA's, in both directions.
 
-Compares hlo.proto with the descriptors inside jaxlib. Then, for each valid case: XLA reads the proto
-that xla_like writes, and must find the module that it parses from the text; and xla_like runs that
-proto, XLA's copy of it, and the one that XLA makes of the text.
+Compares hlo.proto with the descriptors inside jaxlib. Then, for each valid case: XLA reads the
+proto that xla_like writes, and must find the module that it parses from the text; and xla_like runs
+that proto, XLA's copy of it, and the one that XLA makes of the text.
 """
 
 import argparse

@@ -139,9 +139,9 @@ void DecodeAttributes(Message& in, GroupDecoder& groups, HloOp& op, Annotations&
   if (values.is_host_transfer) {
     in.Fail(Unimplemented("transfers to and from the host (is_host_transfer) are not supported"));
   }
-  if (values.dynamic_slice_sizes.value_or(op.shape.dims()) != op.shape.dims()) {
+  if (const auto& sizes = values.dynamic_slice_sizes; sizes && *sizes != op.shape.dims()) {
     in.Fail(InvalidArgument("expected dynamic_slice_sizes for ", op.shape.ToString(), ", found ",
-                            DimsToString(*values.dynamic_slice_sizes)));
+                            DimsToString(*sizes)));
   }
   std::move(values).MoveInto(op);
 }

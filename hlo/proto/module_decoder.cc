@@ -88,7 +88,8 @@ class ModuleDecoder {
     Scope scope = {module_.AddComputation(name), in.Int(computation_proto::id)};
     in.EachBytes(computation_proto::instructions, kMaxInstructions,
                  [&](absl::string_view) { ++scope.instruction_count; });
-    if ((instruction_count_ += scope.instruction_count) > kMaxInstructions) {
+    instruction_count_ += scope.instruction_count;
+    if (instruction_count_ > kMaxInstructions) {
       return Fail("the module has over ", kMaxInstructions, " instructions");
     }
     if (status_.ok()) scope.by_id.reserve(scope.instruction_count);
@@ -247,7 +248,8 @@ class ModuleDecoder {
       found.push_back(FindInstruction(scope, id, field.name));
       if (found.back() == nullptr) break;
     }
-    if ((edge_count_ += std::ssize(found)) > kMaxValues) {
+    edge_count_ += std::ssize(found);
+    if (edge_count_ > kMaxValues) {
       Fail("the module has over ", kMaxValues, " operands");
     }
     return found;
