@@ -109,7 +109,8 @@ class ValuesReader {
     }
     return InvalidArgument(
         "expected the values of ", shape_.ToString(),
-        num_ranks > 1 ? absl::StrCat(", once or for each of ", *num_ranks, " ranks") : "",
+        num_ranks > 1 ? absl::StrCat(", once or for each of ", num_ranks.value_or(1), " ranks")
+                      : "",
         ", found ", Describe(values));
   }
 
