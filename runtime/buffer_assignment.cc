@@ -101,8 +101,17 @@ class Assigner {
     return std::binary_search(allowed.begin(), allowed.end(), Step::Overwrite{from, to});
   }
 
+  // Whether `id` is a result that only copies `parameter`. In one buffer, no byte then changes.
+  bool PassesThrough(ValueId parameter, ValueId id) const {
+    const Step& step = routine_.steps[lives_[id].written];
+    const auto* copy = std::get_if<CopyAction>(&step.action);
+    return lives_[id].is_result && copy != nullptr && copy->moves.size() == 1 &&
+           step.overwrites == std::vector<Step::Overwrite>{{parameter, id}};
+  }
+
   bool MayShare(ValueId parameter, ValueId id) const {
-    return lives_[parameter].end < lives_[id].written || MayOverwrite(parameter, id);
+    return lives_[parameter].end < lives_[id].written || MayOverwrite(parameter, id) ||
+           PassesThrough(parameter, id);
   }
 
   // A copy at the very end comes after every read of a parameter.

@@ -144,6 +144,23 @@ ENTRY main {
   EXPECT_EQ(job->Argument(1)[0], (Ints{1, 2}));
 }
 
+TEST(BufferPlan, ADonatedArgumentThatACollectiveReadsIsReturnedWhereItLies) {
+  const auto job = Job::Start(Module(2, R"(
+ENTRY main {
+  x = s32[1024] parameter(0)
+  y = s32[1024] all-reduce(x), replica_groups={}, to_apply=sum
+  ROOT r = (s32[1024], s32[1024]) tuple(y, x)
+})",
+                                     ", input_output_alias={{1}: (0, {})}"));
+  ASSERT_TRUE(job);
+  EXPECT_EQ(job->executable().memory_use().temporaries, 0);
+  job->SetArgument(0, {Ints(1024, 1), Ints(1024, 2)});
+  job->Donate();
+  XL_ASSERT_OK(job->Execute());
+  EXPECT_EQ(job->Argument(0)[1], Ints(1024, 2));
+  EXPECT_EQ(job->Result(0)[1], Ints(1024, 3));
+}
+
 TEST(BufferPlan, ASharedComputationIsPlannedOnce) {
   std::string text = "f0 {\n  x = s32[] parameter(0)\n  ROOT y = s32[] add(x, x)\n}\n";
   for (int level = 1; level <= 20; ++level) {
