@@ -99,6 +99,7 @@ absl::StatusOr<CliqueId> Collectives::CreateUniqueCliqueId() {
 }
 
 absl::StatusOr<Communicators> Collectives::CreateCommunicators(
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): an id is a few bytes.
     const CliqueKey& clique, std::span<const RankId> ranks, std::optional<CliqueId> id,
     std::optional<absl::Duration> timeout) {
   return Meet(clique, ranks, id, timeout.value_or(options_.timeout), Arrival::kAnyTime);
