@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "xla_like/core/status.h"
+#include "absl/strings/str_cat.h"
+#include "xla_like/core/catching.h"
 #include "xla_like/runtime/rank_executor.h"
 
 namespace xla_like::runtime {
@@ -17,6 +18,20 @@ constexpr auto kPrompt = 2us;
 constexpr auto kInterruption = 20us;
 constexpr size_t kMostSpareJobs = 1024;
 
+absl::Status ErrorForTheOthers(const absl::Status& cause) {
+  // Without the excerpt of the other module's text.
+  const absl::string_view headline = cause.message().substr(0, cause.message().find('\n'));
+  return {cause.code(), absl::StrCat("another execution on the device failed: ", headline)};
+}
+
+template <typename Function>
+absl::Status RunCallbacks(const Function& function) {
+  return Catching([&] {
+    function();
+    return absl::OkStatus();
+  });
+}
+
 }  // namespace
 
 std::shared_ptr<ExecutionQueue> ExecutionQueue::Create() {
@@ -27,8 +42,8 @@ std::shared_ptr<ExecutionQueue> ExecutionQueue::Create() {
 absl::Status ExecutionQueue::Run(const Call& call) {
   const Clock::time_point issued = call.timeout ? Clock::now() : Clock::time_point();
   Lock lock(mutex_);
-  XL_RETURN_IF_ERROR(Admit(call, issued));
-  if (!is_free() || !jobs_.empty()) {
+  SetAlarm(call, issued);
+  if (!is_free() || !jobs_.empty() || !failure_.ok()) {
     const Future future = Add(call, issued, {}, /*is_checked=*/true);
     lock.unlock();
     return future.Await();
@@ -37,27 +52,25 @@ absl::Status ExecutionQueue::Run(const Call& call) {
   absl::Status status = Perform(lock, call, issued);
   turn_ = {};
   if (retiring_ > 0) finished_.notify_all();
+  if (jobs_.empty()) return status;
+  // A callback may destroy the executable, and with it the caller's hold on the queue.
+  const std::shared_ptr<ExecutionQueue> self = shared_from_this();
+  ResolveFailed(lock);
   HandOver();
+  lock.unlock();
   return status;
 }
 
 Future ExecutionQueue::Enqueue(const Call& call, Extras extras) {
   const Clock::time_point issued = Clock::now();
   Lock lock(mutex_);
-  absl::Status refusal = Start(worker_, &ExecutionQueue::Work);
-  if (!refusal.ok()) call.executor->Abort(refusal);
-  refusal.Update(Admit(call, issued));
-  if (!refusal.ok()) {
-    Jobs failed;
-    FailFrom(jobs_.end(), refusal, failed);
-    lock.unlock();
-    if (extras.before_resolving) extras.before_resolving(refusal);
-    return refusal;
-  }
+  Fail(Start(worker_, &ExecutionQueue::Work));
+  SetAlarm(call, issued);
   if (extras.starts_now) policy_.NoteOtherUse();
   const bool wakes = policy_.wakes() || worker_parked_;
   Future future = Add(call, issued, std::move(extras), /*is_checked=*/false);
   last_issue_.store(issued, std::memory_order_relaxed);
+  ResolveFailed(lock);
   if (!wakes) return future;
   lock.unlock();
   worker_wanted_.notify_one();
@@ -71,18 +84,25 @@ bool ExecutionQueue::failed() {
   return !failure_.ok();
 }
 
-absl::Status ExecutionQueue::Admit(const Call& call, Clock::time_point issued) {
-  absl::Status refusal = failure_;
-  if (call.timeout.has_value()) {
-    refusal.Update(Start(timer_, &ExecutionQueue::KeepTime));
-    if (AlarmFor(call, issued) < alarm_) {
-      alarm_ = AlarmFor(call, issued);
-      timer_wanted_.notify_one();
-    }
-  }
-  if (refusal.ok()) return refusal;
-  call.executor->Abort(refusal);
-  return call.executor->failure();
+std::function<std::shared_ptr<ThreadWaits>()> ExecutionQueue::WatchRunner() const {
+  return [runner = runner_] {
+    const Lock lock(runner->mutex);
+    return runner->thread;
+  };
+}
+
+void ExecutionQueue::SetRunner(const std::shared_ptr<ThreadWaits>& thread) {
+  if (runner_->thread == thread) return;
+  const Lock lock(runner_->mutex);
+  runner_->thread = thread;
+}
+
+void ExecutionQueue::SetAlarm(const Call& call, Clock::time_point issued) {
+  if (!call.timeout.has_value()) return;
+  Fail(Start(timer_, &ExecutionQueue::KeepTime));
+  if (AlarmFor(call, issued) >= alarm_) return;
+  alarm_ = AlarmFor(call, issued);
+  timer_wanted_.notify_one();
 }
 
 Future ExecutionQueue::Add(const Call& call, Clock::time_point issued, Extras extras,
@@ -98,6 +118,7 @@ Future ExecutionQueue::Add(const Call& call, Clock::time_point issued, Extras ex
   job.call.results = std::span(job.views).last(call.results.size());
   job.issued = issued;
   job.is_checked = is_checked;
+  job.status = failure_.ok() ? absl::OkStatus() : call.executor->failure();
   job.before_resolving = std::move(extras.before_resolving);
   job.promise = Promise::Create(shared_from_this());
   jobs_.splice(jobs_.end(), spare_jobs_, spare_jobs_.begin());
@@ -108,6 +129,7 @@ Future ExecutionQueue::Add(const Call& call, Clock::time_point issued, Extras ex
 absl::Status ExecutionQueue::Perform(Lock& lock, const Call& call, Clock::time_point issued) {
   running_ = &call;
   running_issued_ = issued;
+  SetRunner(ThreadWaits::OfThisThread());
   lock.unlock();
   absl::Status status = call.is_barrier ? call.executor->Barrier()
                                         : call.executor->Execute(call.arguments, call.results,
@@ -118,53 +140,57 @@ absl::Status ExecutionQueue::Perform(Lock& lock, const Call& call, Clock::time_p
 }
 
 void ExecutionQueue::RunFirst(Lock& lock) {
-  Jobs finished;
-  finished.splice(finished.end(), jobs_, jobs_.begin());
-  Job& job = finished.front();
   const std::thread::id outer = std::exchange(turn_, std::this_thread::get_id());
-  job.status = Perform(lock, job.call, job.issued);
-  if (!job.status.ok() && !job.is_checked) FailFrom(jobs_.begin(), job.status, finished);
-  Resolve(lock, finished);
+  do {
+    Jobs taken;
+    taken.splice(taken.end(), jobs_, jobs_.begin());
+    Job& job = taken.front();
+    if (job.status.ok()) {
+      job.status = Perform(lock, job.call, job.issued);
+      if (!job.status.ok() && !job.is_checked) Fail(ErrorForTheOthers(job.status));
+    }
+    Resolve(lock, job);
+    if (spare_jobs_.size() < kMostSpareJobs) spare_jobs_.splice(spare_jobs_.begin(), taken);
+  } while (!failure_.ok() && !jobs_.empty());
   turn_ = outer;
 }
 
-void ExecutionQueue::FailFrom(Jobs::iterator first, const absl::Status& cause, Jobs& failed) {
-  // Without the excerpt of the other module's text.
-  const absl::string_view headline = cause.message().substr(0, cause.message().find('\n'));
-  failure_.Update(
-      {cause.code(), absl::StrCat("an earlier execution on this device failed: ", headline)});
-  for (auto job = first; job != jobs_.end(); ++job) {
-    job->call.executor->Abort(failure_);
-    job->status = job->call.executor->failure();
+void ExecutionQueue::Resolve(Lock& lock, Job& job) {
+  lock.unlock();
+  job.buffers.clear();
+  absl::Status thrown;
+  if (job.before_resolving) {
+    thrown = RunCallbacks([&] { std::exchange(job.before_resolving, nullptr)(job.status); });
   }
-  failed.splice(failed.end(), jobs_, first, jobs_.end());
+  thrown.Update(RunCallbacks([&] { job.promise.Set(job.status); }));
+  lock.lock();
+  if (!thrown.ok()) Fail({thrown.code(), absl::StrCat("in a callback: ", thrown.message())});
+  if (retiring_ > 0 || std::ranges::any_of(awaited_, &Future::resolved)) finished_.notify_all();
 }
 
-void ExecutionQueue::Resolve(Lock& lock, Jobs& finished) {
-  lock.unlock();
-  for (Job& job : finished) {
-    job.buffers.clear();
-    if (job.before_resolving) std::exchange(job.before_resolving, nullptr)(job.status);
-    job.promise.Set(job.status);
-  }
-  lock.lock();
-  if (spare_jobs_.size() < kMostSpareJobs) spare_jobs_.splice(spare_jobs_.begin(), finished);
-  if (retiring_ > 0 || std::ranges::any_of(awaited_, &Future::resolved)) finished_.notify_all();
+void ExecutionQueue::Fail(const absl::Status& reason) {
+  if (reason.ok() || !failure_.ok()) return;
+  failure_ = reason;
+  for (RankExecutor* executor : executors_) executor->Abort(reason);
+  for (Job& job : jobs_) job.status = job.call.executor->failure();
+  SetRunner(nullptr);
+}
+
+void ExecutionQueue::ResolveFailed(Lock& lock) {
+  if (!failure_.ok() && !jobs_.empty() && is_free()) RunFirst(lock);
 }
 
 void ExecutionQueue::Cancel(Lock& lock, RankExecutor& executor, const absl::Status& reason) {
   executor.Abort(reason);
-  const auto first =
-      std::ranges::find(jobs_, &executor, [](const Job& job) { return job.call.executor; });
-  if (first == jobs_.end()) return;
-  Jobs failed;
-  FailFrom(first, executor.failure(), failed);
-  Resolve(lock, failed);
+  if (std::ranges::none_of(jobs_, [&](const Job& job) { return job.call.executor == &executor; })) {
+    return;
+  }
+  Fail(ErrorForTheOthers(executor.failure()));
+  ResolveFailed(lock);
 }
 
 void ExecutionQueue::Abort(RankExecutor& executor, const absl::Status& reason) {
-  // A callback may destroy the executable, and with it the caller's hold on the queue.
-  const std::shared_ptr<ExecutionQueue> self = shared_from_this();
+  const std::shared_ptr<ExecutionQueue> self = shared_from_this();  // As in Run.
   Lock lock(mutex_);
   Cancel(lock, executor, reason);
 }
@@ -176,12 +202,10 @@ void ExecutionQueue::Adopt(RankExecutor& executor) {
 }
 
 void ExecutionQueue::AbortAll(const absl::Status& reason) {
+  const std::shared_ptr<ExecutionQueue> self = shared_from_this();  // As in Run.
   Lock lock(mutex_);
-  failure_.Update(reason);
-  for (RankExecutor* executor : executors_) executor->Abort(reason);
-  Jobs failed;
-  FailFrom(jobs_.begin(), reason, failed);
-  Resolve(lock, failed);
+  Fail(reason);
+  ResolveFailed(lock);
 }
 
 void ExecutionQueue::Retire(RankExecutor& executor) {
@@ -193,7 +217,10 @@ void ExecutionQueue::Retire(RankExecutor& executor) {
     Cancel(lock, executor, absl::CancelledError("the loaded executable was destroyed"));
   }
   ++retiring_;
-  finished_.wait(lock, [&] { return !is_running(); });
+  // Another executor's call, which has been aborted, may be using the memory of one that was queued.
+  finished_.wait(lock, [&] {
+    return running_ == nullptr || (!is_running() && (failure_.ok() || has_turn()));
+  });
   --retiring_;
 }
 
@@ -215,13 +242,11 @@ void ExecutionQueue::DriveUntilResolved(const Future& future) {
   const Clock::duration delay = now - last_issue_.load(std::memory_order_relaxed);
   delay < (policy_.wakes() ? kPrompt : kInterruption) ? policy_.NotePromptWait()
                                                       : policy_.NoteOtherUse();
-  const bool has_turn = turn_ == std::this_thread::get_id();
-  if (has_turn && running_ != nullptr && !jobs_.empty()) {
-    Cancel(lock, *jobs_.front().call.executor,
-           absl::FailedPreconditionError("a custom call waited for its own device"));
+  if (has_turn() && running_ != nullptr) {
+    Fail(absl::FailedPreconditionError("a custom call waited for its own device"));
   }
   for (bool lingered = false; !future.resolved();) {
-    if (!jobs_.empty() && running_ == nullptr && (is_free() || has_turn)) {
+    if (!jobs_.empty() && (is_free() || has_turn())) {
       RunFirst(lock);
     } else if (!std::exchange(lingered, true)) {
       Linger(lock, [&] { return future.resolved(); });

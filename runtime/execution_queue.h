@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -18,6 +19,7 @@
 #include "absl/time/time.h"
 #include "xla_like/core/buffer_view.h"
 #include "xla_like/core/future.h"
+#include "xla_like/core/thread_waits.h"
 #include "xla_like/runtime/hand_off_policy.h"
 
 namespace xla_like::runtime {
@@ -25,7 +27,8 @@ namespace xla_like::runtime {
 class RankExecutor;
 
 // Whoever waits for an execution runs it, and otherwise a worker thread does. A second thread ends
-// those that outlast their timeout. Each starts when it is first needed. Thread-safe.
+// those that outlast their timeout. Each starts when it is first needed. Futures resolve in order,
+// also after a failure, as an earlier call may be using a later one's memory. Thread-safe.
 class ExecutionQueue final : public ProgressSource,
                              public std::enable_shared_from_this<ExecutionQueue> {
  public:
@@ -46,15 +49,18 @@ class ExecutionQueue final : public ProgressSource,
   static std::shared_ptr<ExecutionQueue> Create();
 
   absl::Status Run(const Call& call);
-  // Later calls may read this one's results unchecked, so they all fail if it does.
+  // Later calls may read this one's results unchecked, so the whole queue fails if it does.
   Future Enqueue(const Call& call, Extras extras);
   bool failed();
+  // Tells, from any thread and at any later time, who is running a call or has run the last one.
+  // That is null before the first, and after the queue has failed.
+  std::function<std::shared_ptr<ThreadWaits>()> WatchRunner() const;
 
   // From now until Retire, AbortAll reaches it.
   void Adopt(RankExecutor& executor);
   // Also of executors that come later.
   void AbortAll(const absl::Status& reason);
-  // Aborts the executor, and fails its queued calls without waiting for their turn.
+  // Aborts the executor, and all the others too if it has a queued call.
   void Abort(RankExecutor& executor, const absl::Status& reason);
   // The same if it has unfinished calls. Returns once it is no longer in use.
   void Retire(RankExecutor& executor);
@@ -71,9 +77,14 @@ class ExecutionQueue final : public ProgressSource,
     std::vector<Buffer> buffers;
     Future::Callback before_resolving;
     Promise promise;
-    absl::Status status;
+    absl::Status status;  // With an error it does not run, and its executor may be gone.
   };
   using Jobs = std::list<Job>;
+  // The queue's own mutex is held across calls into the backend, which must not wait for it.
+  struct Runner {
+    std::mutex mutex;
+    std::shared_ptr<ThreadWaits> thread;  // Changed under both mutexes.
+  };
 
   ExecutionQueue() = default;
 
@@ -88,14 +99,19 @@ class ExecutionQueue final : public ProgressSource,
   void DriveUntilResolved(const Future& future) override;
 
   // From here on `mutex_` is held, though those that take the lock may release it meanwhile.
-  absl::Status Admit(const Call& call, Clock::time_point issued);
+  void SetAlarm(const Call& call, Clock::time_point issued);
   Future Add(const Call& call, Clock::time_point issued, Extras extras, bool is_checked);
   absl::Status Perform(Lock& lock, const Call& call, Clock::time_point issued);
+  void SetRunner(const std::shared_ptr<ThreadWaits>& thread);
+  // Once the queue has failed, this goes on until no job is left.
   void RunFirst(Lock& lock);
+  void Resolve(Lock& lock, Job& job);
   void Cancel(Lock& lock, RankExecutor& executor, const absl::Status& reason);
-  // Moves `first` and all later jobs to `failed`.
-  void FailFrom(Jobs::iterator first, const absl::Status& cause, Jobs& failed);
-  void Resolve(Lock& lock, Jobs& finished);
+  // Aborts every executor, and gives every job its error. Does nothing if `reason` is OK.
+  void Fail(const absl::Status& reason);
+  // Leaves them to the thread that has the turn, if one has.
+  void ResolveFailed(Lock& lock);
+  bool has_turn() const { return turn_ == std::this_thread::get_id(); }
   // Wakes whoever is to run the jobs that remain. The worker itself just goes on.
   void HandOver();
   bool is_free() const { return turn_ == std::thread::id(); }
@@ -113,6 +129,7 @@ class ExecutionQueue final : public ProgressSource,
   std::thread::id turn_;
   const Call* running_ = nullptr;
   Clock::time_point running_issued_;
+  const std::shared_ptr<Runner> runner_ = std::make_shared<Runner>();
   // Who sleeps on `finished_`, so that a long queue does not wake them for every job.
   std::list<const Future*> awaited_;
   int retiring_ = 0;

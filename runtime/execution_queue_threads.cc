@@ -1,5 +1,7 @@
 // The queue's worker and its timer.
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <system_error>
 
@@ -51,6 +53,8 @@ void ExecutionQueue::Linger(Lock& lock, absl::FunctionRef<bool()> is_over) {
 absl::Status ExecutionQueue::Start(std::thread& thread, void (ExecutionQueue::*loop)(Lock&)) try {
   if (thread.joinable()) return absl::OkStatus();
   thread = std::thread([self = shared_from_this(), loop] {
+    // By this name the watchdog knows that the thread's timed sleep will not end a deadlock.
+    if (loop == &ExecutionQueue::KeepTime) pthread_setname_np(pthread_self(), "xla_like.timer");
     Lock lock(self->mutex_);
     while (!self->stopping_) (*self.*loop)(lock);
   });
@@ -94,7 +98,7 @@ void ExecutionQueue::KeepTime(Lock& lock) {
     running_->executor->Abort(TimedOut(*running_, "running"));
   }
   for (const Job& job : jobs_) {
-    if (!is_overdue(job.call, job.issued)) continue;
+    if (!job.status.ok() || !is_overdue(job.call, job.issued)) continue;
     return Cancel(lock, *job.call.executor, TimedOut(job.call, "waiting for an earlier one"));
   }
   alarm_ = next;

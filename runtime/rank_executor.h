@@ -36,6 +36,8 @@ class RankExecutor {
 
   DeviceId device() const { return rank_.device; }
   bool has_stream() const { return rank_.stream != nullptr; }
+  // Null for the cliques that the device is not in.
+  const Communicators& communicators() const { return rank_.communicators; }
   const std::optional<Recorder>& recorder() const { return rank_.recorder; }
 
   // Nothing is pending afterwards. After an error, every later call returns it.

@@ -145,15 +145,16 @@ absl::StatusOr<std::vector<LoadedDevice::Home>> Client::HomesFor(const Executabl
     return InvalidArgument("the module needs ", executable.num_devices(),
                            " devices, and the client has ", num_devices_);
   }
+  // They are dropped without the lock: that waits for their callbacks, which may call Abort.
+  std::vector<std::shared_ptr<ExecutionQueue>> failed;
   const std::lock_guard lock(mutex_);
   XL_RETURN_IF_ERROR(failure_);
   queues_.resize(std::max(queues_.size(), devices.size()));
-  std::erase_if(failed_queues_, [](const auto& queue) { return queue.expired(); });
   std::vector<LoadedDevice::Home> homes;
   for (int i = 0; i < devices.size(); ++i) {
     if (devices[i].value() >= executable.num_devices()) continue;
     std::shared_ptr<ExecutionQueue>& queue = queues_[i];
-    if (queue != nullptr && queue->failed()) failed_queues_.push_back(std::exchange(queue, {}));
+    if (queue != nullptr && queue->failed()) failed.push_back(std::move(queue));
     if (queue == nullptr) queue = ExecutionQueue::Create();
     homes.push_back({devices[i], backends_->collectives(i), queue});
   }
@@ -176,8 +177,7 @@ void Client::Abort(const absl::Status& reason) {
   std::unique_lock lock(mutex_);
   if (!failure_.ok()) return;
   const absl::Status failure = failure_ = reason.ok() ? absl::AbortedError("aborted") : reason;
-  std::vector<std::shared_ptr<ExecutionQueue>> queues = queues_;
-  for (const auto& queue : failed_queues_) queues.push_back(queue.lock());
+  const std::vector<std::shared_ptr<ExecutionQueue>> queues = queues_;
   lock.unlock();
   if (const std::shared_ptr<JobMember> member = backends_->member()) member->Fail(failure);
   for (const std::shared_ptr<ExecutionQueue>& queue : queues) {

@@ -113,7 +113,6 @@ class Client {
   std::mutex mutex_;
   absl::Status failure_;
   std::vector<std::shared_ptr<runtime::ExecutionQueue>> queues_;  // By place among the devices.
-  std::vector<std::weak_ptr<runtime::ExecutionQueue>> failed_queues_;
 };
 
 }  // namespace xla_like

@@ -75,14 +75,17 @@ absl::StatusOr<LoadedExecutable> LoadedExecutable::LoadOn(const Executable& exec
 
 Future LoadedExecutable::ExecuteAsync(std::span<const DeviceBuffers> buffers,
                                       const ExecuteOptions& options) {
-  if (buffers.size() != devices_.size()) {
+  const bool fits = buffers.size() == devices_.size();
+  if (!fits) {
     const absl::Status error = InvalidArgument("expected buffers for ", devices_.size(),
                                                " devices, found ", buffers.size());
-    for (LoadedDevice& device : devices_) device.Abort(error);
-    return error;
+    if (devices_.empty()) return error;
+    // The error then comes through the queues, in its turn.
+    for (LoadedDevice& device : devices_) device.home_.queue->AbortAll(error);
   }
+  const DeviceBuffers none;
   return runtime::StartJointly(std::ssize(devices_), [&](int index, Future::Callback report) {
-    return devices_[index].Enqueue(buffers[index], options, /*starts_now=*/index > 0,
+    return devices_[index].Enqueue(fits ? buffers[index] : none, options, /*starts_now=*/index > 0,
                                    std::move(report));
   });
 }

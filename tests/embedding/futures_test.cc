@@ -1,6 +1,8 @@
 // The contract of ExecuteAsync.
 
+#include <chrono>
 #include <functional>
+#include <stdexcept>
 #include <thread>
 #include <tuple>
 
@@ -12,6 +14,30 @@ namespace {
 const std::string kEndless = Module("ROOT loop = s32[] while(x), condition=positive, body=same", R"(
 positive { i = s32[] parameter(0) zero = s32[] constant(0) ROOT c = pred[] compare(i, zero), direction=GT }
 same { i = s32[] parameter(0) ROOT j = s32[] multiply(i, i) })");
+
+const std::string kHeldSum = Module(R"(y = s32[] custom-call(x), custom_call_target="hold"
+ROOT total = s32[] all-reduce(y), replica_groups={}, to_apply=sum)");
+
+// Keeps one device in the custom call of kHeldSum, once.
+class Gate {
+ public:
+  CompileOptions Holding(int device) {
+    const auto hold = [this, device](const CustomCallFrame& call) {
+      if (call.device.value() == device) {
+        arrived_.set_value();
+        open_.get_future().wait();
+      }
+      call.result<int32_t>(0)[0] = call.operand<int32_t>(0)[0];
+      return absl::OkStatus();
+    };
+    return {.custom_calls = {{"hold", {hold}}}};
+  }
+  void AwaitArrival() { arrived_.get_future().wait(); }
+  void Open() { open_.set_value(); }
+
+ private:
+  std::promise<void> arrived_, open_;
+};
 
 void Destroy(absl::StatusOr<LoadedExecutable>& loaded) { loaded = absl::NotFoundError(""); }
 
@@ -101,19 +127,84 @@ TEST_F(Futures, AbortResolvesAllThatIsPendingAndReachesThePeer) {
   EXPECT_TRUE(FailsWith(Issue(Sum(1), one_, c_).Await(), {"enough"}));
 }
 
-TEST_F(Futures, DestructionResolvesThemWithoutWaitingForWhatIsAhead) {
+TEST_F(Futures, DestructionFailsThemAndWhatIsAhead) {
   const Future ahead = Issue(Sum(0), one_, a_), behind = Issue(Twice(0), a_, b_);
   Destroy(twice_);
-  EXPECT_TRUE(behind.resolved() && absl::IsCancelled(behind.Await()));
-  EXPECT_FALSE(ahead.IsReady());
+  EXPECT_TRUE(absl::IsCancelled(behind.Await()));
+  EXPECT_TRUE(ahead.resolved());
   Destroy(sum_);
   client_.reset();
-  EXPECT_TRUE(FailsWith(ahead.Await(), {"was destroyed"}));
+  EXPECT_TRUE(FailsWith(ahead.Await(), {"another execution", "was destroyed"}));
+}
+
+TEST_F(Futures, NoneResolvesWhileAnEarlierExecutionUsesItsMemory) {
+  Gate gate;
+  XL_ASSERT_OK_AND_ASSIGN(LoadedExecutable held, Load(*client_, kHeldSum, gate.Holding(0)));
+  const Future running = Issue(held.devices()[0], one_, a_), queued = Issue(Twice(0), a_, b_);
+  gate.AwaitArrival();
+  Twice(0).Abort(absl::CancelledError("enough"));
+  const Future refused = Issue(Twice(0), a_, b_);
+  EXPECT_FALSE(queued.IsReady());
+  EXPECT_FALSE(refused.IsReady());
+  gate.Open();
+  EXPECT_TRUE(FailsWith(refused.Await(), {"enough"}));
+  EXPECT_TRUE(running.resolved() && queued.resolved());
+}
+
+TEST_F(Futures, AFailureReachesAPeerThatWaitsInAnotherExecutable) {
+  const Future peer = Issue(Sum(1), one_, c_, {absl::Seconds(30)});
+  EXPECT_FALSE(Twice(0).ExecuteAsync(DeviceBuffers()).Await().ok());
+  EXPECT_TRUE(FailsWith(peer.Await(), {"rank 0", "expected 1 arguments"}));
+}
+
+TEST_F(Futures, ACallWithoutBuffersFailsWhatMayHaveBeenGivenItsResults) {
+  std::ignore = sum_->ExecuteAsync({});
+  EXPECT_TRUE(FailsWith(Issue(Twice(0), a_, b_).Await(), {"for 2 devices, found 0"}));
+}
+
+TEST_F(Futures, AnExceptionFromACallbackFailsWhatFollows) {
+  const Future first = Issue(Sum(0), one_, a_), second = Issue(Twice(0), a_, b_);
+  first.OnReady([](const absl::Status&) { throw std::runtime_error("oops"); });
+  const Future peer = Issue(Sum(1), one_, c_);
+  EXPECT_TRUE(FailsWith(second.Await(), {"in a callback", "oops"}));
+  peer.Await().IgnoreError();
+}
+
+TEST_F(Futures, DifferentOrdersAreFoundWhicheverThreadsHaveRunTheExecutions) {
+  XL_ASSERT_OK_AND_ASSIGN(LoadedExecutable other, Load(*client_, kSum));
+  for (int device : {0, 1}) {
+    const Future peer = Issue(Sum(1 - device), one_, b_);
+    const BufferView arguments[] = {{&one_, 4}}, results[] = {{&a_, 4}};
+    XL_ASSERT_OK(Sum(device).Execute(arguments, results));
+    XL_ASSERT_OK(peer.Await());
+  }
+  const ExecuteOptions limit = {absl::Seconds(30)};
+  const Future futures[] = {Issue(Sum(0), one_, a_, limit),
+                            Issue(other.devices()[1], one_, b_, limit)};
+  for (const Future& future : futures) {
+    EXPECT_TRUE(FailsWith(future.Await(), {"disagree on the order"}));
+  }
+}
+
+TEST_F(Futures, ACommunicatorMayOvertakeAnExecutionThatIsComputing) {
+  Gate gate;
+  XL_ASSERT_OK_AND_ASSIGN(LoadedExecutable held, Load(*client_, kHeldSum, gate.Holding(0)));
+  XL_ASSERT_OK_AND_ASSIGN(const Communicators own,
+                          client_->collectives().CreateLocalCommunicators(2));
+  const Future sums[] = {Issue(held.devices()[0], one_, a_), Issue(held.devices()[1], one_, b_)};
+  gate.AwaitArrival();
+  const Future early = own[0]->Barrier();
+  // Each rank has now issued a collective that the other has not, and the watchdog gets to see it.
+  std::this_thread::sleep_for(std::chrono::milliseconds(700));
+  gate.Open();
+  XL_EXPECT_OK(own[1]->Barrier().Await());
+  XL_EXPECT_OK(early.Await());
+  XL_EXPECT_OK(AwaitAll(sums));
 }
 
 TEST_F(Futures, WhatFollowsAFailureFailsUntilItIsLoadedAgain) {
   std::ignore = Sum(0).ExecuteAsync(DeviceBuffers());
-  EXPECT_TRUE(FailsWith(Issue(Twice(0), one_, a_).Await(), {"an earlier", "expected 1 arguments"}));
+  EXPECT_TRUE(FailsWith(Issue(Twice(0), one_, a_).Await(), {"another", "expected 1 arguments"}));
   EXPECT_EQ(a_, 0);
   XL_ASSERT_OK_AND_ASSIGN(LoadedExecutable again, Load(*client_, kSum));
   EXPECT_EQ(*RunOnAll(again, 1), (std::vector{3, 3}));
@@ -139,8 +230,7 @@ TEST_F(Futures, ATimeoutEndsAQueuedExecutionAndAnEndlessLoop) {
   EXPECT_TRUE(FailsWith(endless.devices()[1].Execute(arguments, results, {absl::Milliseconds(1)}),
                         {"timed out after 1ms", "device 1 was still running"}));
   EXPECT_TRUE(FailsWith(queued.get(), {"timed out", "waiting for an earlier one"}));
-  XL_EXPECT_OK(Issue(Sum(1), one_, c_).Await());
-  XL_EXPECT_OK(ahead.Await());
+  EXPECT_TRUE(FailsWith(ahead.Await(), {"another execution", "timed out"}));
 }
 
 TEST_F(Futures, OneFutureCoversAllDevicesAndHoldsTheirBuffers) {

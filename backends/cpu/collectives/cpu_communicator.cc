@@ -65,6 +65,8 @@ class CpuCommunicator final : public Communicator {
 
   PeerMemory* peer_memory() override { return peer_memory_; }
 
+  ProgressEngine& engine() const { return *engine_; }
+
  private:
   DeviceId device() const { return clique().devices()[rank().value()]; }
 
@@ -102,6 +104,12 @@ absl::StatusOr<std::unique_ptr<Communicator>> MakeCpuCommunicator(
       std::make_unique<CpuCommunicator>(clique, rank, std::move(transport), options, *watchdog);
   XL_RETURN_IF_ERROR(communicator->StartProgressThread());
   return communicator;
+}
+
+void NoteThatThreadsTakeTurns(Communicator* communicator, flight::Issuers::WhoseTurn whose_turn) {
+  if (const auto* own = dynamic_cast<CpuCommunicator*>(communicator)) {
+    own->engine().NoteTurns(std::move(whose_turn));
+  }
 }
 
 }  // namespace xla_like

@@ -50,7 +50,7 @@ Future ProgressEngine::Issue(const Operation& operation, const CallOptions& opti
   if (issuing_thread == nullptr || issuing_thread != last_issuer_.get()) [[unlikely]] {
     last_issuer_ = ThreadWaits::OfThisThread();
     issuing_thread = last_issuer_.get();
-    issuers_->Add(last_issuer_);
+    if (whose_turn_ == nullptr) issuers_->Add(last_issuer_);
     flight::RegisterThisThread(flight::ThreadRole::kIssuer);
   }
   const int lane = LaneOf(operation);
@@ -121,6 +121,12 @@ void ProgressEngine::Fail(Turn& turn, const absl::Status& reason) {
 void ProgressEngine::Abort(const absl::Status& reason) {
   Turn turn(*this);
   Fail(turn, reason);
+}
+
+void ProgressEngine::NoteTurns(flight::Issuers::WhoseTurn whose_turn) {
+  const Turn turn(*this);
+  whose_turn_ = std::make_shared<const flight::Issuers::WhoseTurn>(std::move(whose_turn));
+  issuers_->AddTurns(whose_turn_);
 }
 
 void ProgressEngine::Close() {

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "xla_like/backends/cpu/collectives/cache_lines.h"
@@ -18,6 +20,8 @@ namespace xla_like::flight {
 class alignas(kApart) Issuers {
  public:
   using Thread = std::shared_ptr<ThreadWaits>;
+  // Of threads that take turns, the one that issues now or did last. It may be null.
+  using WhoseTurn = std::function<Thread()>;
 
   // Sorts the operations of several cliques for showing. Racing threads may get the same number,
   // which is cheaper than a locked instruction on every call.
@@ -32,17 +36,31 @@ class alignas(kApart) Issuers {
     if (std::ranges::count(threads_, thread) == 0) threads_.push_back(thread);
   }
 
-  // Those that have not ended.
+  void AddTurns(std::weak_ptr<const WhoseTurn> whose_turn) {
+    const std::lock_guard lock(mutex_);
+    turns_.push_back(std::move(whose_turn));
+  }
+
+  // Those that have not ended, and are not waiting for their turn.
   std::vector<Thread> Living() {
     const std::lock_guard lock(mutex_);
     std::erase_if(threads_, [](const Thread& thread) { return thread->Read().ended; });
-    return threads_;
+    std::erase_if(turns_, [](const auto& turns) { return turns.expired(); });
+    std::vector<Thread> living = threads_;
+    for (const std::weak_ptr<const WhoseTurn>& turns : turns_) {
+      const std::shared_ptr<const WhoseTurn> whose_turn = turns.lock();
+      const Thread thread = whose_turn != nullptr ? (*whose_turn)() : nullptr;
+      if (thread == nullptr || std::ranges::count(living, thread) != 0) continue;
+      if (!thread->Read().ended) living.push_back(thread);
+    }
+    return living;
   }
 
  private:
   std::atomic<uint64_t> order_ = 0;
   std::mutex mutex_;
   std::vector<Thread> threads_;
+  std::vector<std::weak_ptr<const WhoseTurn>> turns_;
 };
 
 }  // namespace xla_like::flight
