@@ -217,7 +217,8 @@ void ExecutionQueue::Retire(RankExecutor& executor) {
     Cancel(lock, executor, absl::CancelledError("the loaded executable was destroyed"));
   }
   ++retiring_;
-  // Another executor's call, which has been aborted, may be using the memory of one that was queued.
+  // Another executor's call, which has been aborted, may be using the memory of one that was
+  // queued.
   finished_.wait(lock, [&] {
     return running_ == nullptr || (!is_running() && (failure_.ok() || has_turn()));
   });
