@@ -3,7 +3,6 @@
 import argparse
 import functools
 import json
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +17,7 @@ from peers import (
     Workload,
     outnumber_cores,
     output_of,
-    round_trip_ns,
+    steady_round,
     time_gloo,
     time_ours,
 )
@@ -85,20 +84,6 @@ def compare_startup(mpis: list[Mpi], ranks: int, rounds: int) -> None:
         share = median(sample["xla_like"] / sample[name] for sample in samples)
         milliseconds = 1e3 * median(sample[name] for sample in samples)
         print(f"{name:10} {milliseconds:8.1f} ms   ours is {share:.0%} of it")
-
-
-def steady_round(
-    timers: dict[str, Callable[[Workload], Times]], workload: Workload
-) -> tuple[dict[str, Times], float]:
-    """Times each library once, starting over if the cores moved apart or together meanwhile."""
-    for _ in range(10):
-        times, distances = {}, [round_trip_ns()]
-        for name, timer in timers.items():
-            times[name] = timer(workload)
-            distances.append(round_trip_ns())
-        if max(distances) < 2.5 * min(distances):
-            return times, median(distances)
-    sys.exit("The distance between the cores keeps changing; the machine is too busy to time.")
 
 
 def summarise(cell: tuple[str, int], rounds: list[dict[str, Times]]) -> Row:

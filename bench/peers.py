@@ -7,9 +7,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 ROOT = Path(__file__).resolve().parent.parent
 XLA_LIKE = ROOT / "bazel-bin/xla_like/xla_like"
@@ -68,6 +69,20 @@ def outnumber_cores(ranks: int) -> bool:
 def round_trip_ns() -> float:
     """How far apart two cores are now. A virtual machine's may be moved at any time."""
     return float(output_of([str(ROOT / "bazel-bin/bench/limits"), "--round_trip"]).split()[-2])
+
+
+def steady_round(
+    timers: dict[str, Callable[[Workload], Times]], workload: Workload
+) -> tuple[dict[str, Times], float]:
+    """Times each library once, starting over if the cores moved apart or together meanwhile."""
+    for _ in range(10):
+        times, distances = {}, [round_trip_ns()]
+        for name, timer in timers.items():
+            times[name] = timer(workload)
+            distances.append(round_trip_ns())
+        if max(distances) < 2.5 * min(distances):
+            return times, median(distances)
+    sys.exit("The distance between the cores keeps changing; the machine is too busy to time.")
 
 
 def right_times(name: str, cells: list[tuple[str, int]], rows: list[dict[str, float]]) -> Times:

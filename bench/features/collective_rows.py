@@ -1,11 +1,12 @@
 """Each collective on each kind of link, beside MPI."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 from case_folder import Array, Case
 from feature import RANKS, Feature, Seconds, Setting, check_command_results, reported_seconds
-from peers import MPI_PACKAGES, Mpi, Times, Workload, time_ours
+from peers import MPI_PACKAGES, Mpi, Times, Workload, steady_round, time_ours
 
 SIZES = (152, 1_481_480, 14_814_800)
 OPS = [
@@ -58,6 +59,11 @@ ENTRY main {{ x = f32[{operand.shape[1]}] parameter(0)
     return seconds
 
 
+def time_as_modules(setting: Setting, backend: str, workload: Workload) -> Times:
+    times = {cell: time_as_module(setting, cell[0], backend, cell[1]) for cell in workload.cells()}
+    return {cell: 1e6 * seconds for cell, seconds in times.items() if seconds is not None}
+
+
 @functools.cache
 def time_in_turns(setting: Setting, backend: str) -> dict[str, Times]:
     """All the selected operations of a backend at once, since MPI is slow to start."""
@@ -68,17 +74,20 @@ def time_in_turns(setting: Setting, backend: str) -> dict[str, Times]:
     mpis = [
         Mpi(name, setting.cache, over_tcp) for name in list(MPI_PACKAGES)[: 1 if over_tcp else 2]
     ]
-    return {
-        link: time_ours(workload, [f"--backend={backend}", f"--buffers={LINKS[link][1]}"])
-        for link in links
-    } | {mpi.name: mpi.time(workload) for mpi in mpis}
+    timers: dict[str, Callable[[Workload], Times]] = {
+        "run": functools.partial(time_as_modules, setting, backend)
+    }
+    for link in links:
+        flags = [f"--backend={backend}", f"--buffers={LINKS[link][1]}"]
+        timers[link] = functools.partial(time_ours, flags=flags)
+    return steady_round(timers | {mpi.name: mpi.time for mpi in mpis}, workload)[0]
 
 
 def measure(op: str, link: str, setting: Setting, size: int) -> Seconds:
     backend, buffers = LINKS[link]
     times, cell = time_in_turns(setting, backend), (op, size)
     return Seconds(
-        time_as_module(setting, op, backend, size) if buffers == "library" else None,
+        times["run"][cell] / 1e6 if buffers == "library" and cell in times["run"] else None,
         times[link][cell] / 1e6,
         min(times[name][cell] for name in MPI_PACKAGES if cell in times.get(name, {})) / 1e6,
     )
