@@ -16,13 +16,13 @@ std::optional<Element> CompareKeys(const HloInstruction& sort, Graph& graph,
                                    absl::Span<const Element> a, absl::Span<const Element> b) {
   const std::vector<SortKey> first = FindKeys(sort, graph, a), second = FindKeys(sort, graph, b);
   if (first.empty() || first.size() != second.size()) return std::nullopt;
-  std::optional<Expression> precedes;
+  Expression precedes;
   for (size_t i = first.size(); i-- > 0;) {
     const Expression x = first[i].value, y = second[i].value;
     const Expression verdict = first[i].descending ? x > y : x < y;
-    precedes = precedes ? verdict | (Equal(x, y) & *precedes) : verdict;
+    precedes = i + 1 == first.size() ? verdict : verdict | (Equal(x, y) & precedes);
   }
-  return MakeElement(ElementType::kPred, *precedes);
+  return MakeElement(ElementType::kPred, precedes);
 }
 
 void DefineOrder(KernelSource& source, const HloInstruction& sort, const ElementTypes& types) {
