@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "absl/strings/substitute.h"
 #include "xla_like/backends/cpu/kernels/cpu_device.h"
@@ -223,8 +224,8 @@ TEST(SortTest, LaterKeysBreakTies) {
       const Literal y = RandomLiteral({type, {300}}, random);
       std::vector<int> order(300);
       std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, {},
-                               [&](int i) { return 9 * x.GetDouble(i) - y.GetDouble(i); });
+      std::ranges::sort(order, {},
+                        [&](int i) { return std::tuple(x.GetDouble(i), -y.GetDouble(i), i); });
       ExpectResults(absl::Substitute(R"(less {
           a = s32[] parameter(0) b = s32[] parameter(1) c = $0[] parameter(2) d = $0[] parameter(3)
           i = s32[] parameter(4) j = s32[] parameter(5)
@@ -276,7 +277,7 @@ TEST(SortTest, TopKPrefersTheLowerIndex) {
     std::vector<int> values(251), order(values.size()), largest(k);
     for (int& value : values) value = static_cast<int>(random() % 60);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(), [&](int i) { return values[i]; });
+    std::ranges::sort(order, {}, [&](int i) { return std::pair(-values[i], i); });
     order.resize(k);
     std::ranges::transform(order, largest.begin(), [&](int i) { return values[i]; });
     ExpectResults(absl::Substitute("ENTRY e { x = s32[251] parameter(0) "
