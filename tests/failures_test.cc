@@ -15,7 +15,9 @@ TEST(UsageTest, WrongUsageIsStatusTwo) {
   const std::pair<Arguments, const char*> cases[] = {
       {{"ran"}, "'ran' is not a command"},
       {{"run"}, "MODULE is required"},
-      {{"run", "-", "--input", "a"}, "--input"},
+      {{"run", "-", "--input", "a"}, "not expected: --input a"},
+      {{"run", "-", "--inputs", ""}, "--inputs: expected a path"},
+      {{"run", "-", "--record", ""}, "--record: expected a path"},
       {{"run", "-", "--backend", "mpi"}, "gloo"},
       {{"run", "-", "--num_repeats", "0"}, "found '0'"},
       {{"run", "-", "--timeout", "30"}, "such as 500ms"},
@@ -32,7 +34,16 @@ TEST(UsageTest, EveryCommandHasHelpWithExamples) {
   for (const std::string command : {"run", "test", "check", "dump"}) {
     EXPECT_TRUE(RunCommand({"--help"}).Printed({"  " + command + " "}));
     EXPECT_TRUE(RunCommand({command, "--help"}).Printed({"--json", "  xla_like " + command}));
+    EXPECT_TRUE(RunCommand({"help", command}).Printed({"  xla_like " + command}));
   }
+}
+
+TEST(UsageTest, ATraceMayNotReplaceAnArgument) {
+  ScratchFolder folder;
+  folder.Write("arg0.npy", "mine");
+  EXPECT_TRUE(
+      RunCommand({"run", "-", "--inputs", folder.Path(), "--trace", folder.Path("arg0.npy")})
+          .Complained({"would replace the input"}, 2));
 }
 
 TEST(BadInputTest, HloErrorsPointAtTheText) {

@@ -64,7 +64,12 @@ class Cli11Flags : public Flags {
 
   void AddText(const std::string& name, const std::string& placeholder, std::string& value,
                const std::string& help) override {
-    Add(name, value, help)->type_name(placeholder)->default_str(value);
+    CLI::Option* option = Add(name, value, help)->type_name(placeholder)->default_str(value);
+    if (placeholder != "DIR" && placeholder != "FILE") return;
+    // As from a shell variable that is not set. It must not pass for a flag that was left out.
+    option->check([](const std::string& path) -> std::string {
+      return path.empty() ? "expected a path, found an empty one" : "";
+    });
   }
 
   void AddChoice(const std::string& name, std::string& value,
@@ -192,13 +197,30 @@ ExitStatus ReportError(absl::string_view message, bool json, ExitStatus status) 
   return status;
 }
 
+std::string DescribeWrongUsage(const CLI::App& app, const CLI::ParseError& error) {
+  if (app.get_subcommands().empty() && !app.remaining().empty()) {
+    return "'" + app.remaining()[0] + "' is not a command";
+  }
+  if (dynamic_cast<const CLI::ExtrasError*>(&error) == nullptr) return error.what();
+  // CLI11's own message lists them backwards.
+  return "these arguments were not expected: " +
+         absl::StrJoin(app.remaining(/*recurse=*/true), " ");
+}
+
+// Last first, as CLI11 takes them. `help COMMAND` stands for `COMMAND --help`.
+std::vector<std::string> ArgumentsToParse(int argc, char** argv) {
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (!arguments.empty() && arguments[0] == "help") {
+    arguments.erase(arguments.begin());
+    arguments.emplace_back("--help");
+  }
+  std::ranges::reverse(arguments);
+  return arguments;
+}
+
 ExitStatus ReportWrongUsage(const CLI::App& app, const CLI::ParseError& error, bool json) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
-  const std::vector<std::string> unknown = app.remaining();
-  const std::string message = chosen.empty() && !unknown.empty()
-                                  ? "'" + unknown[0] + "' is not a command"
-                                  : std::string(error.what());
-  ReportError(message, json, kWrongUsage);
+  ReportError(DescribeWrongUsage(app, error), json, kWrongUsage);
   Print(stderr, absl::StrCat("See 'xla_like ", chosen.empty() ? "" : chosen[0]->get_name() + " ",
                              "--help'.\n"));
   return kWrongUsage;
@@ -245,7 +267,7 @@ int RunCommandLine(const std::vector<std::unique_ptr<Command>>& commands, int ar
   }
   app.footer("'xla_like COMMAND --help' has a command's flags, with examples.");
   try {
-    app.parse(argc, argv);
+    app.parse(ArgumentsToParse(argc, argv));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

@@ -60,6 +60,11 @@ class RunCommand : public Command {
                              launch_.num_nodes,
                              " tasks; record on one host, and give that case to the job's `test`");
     }
+    if (!inputs_.empty()) {
+      for (const std::string& argument : ArraysFrom(inputs_, kArgumentStem, 0)) {
+        XL_RETURN_IF_ERROR(CheckSparesInputs({trace_}, {argument}));
+      }
+    }
     return CheckSparesInputs({trace_}, {module_.path()});
   }
 
