@@ -175,7 +175,8 @@ Expectation<Outcome> SameResultsAs(Outcome other, Tolerance tolerance) {
 }
 
 Expectation<AnyStatus> Succeeds() {
-  return {"succeeds", [](const AnyStatus& subject) {
+  return {"succeeds", [](const AnyStatus& subject) -> std::string {
+            if (subject.statuses.empty()) return "where no rank is left to succeed";
             Objections objections;
             for (const auto& [rank, status] : subject.statuses) {
               if (status.ok()) continue;

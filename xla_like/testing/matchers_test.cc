@@ -109,6 +109,8 @@ TEST(MatchersTest, StatusesMustNameTheVeryRank) {
   EXPECT_THAT(outcome, FailsNamingRank(1));
   outcome[2] = absl::OkStatus();
   EXPECT_EQ(Objection(outcome, FailsNamingRank(1)), "where rank 2 succeeded");
+  outcome.dead = {0, 1, 2};
+  EXPECT_EQ(Objection(outcome, Succeeds()), "where no rank is left to succeed");
 }
 
 // Gives the sum of the ranks' first arguments, and the second argument of the rank before.
@@ -133,6 +135,8 @@ TEST(RunHloTest, AMismatchShowsTheRankTheIndexAndBothValues) {
   const Outcome outcome = RunHlo({}, kModule, TwoArguments());
   EXPECT_THAT(outcome, ResultsAre({{4, 6}, {6, 5}}));
   EXPECT_THAT(outcome, ResultsAre([](int rank) { return Values{{4, 6}, 6 - rank}; }));
+  const auto moved = [](int rank, int64_t) { return 6 - rank; };
+  EXPECT_THAT(outcome, ResultsAre([&](int) { return Values{{4, 6}, moved}; }));
   EXPECT_THAT(outcome, ResultIs(1, {6, 5}));
   EXPECT_THAT(RunHlo({"tcp", 2}, kModule, TwoArguments()), SameResultsAs(outcome));
   EXPECT_THAT(Objection(outcome, ResultIs(0, {{4, 6}, {4, 7}})),

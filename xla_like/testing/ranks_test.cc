@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <stdexcept>
 #include <thread>
 
@@ -122,6 +123,18 @@ TEST_P(ForkedRanksTest, ACrashFailsTheTestAfterWhatCameBeforeIt) {
   EXPECT_TRUE(Reports([&] { OnRanks(job_, [](Rank&) { _exit(0); }); }, {"exited with status 0"}));
 }
 
+TEST_P(ForkedRanksTest, WhatAKilledRankPrintedIsKept) {
+  Job job = job_;
+  job.num_ranks = 1;
+  testing::internal::CaptureStdout();
+  const absl::Status status = RunJob(job, [](Rank&) {
+    std::puts("last words");
+    raise(SIGKILL);
+  });
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "last words\n");
+  EXPECT_TRUE(FailsWith(status, {"signal 9"}));
+}
+
 TEST_P(ForkedRanksTest, ACrashInTheCleanUpIsToldApart) {
   const auto body = [](Rank& rank) { rank.collectives.AddOnDestroyCallback([] { _exit(3); }); };
   Job job = job_;
@@ -146,7 +159,12 @@ TEST_P(ForkedRanksTest, AThreadThatARankStartsMayAssert) {
 }
 
 TEST(ThreadsDeathTest, AnEndlessThreadEndsTheProgram) {
-  const Job job = {.num_ranks = 1, .time_limit = absl::Milliseconds(10)};
+  Job job = {.num_ranks = 1, .time_limit = absl::Milliseconds(10)};
+  // The job's own store closes at the limit, which would turn away a rank that starts late.
+  job.prepare_process = [](int, CollectivesOptions& options) {
+    options = {};
+    return absl::OkStatus();
+  };
   EXPECT_EXIT(OnRanks(job, Loop), testing::ExitedWithCode(1), "rank 0: still running");
 }
 

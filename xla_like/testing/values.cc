@@ -237,7 +237,7 @@ absl::StatusOr<std::vector<Literal>> Values::ForEach(const std::vector<Shape>& s
     if (only.ok()) return std::vector{*std::move(only)};
     if (!is_list) return only.status();
   }
-  if (kind_ == Kind::kFunction) return function_(rank, 0).ForEach(shapes, 0, 1);
+  if (kind_ == Kind::kFunction) return function_(rank, 0).ForEach(shapes, rank, num_ranks);
   if (kind_ == Kind::kText && absl::StartsWith(absl::StripAsciiWhitespace(text_), "(")) {
     XL_ASSIGN_OR_RETURN(const Literal tuple, ParseLiteral(text_));
     return Values(tuple).ForEach(shapes, rank, num_ranks);

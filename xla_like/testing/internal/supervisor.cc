@@ -71,6 +71,9 @@ constexpr int kSubjectsPerRank = static_cast<int>(News::kEnd) + 1;
 
 // `rank` is kNoRank for a child that runs them all.
 [[noreturn]] void BecomeRanks(const JobPlan& plan, int rank, Reporter& reporter) {
+  // A rank may crash or be killed, and what it printed until then tells why.
+  static char line[BUFSIZ];
+  std::setvbuf(stdout, line, _IOLBF, sizeof(line));
   const Tell tell = [&](int from, News news, const std::string& bytes) {
     reporter.Report((from - kNoRank) * kSubjectsPerRank + static_cast<int>(news), bytes);
   };
