@@ -12,6 +12,7 @@ filegroup(
 
 sh_test(
     name = "commands_test",
+    timeout = "long",
     srcs = ["commands_test.py"],
     # With the programs that pages build or run.
     data = [

@@ -49,7 +49,7 @@ def expect_lines(shown, output):
 class Scratch:
     def __init__(self, root, folder, have):
         self.folder = folder
-        self.seconds = 3600 if "minutes" in have else 240
+        self.seconds = 3600 if "minutes" in have else 600
         self.port = f":{free_port()}"
         self.checkout = folder / "checkout"
         shutil.copytree(root / "examples", self.checkout / "examples", ignore=programs_among)

@@ -283,6 +283,12 @@ TEST(CalibrationTest, RecoversTheFigures) {
        {Product(100, 300, 50), CountedLoop(2, 3), CollectiveModule("all-to-all", 2, 1 << 20)}) {
     EXPECT_WITHIN(SecondsOf(hlo, fitted), SecondsOf(hlo, truth), 0.02);
   }
+  // On a crowded host the times make no sense. The machine must still be one that can be used.
+  for (size_t i = 0; i < measured.size(); ++i) measured[i].seconds = i % 3 == 0 ? 0 : 1e3 / i;
+  const std::string absurd = PrintMachine(Checked(FitMachine(calibration.machine, measured)));
+  EXPECT_GT(SecondsOf(CollectiveModule("all-reduce", 2, 1 << 20),
+                      Checked(ParseMachine(absurd, "absurd"))),
+            0);
 }
 
 }  // namespace

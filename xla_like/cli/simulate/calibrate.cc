@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "absl/time/clock.h"
 #include "xla_like/cli/median.h"
 #include "xla_like/cli/rank_execution.h"
 #include "xla_like/core/os/cache_sizes.h"
@@ -18,6 +19,10 @@ namespace {
 
 // A probe's time is the median of its rounds, which lie seconds apart.
 constexpr int kRounds = 3;
+// On a crowded host, each execution may wait for a turn on a core. After this long, the probes that
+// are left run only a few times, and no further round begins.
+constexpr absl::Duration kPatience = absl::Seconds(20);
+constexpr int kHurriedRepeats = 3;
 
 simulator::Host HostAtHand(const std::string& backend, int ranks) {
   const int cores = static_cast<int>(AllowedCpus().size());
@@ -38,13 +43,16 @@ int RepeatsFor(const Executable& executable) {
 }
 
 absl::StatusOr<std::string> MeasureOnRank(const std::vector<Executable>& probes,
-                                          const LaunchedRank& context) {
+                                          const LaunchedRank& context, absl::Time hurry_from) {
   XL_ASSIGN_OR_RETURN(const std::unique_ptr<Communicator> all, context.ConnectAll());
   std::vector<double> seconds;
   for (const Executable& probe : probes) {
-    XL_ASSIGN_OR_RETURN(
-        const RankExecution execution,
-        RankExecution::Run(probe, context, RandomArguments(0, probe), RepeatsFor(probe)));
+    int32_t hurries = absl::Now() > hurry_from;
+    const BufferView vote(&hurries, sizeof(hurries));
+    XL_RETURN_IF_ERROR(all->AllReduce(vote, vote, ElementType::kS32, ReductionKind::kMax).Await());
+    XL_ASSIGN_OR_RETURN(const RankExecution execution,
+                        RankExecution::Run(probe, context, RandomArguments(0, probe),
+                                           hurries ? kHurriedRepeats : RepeatsFor(probe)));
     std::vector<double> slowest(execution.microseconds().size());
     XL_RETURN_IF_ERROR(all->AllReduce(BufferView::Of(execution.microseconds()),
                                       BufferView::Of(slowest), ElementType::kF64,
@@ -71,15 +79,17 @@ absl::StatusOr<simulator::Machine> Calibrate(const LaunchOptions& launch, int ra
     executables.push_back(*std::move(executable));
   }
   std::vector<std::vector<double>> rounds(measured.size());
+  const absl::Time hurry_from = absl::Now() + kPatience;
   for (int round = 0; round < kRounds; ++round) {
     XL_ASSIGN_OR_RETURN(const std::vector<std::string> results,
                         Launch(launch, ranks, [&](const LaunchedRank& context) {
-                          return MeasureOnRank(executables, context);
+                          return MeasureOnRank(executables, context, hurry_from);
                         }));
     for (size_t i = 0; i < measured.size(); ++i) {
       std::memcpy(&rounds[i].emplace_back(), &results[0][i * sizeof(double)], sizeof(double));
       measured[i].seconds = Median(rounds[i]);
     }
+    if (absl::Now() > hurry_from) break;
   }
   return FitMachine(calibration.machine, measured);
 }
