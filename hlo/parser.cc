@@ -336,14 +336,12 @@ class ModuleReader {
 };
 
 absl::Status CheckIsText(absl::string_view text) {
-  constexpr size_t kSniffedBytes = 4096;
   if (text.size() > kMaxTextBytes) {
     return InvalidArgument("expected at most ", kMaxTextBytes, " bytes of HLO, found ",
                            text.size());
   }
   absl::string_view found = DescribeOtherFormat(text);
-  if (found.empty() && absl::StrContains(text.substr(0, kSniffedBytes), '\0'))
-    found = "binary data";
+  if (found.empty() && absl::StrContains(text, '\0')) found = "binary data";
   if (found.empty()) return absl::OkStatus();
   return InvalidArgument("expected HLO text in UTF-8, found ", found);
 }

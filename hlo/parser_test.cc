@@ -73,12 +73,13 @@ TEST(ParserTest, PrintsWhatItReads) {
 
 TEST(ParserTest, TakesFilesAsEditorsSaveThem) {
   for (const std::string line_end : {"\n", "\r\n", "\r"}) {
-    const std::string text =
-        "\xEF\xBB\xBF// A comment" + line_end +
-        absl::StrReplaceAll(kEverything, {{"\n", line_end}, {"  ", "\t/* another */"}});
+    const std::string text = absl::StrCat(
+        "\xEF\xBB\xBF// A comment", line_end,
+        absl::StrReplaceAll(kEverything, {{"\n", line_end}, {"  ", "\t/* another */"}}));
     XL_ASSERT_OK_AND_ASSIGN(const auto module, ParseModule(text));
     EXPECT_EQ(PrintModule(*module), kEverything);
-    EXPECT_TRUE(FailsWith(ParseModule("f {" + line_end + line_end + "!").status(), {":3:1:"}));
+    EXPECT_TRUE(
+        FailsWith(ParseModule(absl::StrCat("f {", line_end, line_end, "!")).status(), {":3:1:"}));
   }
 }
 
@@ -87,6 +88,7 @@ TEST(ParserTest, NamesFilesOfOtherKinds) {
       {"", "an empty file"},
       {std::string("H\0l\0o\0", 6), "binary data"},
       {std::string("\xFF\xFEH\0l\0o\0", 8), "UTF-16"},
+      {"f { x = f32[] parameter(0) /*" + std::string(5000, ' ') + '\0' + "*/ }", "binary data"},
       {"ML\xEFR", "StableHLO"},
       {"\x1F\x8B\x08", "gunzip"},
       {"\xFD\x37zXZ", "unxz"},

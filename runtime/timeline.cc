@@ -42,6 +42,12 @@ Json Describe(const Recorder::Slice& slice) {
           {"args", Bytes(*slice.step)}};
 }
 
+// Only an unsigned integer is taken, and one of 63 bits, so that differences cannot overflow.
+int64_t TimeOf(const Json& event) {
+  const uint64_t time = event.at("ts").get_ref<const Json::number_unsigned_t&>();
+  return static_cast<int64_t>(std::min<uint64_t>(time, std::numeric_limits<int64_t>::max()));
+}
+
 int64_t SteadyToSystemClock() {
   using std::chrono::nanoseconds;
   static const int64_t offset =
@@ -84,14 +90,14 @@ absl::StatusOr<std::string> MergeTimelines(std::span<const std::string> timeline
   int64_t origin = std::numeric_limits<int64_t>::max();
   for (const std::string& timeline : timelines) {
     const Json first = Json::parse(timeline.substr(0, timeline.find('\n')));
-    origin = std::min(origin, first.at("ts").get<int64_t>());
+    origin = std::min(origin, runtime::TimeOf(first));
   }
   std::string trace = R"({"displayTimeUnit":"ns","traceEvents":[)";
   const char* separator = "\n";
   for (const std::string& timeline : timelines) {
     for (absl::string_view line : absl::StrSplit(timeline, '\n', absl::SkipEmpty())) {
       Json event = Json::parse(line.begin(), line.end());
-      event["ts"] = static_cast<double>(event.at("ts").get<int64_t>() - origin) / 1000;
+      event["ts"] = static_cast<double>(runtime::TimeOf(event) - origin) / 1000;
       absl::StrAppend(&trace, std::exchange(separator, ",\n"), runtime::Dump(event));
     }
   }

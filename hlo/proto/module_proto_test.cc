@@ -225,5 +225,12 @@ TEST(ModuleProtoTest, SurvivesDamage) {
   EXPECT_LT(refused, 1000);
 }
 
+TEST(ModuleProtoTest, AShardingThatWouldNotReadBackIsNotWritten) {
+  XL_ASSERT_OK_AND_ASSIGN(
+      const auto module,
+      ParseModule("e { x = f32[2] parameter(0), sharding={devices=[2]<=[]T(0)} }"));
+  EXPECT_TRUE(FailsWith(SerializeModule(*module).status(), {"sizes after '<='"}));
+}
+
 }  // namespace
 }  // namespace xla_like

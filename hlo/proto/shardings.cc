@@ -156,6 +156,8 @@ void EncodeTiles(Scanner& in, Encoder& out) {
   out.Ints(sharding::tile_assignment_dimensions, in.Integers('[', ']'));
   if (in.Consume("<=")) {
     const Dims dims = in.Integers('[', ']');
+    if (dims.empty())
+      in.Fail(in.offset(), InvalidArgument("expected sizes after '<=', found none"));
     out.Ints(sharding::iota_reshape_dims, dims);
     return out.Ints(sharding::iota_transpose_perm,
                     in.Consume('T') ? in.Integers('(', ')') : IotaDims(std::ssize(dims)));

@@ -16,7 +16,8 @@ TileAssignment Normalized(const TileAssignment& tiling) {
 
 // A few bytes of text can stand for a million devices.
 void CountDevices(Scanner& in, DimSpan devices, int64_t& total) {
-  if ((total += std::ssize(devices)) <= kMaxPlacedDevices) return;
+  total += std::ssize(devices);
+  if (total <= kMaxPlacedDevices) return;
   in.Fail(in.offset(), InvalidArgument("expected shardings that place at most ", kMaxPlacedDevices,
                                        " devices in all, found more"));
 }

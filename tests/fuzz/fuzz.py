@@ -104,7 +104,8 @@ def build(name: str, folder: Path) -> Path:
         objects = list(pool.map(lambda source: str(compile_source(source, folder)), sources))
     program = folder / name / "fuzzer"
     (folder / name / "seeds").mkdir(parents=True, exist_ok=True)
-    flags = ["-fsanitize=fuzzer", *SANITIZERS, "--ld-path=ld.lld-14", "-Wl,--allow-multiple-definition"]
+    linker = ["--ld-path=ld.lld-14", "-Wl,--allow-multiple-definition"]
+    flags = ["-fsanitize=fuzzer", *SANITIZERS, *linker]
     libraries = libraries_of(Path(f"bazel-bin/tests/fuzz/{name}_fuzzer"))
     subprocess.run([COMPILER, *flags, *objects, *libraries, "-o", str(program)], check=True)
     return program
@@ -129,7 +130,8 @@ def fuzz(name: str, program: Path, seconds: int, corpus: str) -> bool:
     ]
     print(f"Fuzzing {name} for {seconds} s with {program}", flush=True)
     command = [str(program), *flags, f"{folder}/found", f"{folder}/seeds"]
-    return subprocess.run(command, check=False).returncode == 0
+    environment = os.environ | {"ASAN_SYMBOLIZER_PATH": "/usr/bin/llvm-symbolizer-14"}
+    return subprocess.run(command, env=environment, check=False).returncode == 0
 
 
 def main() -> None:

@@ -50,7 +50,8 @@ int AnyField(const UnknownFieldSet& message, Random& random) {
     const UnknownField& field = message.field(i);
     const bool is_long = field.type() == UnknownField::TYPE_LENGTH_DELIMITED;
     const uint64_t weight = 4 + (is_long ? field.length_delimited().size() : 0);
-    if (random() % (total += weight) < weight) chosen = i;
+    total += weight;
+    if (random() % total < weight) chosen = i;
   }
   return chosen;
 }

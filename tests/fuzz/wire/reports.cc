@@ -108,6 +108,11 @@ WireParser FlightLogs() {
   return {RunFlightLogs, [] { return Strings{flight::Encode(Cycle()), SampleBulletin()}; }};
 }
 WireParser Gossip() { return {RunGossip, GossipSeeds}; }
-WireParser Timelines() { return {RunTimelines, TimelineSeeds}; }
+WireParser Timelines() {
+  return {RunTimelines, TimelineSeeds, [] {
+            return Strings{Script::Piece(R"({"ts":1e30})"),
+                           Script::Piece(R"({"ts":-9223372036854775808})")};
+          }};
+}
 
 }  // namespace xla_like::fuzz

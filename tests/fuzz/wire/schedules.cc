@@ -166,15 +166,16 @@ bool Run(absl::string_view input) {
 
 Strings Seeds() {
   Strings seeds;
-  for (char kind = 0; kind < kKinds; ++kind) {
-    for (char algorithm = 0; algorithm < std::size(kAlgorithms); ++algorithm) {
+  for (int kind = 0; kind < kKinds; ++kind) {
+    for (size_t algorithm = 0; algorithm < std::size(kAlgorithms); ++algorithm) {
       Network network;
       std::deque<Rank> ranks;
       for (int rank = 0; rank < kRanks; ++rank) {
-        ranks.emplace_back(network, rank, kind, kAlgorithms[static_cast<int>(algorithm)]);
+        ranks.emplace_back(network, rank, kind, kAlgorithms[algorithm]);
       }
       for (int turn = 0; turn < 20 * kRanks; ++turn) ranks[turn % kRanks].Advance();
-      seeds.push_back(std::string{kind, algorithm} + network.to_first_rank);
+      seeds.push_back(std::string{static_cast<char>(kind), static_cast<char>(algorithm)} +
+                      network.to_first_rank);
     }
   }
   return seeds;

@@ -93,7 +93,9 @@ std::string RangesText(const std::vector<int>& numbers) {
   int runs = 0;
   for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
     if (++runs > kMostRuns) return absl::StrCat(text, " and ", numbers.size() - first, " more");
-    while (last + 1 < numbers.size() && std::abs(numbers[last + 1] - numbers[last]) == 1) ++last;
+    while (last + 1 < numbers.size() && std::abs(int64_t{numbers[last + 1]} - numbers[last]) == 1) {
+      ++last;
+    }
     absl::StrAppend(&text, first == 0 ? "" : ",", numbers[first]);
     if (last > first) absl::StrAppend(&text, last == first + 1 ? "," : "-", numbers[last]);
   }

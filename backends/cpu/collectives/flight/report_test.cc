@@ -9,6 +9,8 @@ TEST(Report, RangesAreShort) {
   EXPECT_EQ(RanksText({5}), "rank 5");
   EXPECT_EQ(RanksText({7, 0, 2, 1, 9, 10}), "ranks 0-2,7,9,10");
   EXPECT_EQ(RangesText({5, 4, 3, 0, 1, 2}), "5-3,0-2");
+  EXPECT_EQ(RangesText({2147483647, -2147483647 - 1, -2147483647}),
+            "2147483647,-2147483648,-2147483647");
   std::vector<int> even;
   for (int rank = 0; rank < 100; rank += 2) even.push_back(rank);
   EXPECT_EQ(RangesText(even), "0,2,4,6,8,10,12,14,16,18,20,22 and 38 more");
