@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "absl/time/clock.h"
 #include "xla_like/core/collectives.h"
@@ -15,7 +16,27 @@ using Requests = std::span<const Collectives::SplitRequest>;
 struct Choice {
   int32_t color;
   int32_t key;
+  int32_t previous_color;  // The one that its caller connects just before, or negative.
 };
+
+// A caller connects its colors in ascending order.
+Choice ChoiceOf(const Collectives::SplitRequest& request, Requests requests) {
+  Choice choice = {request.color, request.key, -1};
+  for (const auto& other : requests) {
+    if (other.color < choice.color)
+      choice.previous_color = std::max(choice.previous_color, other.color);
+  }
+  return choice;
+}
+
+// Ranks that come from different cliques may be far apart: each may have waited for another.
+bool SetOutTogether(std::span<const Choice> choices, int color) {
+  std::set<int> origins;
+  for (const Choice& choice : choices) {
+    if (choice.color == color) origins.insert(choice.previous_color);
+  }
+  return origins.size() == 1;
+}
 
 // By rank.
 absl::StatusOr<std::vector<Choice>> GatherChoices(Requests requests, const CallOptions& options) {
@@ -24,7 +45,7 @@ absl::StatusOr<std::vector<Choice>> GatherChoices(Requests requests, const CallO
   for (size_t i = 0; i < requests.size(); ++i) {
     Communicator& parent = *requests[i].parent;
     choices[i].resize(parent.num_ranks());
-    Choice& own = choices[i][parent.rank().value()] = {requests[i].color, requests[i].key};
+    Choice& own = choices[i][parent.rank().value()] = ChoiceOf(requests[i], requests);
     exchanges.push_back(parent.AllGather({&own, sizeof(own)}, BufferView::Of(choices[i]),
                                          ElementType::kS32, options));
   }
@@ -91,8 +112,9 @@ absl::StatusOr<Communicators> Collectives::SplitCommunicators(
       const DeviceId device = parent.devices()[requests[i].parent->rank().value()];
       ranks.push_back(clique.RankOf(device).value_or(RankId(-1)));
     }
-    XL_ASSIGN_OR_RETURN(Communicators made, Meet(clique, ranks, std::nullopt,
-                                                 deadline - absl::Now(), Arrival::kAtOnce));
+    const Arrival arrival = SetOutTogether(choices, color) ? Arrival::kAtOnce : Arrival::kAnyTime;
+    XL_ASSIGN_OR_RETURN(Communicators made,
+                        Meet(clique, ranks, std::nullopt, deadline - absl::Now(), arrival));
     for (size_t i = 0; i < members.size(); ++i) children[members[i]] = std::move(made[i]);
   }
   return children;

@@ -29,6 +29,7 @@ xl_test(
         "orders.cc",
         "quick_rank_test.cc",
         "scenarios_test.cc",
+        "split_test.cc",
     ],
     copts = UNOPTIMISED,
     deps = [
