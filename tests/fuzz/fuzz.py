@@ -126,6 +126,7 @@ def fuzz(name: str, program: Path, seconds: int, corpus: str) -> bool:
         "-max_len=8192",
         "-timeout=30",
         "-verbosity=0",
+        "-print_funcs=0",
         "-print_final_stats=1",
     ]
     print(f"Fuzzing {name} for {seconds} s with {program}", flush=True)
