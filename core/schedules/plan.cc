@@ -195,22 +195,6 @@ Symmetry Plan::SymmetryOf(OperationKind kind, int axis) const {
   return symmetry;
 }
 
-int Plan::Representative(const Problem& problem, int rank) const {
-  if (!topology().regular()) return rank;
-  const int position = topology().PositionOf(rank);
-  const int leader = LeaderPosition(problem, topology());
-  int representative = 0;
-  for (int axis = 0; axis < topology().depth(); ++axis) {
-    const Siblings siblings = topology().SiblingsOf(position, axis);
-    const int root = topology().SiblingsOf(leader, axis).self;
-    const Symmetry symmetry = SymmetryOf(problem.kind, axis);
-    int member = symmetry == Symmetry::kAll ? 0 : siblings.self;
-    if (symmetry == Symmetry::kAllButRoot && member != root) member = root == 0 ? 1 : 0;
-    representative += member * siblings.width;
-  }
-  return topology().RankAt(representative);
-}
-
 std::string Plan::ToString() const {
   std::string text;
   if (algorithms.size() > 1) text = nesting == Nesting::kShards ? "shards: " : "leaders: ";

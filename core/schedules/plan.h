@@ -65,9 +65,6 @@ struct Plan {
   // The declared symmetry. All the groups of an axis that take part run the same steps; this says
   // which members within one do.
   Symmetry SymmetryOf(OperationKind kind, int axis) const;
-  // A rank that stands for all those that run the same steps as `rank`, but for the names of peers
-  // and shares. Shares differ by at most one element.
-  int Representative(const Problem& problem, int rank) const;
 
   // "ring", or from the outermost axis in, "shards: exchange / direct".
   std::string ToString() const;

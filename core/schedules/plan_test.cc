@@ -63,6 +63,25 @@ TEST(PlanTest, AMeshUsesOnlyTheLinksThatItHas) {
   }
 }
 
+// A rank that stands for all those that run the same steps as `rank`, but for the names of peers
+// and shares. Shares differ by at most one element.
+int Representative(const Plan& plan, const Problem& problem, int rank) {
+  const Topology& topology = plan.topology();
+  if (!topology.regular()) return rank;
+  const int position = topology.PositionOf(rank);
+  const int leader = Plan::LeaderPosition(problem, topology);
+  int representative = 0;
+  for (int axis = 0; axis < topology.depth(); ++axis) {
+    const Siblings siblings = topology.SiblingsOf(position, axis);
+    const int root = topology.SiblingsOf(leader, axis).self;
+    const Symmetry symmetry = plan.SymmetryOf(problem.kind, axis);
+    int member = symmetry == Symmetry::kAll ? 0 : siblings.self;
+    if (symmetry == Symmetry::kAllButRoot && member != root) member = root == 0 ? 1 : 0;
+    representative += member * siblings.width;
+  }
+  return topology.RankAt(representative);
+}
+
 // Returns how many representatives there are.
 int ExpectRepresentativesAlike(const Plan& plan, OperationKind kind) {
   const auto sizes = [&](int rank) {
@@ -74,7 +93,7 @@ int ExpectRepresentativesAlike(const Plan& plan, OperationKind kind) {
   };
   int representatives = 0;
   for (int rank = 0; rank < plan.topology().num_ranks(); ++rank) {
-    const int representative = plan.Representative(ProblemFor(plan, kind, rank, 240), rank);
+    const int representative = Representative(plan, ProblemFor(plan, kind, rank, 240), rank);
     representatives += representative == rank;
     EXPECT_EQ(sizes(rank), sizes(representative)) << plan.ToString() << ", rank " << rank;
   }

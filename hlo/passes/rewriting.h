@@ -59,11 +59,6 @@ const Literal* SplatValue(const HloInstruction& instruction);
 // Whether an element costs much more to compute than to read.
 bool IsHeavy(HloOpcode opcode);
 
-inline bool IsCustomCall(const HloInstruction& instruction, absl::string_view target) {
-  return instruction.opcode() == HloOpcode::kCustomCall &&
-         instruction.custom_call().target == target;
-}
-
 }  // namespace xla_like
 
 #endif  // XLA_LIKE_HLO_PASSES_REWRITING_H_
