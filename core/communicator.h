@@ -3,6 +3,8 @@
 #ifndef XLA_LIKE_CORE_COMMUNICATOR_H_
 #define XLA_LIKE_CORE_COMMUNICATOR_H_
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +22,7 @@
 namespace xla_like {
 
 class PeerMemory;
+class ThreadWaits;
 
 enum class Liveness : uint8_t {
   kAlive,
@@ -132,6 +135,12 @@ class Communicator {
 
   // Null, on every rank of the clique, unless they can all write into one another's memory.
   virtual PeerMemory* peer_memory() { return nullptr; }
+
+  // Of threads that take turns, gives the one that issues now or did last. That may be null.
+  using WhoseTurn = std::function<std::shared_ptr<ThreadWaits>()>;
+  // Promises that only that thread issues here, so that a search for deadlocks counts them all as
+  // one. A backend that wraps another passes it on.
+  virtual void NoteTurns(const WhoseTurn& /*whose_turn*/) {}
 
  protected:
   Communicator(CliqueKey clique, RankId rank) : clique_(std::move(clique)), rank_(rank) {}

@@ -84,7 +84,7 @@ bool ExecutionQueue::failed() {
   return !failure_.ok();
 }
 
-std::function<std::shared_ptr<ThreadWaits>()> ExecutionQueue::WatchRunner() const {
+Communicator::WhoseTurn ExecutionQueue::WatchRunner() const {
   return [runner = runner_] {
     const Lock lock(runner->mutex);
     return runner->thread;

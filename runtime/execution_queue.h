@@ -18,6 +18,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
 #include "xla_like/core/buffer_view.h"
+#include "xla_like/core/communicator.h"
 #include "xla_like/core/future.h"
 #include "xla_like/core/thread_waits.h"
 #include "xla_like/runtime/hand_off_policy.h"
@@ -54,7 +55,7 @@ class ExecutionQueue final : public ProgressSource,
   bool failed();
   // Tells, from any thread and at any later time, who is running a call or has run the last one.
   // That is null before the first, and after the queue has failed.
-  std::function<std::shared_ptr<ThreadWaits>()> WatchRunner() const;
+  Communicator::WhoseTurn WatchRunner() const;
 
   // From now until Retire, AbortAll reaches it.
   void Adopt(RankExecutor& executor);

@@ -15,7 +15,6 @@ xl_library(
         "loaded_executable.h",
     ],
     deps = [
-        "//backends/cpu/collectives:cpu_communicator",
         "//backends/cpu/collectives/shm",
         "//backends/cpu/kernels",
         "//core",

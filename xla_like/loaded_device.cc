@@ -1,6 +1,5 @@
 #include <utility>
 
-#include "xla_like/backends/cpu/collectives/cpu_communicator.h"
 #include "xla_like/loaded_executable.h"
 #include "xla_like/runtime/execution_queue.h"
 #include "xla_like/runtime/rank_executor.h"
@@ -37,7 +36,7 @@ class Views {
 LoadedDevice::LoadedDevice(Home home, std::unique_ptr<runtime::RankExecutor> executor)
     : home_(std::move(home)), executor_(std::move(executor)) {
   for (const std::unique_ptr<Communicator>& communicator : executor_->communicators()) {
-    NoteThatThreadsTakeTurns(communicator.get(), home_.queue->WatchRunner());
+    if (communicator != nullptr) communicator->NoteTurns(home_.queue->WatchRunner());
   }
   home_.queue->Adopt(*executor_);
 }

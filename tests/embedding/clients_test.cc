@@ -9,35 +9,43 @@
 #include <thread>
 
 #include "tests/embedding/support.h"
+#include "xla_like/core/thread_waits.h"
 
 namespace xla_like::embedding {
 namespace {
 
 using Ints = std::vector<int32_t>;
 
-// Notes the memory of the last operation on its way to `threads`.
+struct Sighting {
+  Operation operation;
+  bool was_in_turn = false;
+};
+
+// Notes the last operation on its way to `threads`.
 class SpyCommunicator final : public Communicator {
  public:
-  SpyCommunicator(std::unique_ptr<Communicator> inner, Operation& last)
+  SpyCommunicator(std::unique_ptr<Communicator> inner, Sighting& last)
       : Communicator(inner->clique(), inner->rank()), inner_(std::move(inner)), last_(last) {}
   void Abort(const absl::Status& reason) override { inner_->Abort(reason); }
   absl::Status HealthCheck() override { return inner_->HealthCheck(); }
   std::vector<Liveness> RollCall() override { return inner_->RollCall(); }
   std::string FlightReport() override { return inner_->FlightReport(); }
+  void NoteTurns(const WhoseTurn& whose_turn) override { whose_turn_ = whose_turn; }
 
  private:
   Future Start(const Operation& operation, const CallOptions& options) override {
-    last_ = operation;
+    last_ = {operation, whose_turn_ && whose_turn_() == ThreadWaits::OfThisThread()};
     return inner_->Issue(operation, options);
   }
 
   const std::unique_ptr<Communicator> inner_;
-  Operation& last_;
+  Sighting& last_;
+  WhoseTurn whose_turn_;
 };
 
 class SpyCollectives final : public Collectives {
  public:
-  explicit SpyCollectives(std::span<Operation> last) : Collectives({}), last_(last) {}
+  explicit SpyCollectives(std::span<Sighting> last) : Collectives({}), last_(last) {}
 
  private:
   absl::StatusOr<Communicators> Connect(const CliqueKey& clique, std::span<const RankId> ranks,
@@ -50,7 +58,7 @@ class SpyCollectives final : public Collectives {
     return all;
   }
 
-  const std::span<Operation> last_;
+  const std::span<Sighting> last_;
 };
 
 TEST(Client, HandsTheCallersOwnMemoryToItsOwnBackendAndToCustomCalls) {
@@ -58,7 +66,7 @@ TEST(Client, HandsTheCallersOwnMemoryToItsOwnBackendAndToCustomCalls) {
     total = s32[] all-reduce(x), replica_groups={}, to_apply=sum
     y = s32[] custom-call(x), custom_call_target="f"
     ROOT both = (s32[], s32[]) tuple(total, y))");
-  std::array<Operation, 2> last;
+  std::array<Sighting, 2> last;
   XL_ASSERT_OK_AND_ASSIGN(
       const auto client,
       Client::Create(
@@ -79,8 +87,9 @@ TEST(Client, HandsTheCallersOwnMemoryToItsOwnBackendAndToCustomCalls) {
       const BufferView arguments[] = {{&x, 4}}, results[] = {{&total, 4}, {&y, 4}};
       absl::Status status = first == 0 ? device.Execute(arguments, results)
                                        : device.ExecuteAsync(arguments, results).Await();
-      EXPECT_EQ(last[index].send.data(), arguments[0].data());
-      EXPECT_EQ(last[index].recv.data(), results[0].data());
+      EXPECT_EQ(last[index].operation.send.data(), arguments[0].data());
+      EXPECT_TRUE(last[index].was_in_turn);
+      EXPECT_EQ(last[index].operation.recv.data(), results[0].data());
       EXPECT_EQ(called[index], (std::array<const void*, 2>{&x, &y}));
       EXPECT_EQ(total, first == 0 ? 3 : 30);
       return status;

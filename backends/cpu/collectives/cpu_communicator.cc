@@ -65,7 +65,7 @@ class CpuCommunicator final : public Communicator {
 
   PeerMemory* peer_memory() override { return peer_memory_; }
 
-  ProgressEngine& engine() const { return *engine_; }
+  void NoteTurns(const WhoseTurn& whose_turn) override { engine_->NoteTurns(whose_turn); }
 
  private:
   DeviceId device() const { return clique().devices()[rank().value()]; }
@@ -104,12 +104,6 @@ absl::StatusOr<std::unique_ptr<Communicator>> MakeCpuCommunicator(
       std::make_unique<CpuCommunicator>(clique, rank, std::move(transport), options, *watchdog);
   XL_RETURN_IF_ERROR(communicator->StartProgressThread());
   return communicator;
-}
-
-void NoteThatThreadsTakeTurns(Communicator* communicator, flight::Issuers::WhoseTurn whose_turn) {
-  if (const auto* own = dynamic_cast<CpuCommunicator*>(communicator)) {
-    own->engine().NoteTurns(std::move(whose_turn));
-  }
 }
 
 }  // namespace xla_like

@@ -3,13 +3,11 @@
 #ifndef XLA_LIKE_BACKENDS_CPU_COLLECTIVES_CPU_COMMUNICATOR_H_
 #define XLA_LIKE_BACKENDS_CPU_COLLECTIVES_CPU_COMMUNICATOR_H_
 
-#include <functional>
 #include <memory>
 
 #include "absl/status/statusor.h"
 #include "xla_like/backends/cpu/collectives/transport.h"
 #include "xla_like/core/collectives.h"
-#include "xla_like/core/thread_waits.h"
 
 namespace xla_like {
 
@@ -18,12 +16,6 @@ namespace xla_like {
 absl::StatusOr<std::unique_ptr<Communicator>> MakeCpuCommunicator(
     const CliqueKey& clique, RankId rank, std::unique_ptr<Transport> transport,
     const CollectivesOptions& options);
-
-// Promises that only the thread that `whose_turn` gives, at that time, issues on `communicator`.
-// The search for deadlocks then disregards those that did before. It does nothing if `communicator`
-// is null or of another kind.
-void NoteThatThreadsTakeTurns(Communicator* communicator,
-                              std::function<std::shared_ptr<ThreadWaits>()> whose_turn);
 
 }  // namespace xla_like
 

@@ -123,9 +123,9 @@ void ProgressEngine::Abort(const absl::Status& reason) {
   Fail(turn, reason);
 }
 
-void ProgressEngine::NoteTurns(flight::Issuers::WhoseTurn whose_turn) {
+void ProgressEngine::NoteTurns(Communicator::WhoseTurn whose_turn) {
   const Turn turn(*this);
-  whose_turn_ = std::make_shared<const flight::Issuers::WhoseTurn>(std::move(whose_turn));
+  whose_turn_ = std::make_shared<const Communicator::WhoseTurn>(std::move(whose_turn));
   issuers_->AddTurns(whose_turn_);
 }
 

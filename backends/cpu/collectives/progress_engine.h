@@ -32,8 +32,7 @@ class alignas(kApart) ProgressEngine final : public ProgressSource,
   Future Issue(const Operation& operation, const CallOptions& options);
   void Abort(const absl::Status& reason);
   absl::Status HealthCheck();
-  // NoteThatThreadsTakeTurns.
-  void NoteTurns(flight::Issuers::WhoseTurn whose_turn);
+  void NoteTurns(Communicator::WhoseTurn whose_turn);
 
   // Returns after Close.
   void RunProgressThread();
@@ -84,7 +83,7 @@ class alignas(kApart) ProgressEngine final : public ProgressSource,
   RequestQueues requests_;
   absl::Status failure_;
   flight::Issuers::Thread last_issuer_;
-  std::shared_ptr<const flight::Issuers::WhoseTurn> whose_turn_;
+  std::shared_ptr<const Communicator::WhoseTurn> whose_turn_;
   uint64_t advances_ = 0;
   Clock::time_point next_peer_check_;
   int quiet_ticks_ = 0;  // Of the progress thread, since an operation last had to wait.

@@ -44,6 +44,11 @@ class FaultyCommunicator final : public Communicator {
 
   PeerMemory* peer_memory() override { return peer_memory_; }
 
+  void NoteTurns(const WhoseTurn& whose_turn) override {
+    const auto backend = injector_->BackendOf(*channel_);
+    if (backend.ok()) (*backend)->NoteTurns(whose_turn);
+  }
+
  private:
   Future Start(const Operation& operation, const CallOptions& options) override {
     return injector_->Submit(*channel_, operation, options);

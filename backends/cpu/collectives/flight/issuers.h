@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <utility>
 #include <vector>
 
 #include "xla_like/backends/cpu/collectives/cache_lines.h"
+#include "xla_like/core/communicator.h"
 #include "xla_like/core/thread_waits.h"
 
 namespace xla_like::flight {
@@ -20,8 +20,7 @@ namespace xla_like::flight {
 class alignas(kApart) Issuers {
  public:
   using Thread = std::shared_ptr<ThreadWaits>;
-  // Of threads that take turns, the one that issues now or did last. It may be null.
-  using WhoseTurn = std::function<Thread()>;
+  using WhoseTurn = Communicator::WhoseTurn;
 
   // Sorts the operations of several cliques for showing. Racing threads may get the same number,
   // which is cheaper than a locked instruction on every call.
