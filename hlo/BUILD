@@ -34,7 +34,6 @@ xl_library(
         "only_user.h",
         "opcode.h",
         "shape.h",
-        "size_limits.h",
         "source_lines.h",
     ],
     deps = [
