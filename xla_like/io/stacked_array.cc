@@ -13,12 +13,6 @@ namespace {
 
 constexpr int64_t kChunkBytes = 1 << 20;
 
-Shape Stacked(const Shape& shape, int count) {
-  Dims dims = shape.dims();
-  dims.insert(dims.begin(), count);
-  return {shape.type(), dims};
-}
-
 // ml_dtypes keeps a value of under 8 bits in the low bits of a byte, with no sign extension.
 void KeepLowBits(ElementType type, bool extend_sign, std::span<std::byte> data) {
   const int spare = 8 - BitWidth(type);
@@ -29,6 +23,12 @@ void KeepLowBits(ElementType type, bool extend_sign, std::span<std::byte> data) 
 }
 
 }  // namespace
+
+Shape Stacked(const Shape& shape, int count) {
+  Dims dims = shape.dims();
+  dims.insert(dims.begin(), count);
+  return {shape.type(), dims};
+}
 
 absl::StatusOr<StackedArrayReader> StackedArrayReader::Open(const std::string& path,
                                                             const Shape& shape, int num_ranks) {

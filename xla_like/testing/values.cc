@@ -10,6 +10,7 @@
 #include "xla_like/core/status.h"
 #include "xla_like/hlo/parser.h"
 #include "xla_like/io/array_comparison.h"
+#include "xla_like/io/stacked_array.h"
 
 namespace xla_like::test {
 namespace {
@@ -74,12 +75,6 @@ absl::Status ConvertAll(const Array& array, int64_t first, const Shape& shape, s
     XL_RETURN_IF_ERROR(converter.Convert(from + i * from_width, to + i * to_width));
   }
   return absl::OkStatus();
-}
-
-Shape Stacked(const Shape& shape, int count) {
-  Dims dims = shape.dims();
-  dims.insert(dims.begin(), count);
-  return {shape.type(), dims};
 }
 
 }  // namespace
